@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.26)
+project(augfuse LANGUAGES CXX)
+
+option(AUGFUSE_TORCH "Build the torch extension" ON)
+option(AUGFUSE_DALI "Build the DALI plugin" ON)
+option(AUGFUSE_TESTS "Also build the native tests and the host build of the CUDA kernels" OFF)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/PythonPackages.cmake)
+include(cmake/Cuda.cmake)
+include(cmake/Kernels.cmake)
+
+augfuse_add_cpu_library(augfuse_cpu)
+add_library(augfuse_cuda OBJECT ${AUGFUSE_CUDA_SOURCES} csrc/cuda/runtime.cu)
+target_include_directories(augfuse_cuda PRIVATE csrc)
+
+# Each binding carries its own hidden copy of the kernels and of the CUDA runtime.
+function(augfuse_install_binding target)
+  target_link_libraries(${target} PRIVATE augfuse_cpu augfuse_cuda)
+  target_link_options(${target} PRIVATE "LINKER:--exclude-libs,ALL")
+  set_target_properties(${target} PROPERTIES SKIP_BUILD_RPATH ON)
+  install(TARGETS ${target} LIBRARY DESTINATION augfuse)
+endfunction()
+
+if(AUGFUSE_TORCH)
+  augfuse_find_package_dir(TORCH_DIR torch)
+  add_library(augfuse_torch MODULE csrc/bindings/torch/front.cpp csrc/bindings/torch/library.cpp)
+  target_include_directories(augfuse_torch SYSTEM PRIVATE ${TORCH_DIR}/include)
+  target_compile_definitions(augfuse_torch PRIVATE TORCH_TARGET_VERSION=0x020a000000000000)
+  target_link_libraries(augfuse_torch PRIVATE ${TORCH_DIR}/lib/libtorch_cpu.so ${CMAKE_DL_LIBS})
+  augfuse_install_binding(augfuse_torch)
+endif()
+
+if(AUGFUSE_DALI)
+  augfuse_find_package_dir(DALI_DIR nvidia/dali)
+  file(STRINGS ${DALI_DIR}/__init__.py DALI_VERSION REGEX "^__version__")
+  string(REGEX MATCH "[0-9][^'\"]*" DALI_VERSION "${DALI_VERSION}")
+  file(GLOB DALI_SOURCES CONFIGURE_DEPENDS csrc/bindings/dali/*.cpp)
+  add_library(augfuse_dali MODULE ${DALI_SOURCES})
+  target_include_directories(augfuse_dali SYSTEM PRIVATE ${DALI_DIR}/include
+                                                         ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  target_compile_definitions(augfuse_dali PRIVATE _GLIBCXX_USE_CXX11_ABI=1)
+  target_compile_options(augfuse_dali PRIVATE -Wno-free-nonheap-object)  # DALI's SmallVector
+  target_link_libraries(augfuse_dali PRIVATE ${DALI_DIR}/libdali.so ${DALI_DIR}/libdali_core.so)
+  augfuse_install_binding(augfuse_dali)
+endif()
+
+pybind11_add_module(_native NO_EXTRAS csrc/bindings/numpy/module.cpp)
+target_compile_definitions(
+  _native PRIVATE AUGFUSE_DALI_VERSION="${DALI_VERSION}"
+                  AUGFUSE_CUDA_ARCHITECTURES="$<JOIN:${CMAKE_CUDA_ARCHITECTURES}, >")
+augfuse_install_binding(_native)
+
+if(AUGFUSE_TESTS)
+  add_subdirectory(tests/native)
+endif()

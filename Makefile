@@ -1,0 +1,44 @@
+# Every target sets up what it needs in .venv. CUDAARCHS=90 builds one GPU architecture.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+INSTALL := $(BIN)/pip install --quiet --no-build-isolation
+NATIVE_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+
+.PHONY: demo test test-gpu bench lint format dev
+
+demo: .venv/build-tools
+	$(INSTALL) --editable '.[all]' -C build-dir=build/demo
+	$(BIN)/augfuse demo $(ARGS)
+
+test: dev
+	$(BIN)/pytest -q -n auto --maxprocesses 8 $(ARGS)
+
+# Uses the Python that is already there, and no network.
+test-gpu:
+	PYTHON=$(PYTHON) scripts/gpu.sh build test
+
+bench: dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE_FILES)
+	$(BIN)/mypy
+	$(BIN)/python scripts/check_includes.py
+
+format:
+	$(BIN)/ruff format --quiet .
+	$(BIN)/ruff check --quiet --fix .
+	@$(BIN)/clang-format -i $(NATIVE_FILES)
+
+dev: .venv/build-tools
+	$(INSTALL) --editable '.[dev]' -C build-dir=build/dev -C cmake.define.AUGFUSE_TESTS=ON
+
+.venv/build-tools: pyproject.toml
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/python scripts/build_requirements.py | xargs -d '\n' $(BIN)/pip install --quiet
+	touch $@

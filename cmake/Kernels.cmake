@@ -1,0 +1,44 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# Without contraction into fused multiply-adds, every instruction set gives the same bytes.
+# Pixels are read through several types, hence no strict aliasing.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-fno-math-errno;-fno-strict-aliasing>")
+
+set(CSRC ${PROJECT_SOURCE_DIR}/csrc)
+file(GLOB_RECURSE AUGFUSE_CUDA_SOURCES CONFIGURE_DEPENDS ${CSRC}/ops/*.cu)
+file(GLOB_RECURSE AUGFUSE_SIMD_SOURCES CONFIGURE_DEPENDS ${CSRC}/*_simd.cpp)
+file(GLOB_RECURSE AUGFUSE_HOST_SOURCES CONFIGURE_DEPENDS ${CSRC}/core/*.cpp ${CSRC}/cpu/*.cpp
+     ${CSRC}/cuda/*.cpp ${CSRC}/ops/*.cpp)
+list(REMOVE_ITEM AUGFUSE_HOST_SOURCES ${AUGFUSE_SIMD_SOURCES})
+
+set(AUGFUSE_ISAS portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND AUGFUSE_ISAS avx2 avx512)
+endif()
+set(AUGFUSE_FLAGS_avx2 -mavx2 -mf16c -mtune=skylake)
+set(AUGFUSE_FLAGS_avx512 -mf16c -mavx512f -mavx512bw -mavx512dq -mavx512vl -mtune=skylake-avx512
+                         -mprefer-vector-width=512)
+
+# Everything but the CUDA kernels. Further arguments are compiler and linker flags.
+function(augfuse_add_cpu_library name)
+  add_library(${name} STATIC ${AUGFUSE_HOST_SOURCES})
+  target_include_directories(${name} PUBLIC ${CSRC})
+  target_compile_options(${name} PUBLIC ${ARGN})
+  target_link_options(${name} PUBLIC ${ARGN})
+  target_link_libraries(${name} PUBLIC Threads::Threads)
+  foreach(isa IN LISTS AUGFUSE_ISAS)
+    add_library(${name}_${isa} OBJECT ${AUGFUSE_SIMD_SOURCES})
+    target_include_directories(${name}_${isa} PRIVATE ${CSRC})
+    target_compile_definitions(${name}_${isa} PRIVATE AUGFUSE_SIMD=${isa})
+    # GCC 12 warns of its own intrinsics' undefined operands.
+    target_compile_options(${name}_${isa} PRIVATE ${AUGFUSE_FLAGS_${isa}} ${ARGN} -Wno-psabi
+                                                  -Wno-maybe-uninitialized -Wno-uninitialized)
+    target_sources(${name} PRIVATE $<TARGET_OBJECTS:${name}_${isa}>)
+  endforeach()
+endfunction()

@@ -1,0 +1,69 @@
+// One run of a DALI operator: its inputs and arguments as views, and its threads, stream and
+// memory.
+#pragma once
+
+#include "core/argument.h"
+#include "core/context.h"
+#include "dali/kernels/dynamic_scratchpad.h"
+#include "dali/pipeline/operator/checkpointing/stateless_operator.h"
+
+namespace augfuse::dali_binding {
+
+// Sample `index` of a batch on either device.
+template <class Backend>
+Tensor view(const dali::TensorList<Backend>& batch, int index);
+
+// The layout of input `index`: the `layout` argument, else the data's own, else HW or HWC.
+Layout input_layout(const dali::OpSpec& spec, const dali::Workspace& workspace, int index);
+
+// A numeric argument, which may be constant, per sample or, given `clips`, per frame.
+Argument read_argument(const dali::OpSpec& spec, const dali::Workspace& workspace, const char* name,
+                       const Batch* clips, int columns = 0);
+
+std::optional<Shape> read_size(const dali::OpSpec& spec);
+
+// DALI's floats run to 255 as often as to 1, so neither is a safe default.
+void require_max_value_for_floats(bool is_given, DType type);
+
+template <class Backend>
+class Call final : Threads, Gpu, Outputs {
+ public:
+  // Reads input 0 in `layout`. Outputs take their shapes from it.
+  Call(dali::Workspace& workspace, Layout layout, std::string_view argument = "image");
+
+  const Batch& input() const { return input_; }
+  Context context() { return {{*this, kOnGpu ? this : nullptr}, *this}; }
+
+ private:
+  static constexpr bool kOnGpu = std::is_same_v<Backend, dali::GPUBackend>;
+
+  int count() const override;
+  void run(int workers, const std::function<void()>& worker) override;
+  void* stream() const override;
+  void* scratch(size_t bytes) override;
+  const void* upload(std::span<const std::byte> bytes) override;
+  Batch allocate(const OutputSpec& spec) override;
+
+  dali::Workspace& workspace_;
+  Layout layout_;
+  Batch input_;
+  int next_output_ = 0;
+  std::optional<dali::kernels::DynamicScratchpad> scratchpad_;  // frees in the stream's order
+};
+
+// An operator that sizes its own outputs as it runs.
+template <class Base>
+class SelfSizing : public Base {
+ public:
+  explicit SelfSizing(const dali::OpSpec& spec) : Base(spec) {}
+  bool SetupImpl(std::vector<dali::OutputDesc>&, const dali::Workspace&) final { return false; }
+};
+
+template <class Backend>
+using PureOperator = SelfSizing<dali::StatelessOperator<Backend>>;
+
+inline constexpr const char* kLayoutDoc =
+    "Overrides the input's layout: HW, HWC, CHW, FHWC or FCHW. Data without one is taken as HW, or "
+    "as HWC if it has at most 4 channels.";
+
+}  // namespace augfuse::dali_binding

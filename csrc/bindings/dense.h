@@ -1,0 +1,78 @@
+// What NumPy and torch share: a batch is one strided array, whose rank picks its layout.
+#pragma once
+
+#include "core/context.h"
+#include "core/error.h"
+
+namespace augfuse::dense {
+
+// The default layout for each rank from 2 to 5.
+using DefaultLayouts = std::array<std::string_view, 4>;
+
+// An input array, and the outputs shaped after it. `Front` supplies
+//   Array, kLayouts, kKeepsChannelsLast, Tensor view(Array), Array empty(Array like, Tensor)
+template <class Front>
+class Arrays final : public Outputs {
+ public:
+  using Array = typename Front::Array;
+
+  Arrays(const Array& input, const std::optional<std::string>& layout)
+      : Arrays(input, layout_of(Front::view(input), layout), "image") {}
+
+  Arrays(const Array& input, Layout layout, std::string_view argument)
+      : input_(input), tensor_(Front::view(input)), layout_(layout) {
+    batch_.append(tensor_, layout_, argument);
+  }
+
+  static Layout layout_of(const Tensor& tensor, const std::optional<std::string>& name) {
+    if (name) return Layout::parse(*name, tensor.rank(), "image");
+    if (tensor.rank() < 2 || tensor.rank() > 5) {
+      fail("image must have 2 to 5 axes, but has shape ", to_string(tensor.shape));
+    }
+    const std::string_view usual = Front::kLayouts[tensor.rank() - 2];
+    if (usual == "HWC" && tensor.shape[2] > 4) {
+      fail("image of shape ", to_string(tensor.shape),
+           " could be one image with many channels or a grey batch; pass layout=\"HWC\", "
+           "layout=\"NHW\" or layout=\"CHW\"");
+    }
+    return Layout::parse(usual, tensor.rank(), "image");
+  }
+
+  const Batch& input() const { return batch_; }
+  std::vector<Array>& outputs() { return outputs_; }
+
+  Batch allocate(const OutputSpec& spec) override {
+    const Layout layout = spec.layout(layout_);
+    Tensor tensor{nullptr, spec.type, spec.shape(tensor_.shape, layout_), {}};
+    const bool interleaved =
+        Front::kKeepsChannelsLast && !spec.channels_first && is_channels_last();
+    tensor.strides =
+        interleaved ? channels_last_strides(tensor.shape) : contiguous_strides(tensor.shape);
+    outputs_.push_back(Front::empty(input_, tensor));
+    Batch batch;
+    batch.append(Front::view(outputs_.back()), layout, "the output", spec.tiles > 0);
+    return batch;
+  }
+
+ private:
+  bool is_channels_last() const {
+    const int c = tensor_.rank() - 3;
+    return layout_.channels_first && tensor_.shape[c] > 1 && tensor_.strides[c] == 1 &&
+           tensor_.strides[c + 2] > 1;
+  }
+
+  static Shape channels_last_strides(Shape shape) {
+    std::rotate(shape.end() - 3, shape.end() - 2, shape.end());
+    Shape strides = contiguous_strides(shape);
+    std::rotate(strides.end() - 3, strides.end() - 1, strides.end());
+    return strides;
+  }
+
+  const Array& input_;
+  Tensor tensor_;
+  Layout layout_;
+  Batch batch_;
+  std::vector<Array> outputs_;
+};
+
+}  // namespace augfuse::dense

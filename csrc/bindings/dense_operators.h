@@ -1,0 +1,70 @@
+// The operators as functions of arrays, which NumPy and torch register as they are.
+// Beyond what `Arrays` needs, `Front` supplies
+//   Tensor host_view(Array)   for a parameter
+//   Call(Array)               holds the threads and the stream for one call; has `device()`
+#pragma once
+
+#include "bindings/dense.h"
+#include "ops/gamma/gamma.h"
+#include "ops/grid_split/grid_split.h"
+#include "ops/thin_plate_spline/thin_plate_spline.h"
+
+namespace augfuse::dense {
+
+template <class Front>
+struct Operators {
+  using Array = typename Front::Array;
+  using LayoutName = std::optional<std::string>;
+
+  static Array gamma(Array image, Array gamma, Array gain, std::optional<double> max_value,
+                     LayoutName layout) {
+    Arrays<Front> arrays(image, layout);
+    const auto exponents = argument("gamma", gamma, arrays), gains = argument("gain", gain, arrays);
+    return run(image, arrays, [&](const Context& context) {
+      augfuse::gamma(context, arrays.input(), exponents, gains, max_value);
+    })[0];
+  }
+
+  static std::vector<Array> grid_split(Array image, int64_t rows, int64_t cols,
+                                       std::optional<Shape> size, bool include_whole, bool stack,
+                                       LayoutName layout) {
+    Arrays<Front> arrays(image, layout);
+    const Grid grid = Grid::make(rows, cols, size, include_whole, stack);
+    return run(image, arrays,
+               [&](const Context& context) { augfuse::grid_split(context, arrays.input(), grid); });
+  }
+
+  static Array thin_plate_spline(Array image, Array src, Array dst, Array smoothing, Array fill,
+                                 std::optional<Shape> size, bool normalized,
+                                 std::string interpolation, std::string border, LayoutName layout) {
+    Arrays<Front> arrays(image, layout);
+    const SplineArguments arguments{argument("src", src, arrays, 2),
+                                    argument("dst", dst, arrays, 2),
+                                    argument("smoothing", smoothing, arrays),
+                                    argument("fill", fill, arrays),
+                                    size,
+                                    normalized,
+                                    interpolation,
+                                    border};
+    return run(image, arrays, [&](const Context& context) {
+      augfuse::thin_plate_spline(context, arrays.input(), arguments);
+    })[0];
+  }
+
+ private:
+  static Argument argument(std::string_view name, const Array& values, const Arrays<Front>& arrays,
+                           int columns = 0) {
+    return Argument::dense(name, Front::host_view(values), arrays.input().size(), columns);
+  }
+
+  template <class Operator>
+  static std::vector<Array> run(const Array& image, Arrays<Front>& arrays, Operator apply) {
+    {
+      typename Front::Call call(image);
+      apply(Context{call.device(), arrays});
+    }
+    return std::move(arrays.outputs());
+  }
+};
+
+}  // namespace augfuse::dense

@@ -1,0 +1,29 @@
+#include "bindings/numpy/front.h"
+#include "cpu/isa.h"
+#include "cuda/runtime.h"
+
+PYBIND11_MODULE(_native, module) {
+  using namespace augfuse;
+  numpy::define_operators<numpy::Front>(module);
+
+  module.def("get_num_threads", [] { return numpy::thread_count.load(); });
+  module.def("set_num_threads", [](int count) {
+    require(count >= 1, "the number of threads must be at least 1, but is ", count);
+    numpy::thread_count = count;
+  });
+
+  module.def("available_isas", cpu::available_isas);
+  module.def("active_isa", [] { return cpu::isa_name(cpu::active_isa()); });
+  module.def("set_isa", cpu::set_isa);
+
+  module.def("cuda_versions", [] {
+    const cuda::Versions versions = cuda::versions();
+    return std::pair(versions.runtime, versions.driver);
+  });
+  module.def("gpu_count", cuda::gpu_count);
+  module.def("driver_problem",
+             [](int runtime, int driver) { return cuda::driver_problem({runtime, driver}); });
+
+  module.attr("CUDA_ARCHITECTURES") = AUGFUSE_CUDA_ARCHITECTURES;
+  module.attr("DALI_VERSION") = AUGFUSE_DALI_VERSION;
+}

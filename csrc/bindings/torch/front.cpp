@@ -1,0 +1,90 @@
+#include "bindings/torch/front.h"
+
+#include <dlfcn.h>
+
+namespace augfuse::torch_binding {
+namespace {
+
+namespace stable = torch::stable;
+using torch::headeronly::ScalarType;
+
+// The stable ABI's codes for the types, in the order of DType.
+const auto& type_codes() {
+  static const std::array codes = {
+      aoti_torch_dtype_uint8(),    aoti_torch_dtype_uint16(),  aoti_torch_dtype_float16(),
+      aoti_torch_dtype_bfloat16(), aoti_torch_dtype_float32(), aoti_torch_dtype_float64(),
+      aoti_torch_dtype_bool(),     aoti_torch_dtype_int8(),    aoti_torch_dtype_int16(),
+      aoti_torch_dtype_int32(),    aoti_torch_dtype_int64(),   aoti_torch_dtype_uint32(),
+      aoti_torch_dtype_uint64()};
+  static_assert(codes.size() == static_cast<size_t>(DType::kUnsupported));
+  return codes;
+}
+
+}  // namespace
+
+Tensor Front::view(const Array& array) {
+  int32_t code;
+  TORCH_ERROR_CODE_CHECK(aoti_torch_get_dtype(array.get(), &code));
+  const auto type = std::ranges::find(type_codes(), code) - type_codes().begin();
+  const auto shape = array.sizes(), strides = array.strides();
+  return {const_cast<void*>(array.const_data_ptr()), static_cast<DType>(type),
+          Shape(shape.begin(), shape.end()), Shape(strides.begin(), strides.end())};
+}
+
+Tensor Front::host_view(const Array& array) {
+  require(
+      array.is_cpu(),
+      "torch.ops.augfuse takes parameters on the CPU; the functions of augfuse.torch move them");
+  return view(array);
+}
+
+Front::Array Front::empty(const Array& like, const Tensor& tensor) {
+  AtenTensorHandle handle;
+  TORCH_ERROR_CODE_CHECK(aoti_torch_empty_strided(
+      tensor.rank(), tensor.shape.data(), tensor.strides.data(),
+      type_codes()[static_cast<int>(tensor.type)],
+      like.is_cuda() ? aoti_torch_device_type_cuda() : aoti_torch_device_type_cpu(),
+      like.get_device_index(), &handle));
+  return Array(handle);
+}
+
+Front::Call::Call(const Array& image) : image_(image) {
+  if (image.is_cuda()) guard_.emplace(image.get_device_index());
+}
+
+int Front::Call::count() const { return static_cast<int>(stable::get_num_threads()); }
+
+void Front::Call::run(int workers, const std::function<void()>& worker) {
+  stable::parallel_for(0, workers, 1, [&](int64_t, int64_t) { worker(); });
+}
+
+// The function lives in libtorch_cuda, which a CPU-only torch lacks, so it cannot be linked.
+void* Front::Call::stream() const {
+  using Getter = AOTITorchError (*)(int32_t, void**);
+  static const auto current_stream = [] {
+    void* library = dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_NOLOAD);
+    void* symbol = library ? dlsym(library, "aoti_torch_get_current_cuda_stream") : nullptr;
+    if (!symbol) throw std::runtime_error("augfuse needs a CUDA build of torch for GPU tensors");
+    return reinterpret_cast<Getter>(symbol);
+  }();
+  void* stream;
+  TORCH_ERROR_CODE_CHECK(current_stream(image_.get_device_index(), &stream));
+  return stream;
+}
+
+void* Front::Call::scratch(size_t bytes) {
+  const Tensor buffer{nullptr, DType::kUInt8, {static_cast<int64_t>(bytes)}, {1}};
+  return device_memory_.emplace_back(empty(image_, buffer)).mutable_data_ptr();
+}
+
+// Torch's pinned allocator keeps the staging memory until the copy from it has run.
+const void* Front::Call::upload(std::span<const std::byte> bytes) {
+  const Array staging = stable::empty({std::ssize(bytes)}, ScalarType::Byte, std::nullopt,
+                                      stable::Device(torch::headeronly::DeviceType::CPU), true);
+  memcpy(staging.mutable_data_ptr(), bytes.data(), bytes.size());
+  const void* target = scratch(bytes.size());
+  stable::copy_(device_memory_.back(), staging, /*non_blocking=*/true);
+  return target;
+}
+
+}  // namespace augfuse::torch_binding

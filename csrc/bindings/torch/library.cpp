@@ -1,0 +1,22 @@
+// The schemas are in python/augfuse/torch/_library.py: the stable ABI of torch 2.10 has no tags.
+#include <torch/csrc/stable/library.h>
+
+#include "bindings/dense_operators.h"
+#include "bindings/torch/front.h"
+
+namespace augfuse::torch_binding {
+namespace {
+
+void register_kernels(torch::stable::detail::StableLibrary& library) {
+  using Operators = dense::Operators<Front>;
+  library.impl("gamma", TORCH_BOX(&Operators::gamma));
+  library.impl("grid_split", TORCH_BOX(&Operators::grid_split));
+  library.impl("thin_plate_spline", TORCH_BOX(&Operators::thin_plate_spline));
+}
+
+}  // namespace
+
+STABLE_TORCH_LIBRARY_IMPL(augfuse, CPU, library) { register_kernels(library); }
+STABLE_TORCH_LIBRARY_IMPL(augfuse, CUDA, library) { register_kernels(library); }
+
+}  // namespace augfuse::torch_binding

@@ -1,0 +1,78 @@
+// Views of pixels. A layout is only a set of strides, counted in elements.
+#pragma once
+
+#include "core/dtype.h"
+
+namespace augfuse {
+
+inline constexpr int kMaxSide = 32768;
+inline constexpr int kMaxChannels = 32768;
+
+struct Size {
+  int height = 0, width = 0;
+  bool operator==(const Size&) const = default;
+};
+
+std::ostream& operator<<(std::ostream& out, Size size);
+
+// Pixel i along one axis of a window is pixel `first + step * i` of what it looks at.
+struct Axis {
+  int first = 0, step = 1;
+  AF_INLINE int operator[](int i) const { return first + step * i; }
+  AF_INLINE Axis then(Axis next) const { return {(*this)[next.first], step * next.step}; }
+  bool operator==(const Axis&) const = default;
+};
+
+// A crop, mirrored along each axis whose step is -1.
+struct Window {
+  Axis x, y;
+  Size size;
+  Window then(const Window& next) const { return {x.then(next.x), y.then(next.y), next.size}; }
+  bool operator==(const Window&) const = default;
+};
+
+inline Window whole(Size size) { return {{}, {}, size}; }
+
+struct Image {
+  void* data = nullptr;
+  int64_t stride_y = 0, stride_x = 0, stride_c = 0;
+  Size size;
+  int channels = 0;
+  DType type = DType::kUInt8;
+
+  template <class T>
+  AF_INLINE T* at(int y, int x = 0, int channel = 0) const {
+    return static_cast<T*>(data) + (y * stride_y + x * stride_x + channel * stride_c);
+  }
+
+  // Whether a row is one unbroken run of pixels with their channels side by side.
+  AF_INLINE bool is_packed() const {
+    return stride_x == channels && (stride_c == 1 || channels == 1);
+  }
+
+  AF_INLINE Image advanced(int64_t elements) const {
+    Image moved = *this;
+    moved.data = static_cast<char*>(data) + elements * info(type).size;
+    return moved;
+  }
+
+  AF_INLINE Image view(const Window& window) const {
+    Image part = advanced(window.y.first * stride_y + window.x.first * stride_x);
+    part.stride_y *= window.y.step;
+    part.stride_x *= window.x.step;
+    part.size = window.size;
+    return part;
+  }
+};
+
+// One sample: an image, or the frames of a video. A stacked output also has a tile axis.
+struct Clip {
+  Image first;
+  int64_t frames = 1, stride_frame = 0, stride_tile = 0;
+
+  Image frame(int64_t index) const { return first.advanced(index * stride_frame); }
+  Clip view(const Window& window) const { return {first.view(window), frames, stride_frame}; }
+  Clip tile(int index) const { return {first.advanced(index * stride_tile), frames, stride_frame}; }
+};
+
+}  // namespace augfuse

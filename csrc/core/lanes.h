@@ -1,0 +1,116 @@
+// Arithmetic written once for plain numbers (CUDA, host code) and for SIMD vectors (CPU kernels).
+// `F` is float or a vector of floats, and `IntLanes<F>` has as many 32-bit integers.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+// Always inlined, so that the linker can never hand an AVX-512 copy to the portable path.
+#ifdef __CUDACC__
+#define AF_INLINE __host__ __device__ __forceinline__
+#else
+#define AF_INLINE inline __attribute__((always_inline))
+#endif
+
+#if defined(__CUDA_ARCH__)
+#define AF_UNROLL _Pragma("unroll")
+#define AF_KEEP_LOOP _Pragma("unroll 1")
+#elif defined(__CUDACC__)
+#define AF_UNROLL
+#define AF_KEEP_LOOP
+#else
+#define AF_UNROLL _Pragma("GCC unroll 16")
+#define AF_KEEP_LOOP
+#endif
+
+namespace augfuse {
+
+template <class F>
+using IntLanes = std::conditional_t<std::is_arithmetic_v<F>, int32_t, decltype(F{} < F{})>;
+
+template <class To, class From>
+AF_INLINE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+template <class V, class Scalar>
+AF_INLINE V splat(Scalar value) {
+  return value - V{};
+}
+
+// Converts each lane as a cast would.
+template <class To, class From>
+AF_INLINE To convert(From from) {
+  if constexpr (std::is_arithmetic_v<From>) {
+    return static_cast<To>(from);
+  } else {
+#ifndef __CUDACC__
+    return __builtin_convertvector(from, To);
+#endif
+  }
+}
+
+#ifdef __AVX2__
+template <class V>
+concept FloatVector = std::is_same_v<decltype(+V{}[0]), float>;
+#endif
+
+// Both return `b` when either is NaN, so the argument order decides whether NaN survives.
+// x86 has instructions that do just that, but GCC does not pick them for vectors.
+template <class V>
+AF_INLINE V lesser(V a, V b) {
+#ifdef __AVX2__
+  if constexpr (FloatVector<V>) {
+    asm("vminps %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
+  }
+#endif
+  return a < b ? a : b;
+}
+
+template <class V>
+AF_INLINE V greater(V a, V b) {
+#ifdef __AVX2__
+  if constexpr (FloatVector<V>) {
+    asm("vmaxps %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
+  }
+#endif
+  return a > b ? a : b;
+}
+
+// NaN becomes `low`.
+template <class F>
+AF_INLINE F clamp_or_low(F x, float low, float high) {
+  return lesser(greater(x, splat<F>(low)), splat<F>(high));
+}
+
+// NaN stays NaN.
+template <class F>
+AF_INLINE F clamp_or_nan(F x, float low, float high) {
+  return lesser(splat<F>(high), greater(splat<F>(low), x));
+}
+
+template <class F>
+AF_INLINE F magnitude(F x) {
+  return bit_cast<F>(bit_cast<IntLanes<F>>(x) & 0x7fffffff);
+}
+
+// Adding this leaves the nearest integer (ties to even) in the low bits, for |x| < 2^22.
+inline constexpr float kRoundingShift = 0x1.8p23f;
+
+template <class F>
+AF_INLINE F round_to_even(F x) {
+  return (x + kRoundingShift) - kRoundingShift;
+}
+
+template <class Int>
+AF_INLINE constexpr Int divide_up(Int count, std::type_identity_t<Int> unit) {
+  return (count + unit - 1) / unit;
+}
+
+}  // namespace augfuse

@@ -1,0 +1,95 @@
+// Borders and bilinear taps, one axis at a time.
+//
+// Every border first moves a position into the frame. A constant border also lowers `cover`, the
+// share of the result that comes from the image rather than the fill. For one warp this equals
+// padding the image; in a chain it lets each step apply its own border before the one sampling.
+#pragma once
+
+#include "core/lanes.h"
+
+namespace augfuse {
+
+enum class Border : uint8_t { kConstant, kReplicate, kReflect, kWrap };
+
+// Returns a position in [0, extent - 1], even for NaN; with kWrap, one in [-0.5, extent - 0.5].
+template <class F>
+AF_INLINE F confine(F x, int extent, Border border, bool nearest, F& cover) {
+  const float length = static_cast<float>(extent);
+  if (border == Border::kWrap) {
+    x = x < -0.5f ? x + length : x;
+    return clamp_or_low(x >= length - 0.5f ? x - length : x, -0.5f, length - 0.5f);
+  }
+  if (border == Border::kReflect) {
+    const F from_edge = x + 0.5f;
+    const F folded = from_edge - 2 * length * round_to_even(from_edge * (0.5f / length));
+    // Positions inside keep their exact value, as they do where a kernel skips the border.
+    x = x == clamp_or_low(x, 0, length - 1) ? x : magnitude(folded) - 0.5f;
+  }
+  const F inside = clamp_or_low(x, 0, length - 1);
+  if (border == Border::kConstant) {
+    if (nearest) {
+      cover = x >= -0.5f ? (x < length - 0.5f ? cover : F{}) : F{};
+    } else {
+      cover *= greater(1.0f - magnitude(x - inside), F{});
+    }
+  }
+  return inside;
+}
+
+// The pixel nearest to a confined position. Halves round up.
+template <class F>
+AF_INLINE IntLanes<F> nearest_pixel(F x, int extent) {
+  return lesser(convert<IntLanes<F>>(x + 0.5f), splat<IntLanes<F>>(extent - 1));
+}
+
+template <class F>
+struct Taps {
+  IntLanes<F> first, second;
+  F weight;  // of `second`
+};
+
+// For a position in [0, extent - 1]. `second` is `first + 1` unless the extent is 1.
+template <class F>
+AF_INLINE Taps<F> adjacent_taps(F x, int extent) {
+  using I = IntLanes<F>;
+  const int step = extent > 1;
+  const I first = lesser(convert<I>(x), splat<I>(extent - 1 - step));
+  return {first, first + step, x - convert<F>(first)};
+}
+
+// For any confined position: past either end, the last pixel blends with the first.
+template <class F>
+AF_INLINE Taps<F> cyclic_taps(F x, int extent) {
+  using I = IntLanes<F>;
+  const float last = static_cast<float>(extent - 1);
+  const F inside = clamp_or_low(x, 0, last);
+  const Taps<F> taps = adjacent_taps(inside, extent);
+  const auto on_seam = x != inside;
+  return {on_seam ? splat<I>(extent - 1) : taps.first, on_seam ? I{} : taps.second,
+          on_seam ? (x < 0.0f ? x + 1.0f : x - last) : taps.weight};
+}
+
+// weight * value, except that a weight of zero also silences NaN and infinity.
+template <class F>
+AF_INLINE F weigh(F weight, F value) {
+  return weight != 0.0f ? weight * value : F{};
+}
+
+// Interpolates between two values from an image of type T.
+template <class T, class F>
+AF_INLINE F mix(F a, F b, F weight) {
+  if constexpr (std::is_integral_v<T>) {
+    return a + weight * (b - a);
+  } else {
+    return weigh(1.0f - weight, a) + weigh(weight, b);
+  }
+}
+
+template <class T, class F>
+AF_INLINE F bilinear(F top_left, F top_right, F bottom_left, F bottom_right, F weight_x,
+                     F weight_y) {
+  return mix<T>(mix<T>(top_left, top_right, weight_x), mix<T>(bottom_left, bottom_right, weight_x),
+                weight_y);
+}
+
+}  // namespace augfuse

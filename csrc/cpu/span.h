@@ -1,0 +1,28 @@
+// The CPU kernels work on spans: part of one row, as float planes that stay in the L1 cache.
+// A kernel fills a span, and `finish` applies the tone steps and stores it.
+#pragma once
+
+#include "core/job.h"
+#include "cpu/vectors.h"
+
+namespace augfuse::AUGFUSE_SIMD {
+
+inline constexpr int kSpanPixels = 256;
+inline constexpr int kSpanVectors = kSpanPixels / kLanes;
+inline constexpr int kSpanChannels = 4;
+
+struct Span {
+  Floats planes[kSpanChannels][kSpanVectors];
+  int x, y, pixels;
+  int first_channel, channels;
+
+  int vectors() const { return divide_up(pixels, kLanes); }
+};
+
+// Fills the span from the same place in `image`.
+void load_span(const Image& image, Span& span);
+
+// Applies the tone steps and the channel scales of `job`, and stores into `out`.
+void finish(const Job& job, const Tables& tables, Span& span, const Image& out);
+
+}  // namespace augfuse::AUGFUSE_SIMD

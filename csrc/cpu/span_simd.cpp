@@ -1,0 +1,161 @@
+#include "cpu/span.h"
+
+#include "cpu/shuffles.h"
+
+namespace augfuse::AUGFUSE_SIMD {
+namespace {
+
+bool is_rgb(const Image& image, int64_t stride_x) {
+  return image.channels == 3 && image.stride_c == 1 && image.stride_x == stride_x;
+}
+
+// Spans touch memory in bursts, which hardware prefetchers follow poorly. So each access also
+// fetches the same place a few rows down.
+template <class T>
+int64_t bytes_ahead(const Image& image) {
+  return 3 * image.stride_y * int64_t{sizeof(T)};
+}
+
+template <class T>
+AF_INLINE Floats load_ahead(const T* from, int64_t ahead) {
+  prefetch(from, ahead);
+  return load_pixels(from);
+}
+
+template <class T>
+AF_INLINE void store_ahead(T* to, int64_t ahead, Floats values) {
+  prefetch(to, ahead);
+  store_pixels(to, values);
+}
+
+// Loads whole vectors where the strides allow it. Returns how many.
+template <class T, int direction>
+int load_vectors(const Image& image, Span& span) {
+  const int vectors = span.pixels / kLanes;
+  const int64_t ahead = bytes_ahead<T>(image);
+  const int lowest = direction > 0 ? 0 : kLanes - 1;  // the lane at the lowest address
+  const auto ordered = [](Floats values) { return direction > 0 ? values : reversed(values); };
+  if (image.stride_x == direction) {
+    for (int c = 0; c < span.channels; ++c) {
+      const T* row = image.at<T>(span.y, span.x, span.first_channel + c);
+      for (int v = 0; v < vectors; ++v) {
+        span.planes[c][v] = ordered(load_ahead(row + direction * (v * kLanes + lowest), ahead));
+      }
+    }
+    return vectors;
+  }
+  if (!is_rgb(image, 3 * direction)) return 0;
+  const T* row = image.at<T>(span.y, span.x);
+  for (int v = 0; v < vectors; ++v) {
+    const T* from = row + 3 * direction * (v * kLanes + lowest);
+    const Floats a = load_ahead(from, ahead), b = load_ahead(from + kLanes, ahead);
+    const Floats c = load_ahead(from + 2 * kLanes, ahead);
+    span.planes[0][v] = ordered(unpack_plane<0>(a, b, c));
+    span.planes[1][v] = ordered(unpack_plane<1>(a, b, c));
+    span.planes[2][v] = ordered(unpack_plane<2>(a, b, c));
+  }
+  return vectors;
+}
+
+template <class T>
+void load_as(const Image& image, Span& span) {
+  const int done =
+      image.stride_x < 0 ? load_vectors<T, -1>(image, span) : load_vectors<T, 1>(image, span);
+  const int64_t stride = image.stride_x;
+  for (int c = 0; c < span.channels; ++c) {
+    for (int v = done; v < span.vectors(); ++v) {
+      const T* from = image.at<T>(span.y, span.x + v * kLanes, span.first_channel + c);
+      const int count = lesser(kLanes, span.pixels - v * kLanes);
+      T elements[kLanes] = {};
+      for (int lane = 0; lane < count; ++lane) elements[lane] = from[lane * stride];
+      span.planes[c][v] = load_pixels(elements);
+    }
+  }
+}
+
+// Stores whole vectors where the strides allow it. Returns how many.
+template <class T>
+int store_vectors(const Span& span, const Image& image) {
+  const int vectors = span.pixels / kLanes;
+  const int64_t ahead = bytes_ahead<T>(image);
+  if (image.stride_x == 1) {
+    for (int c = 0; c < span.channels; ++c) {
+      T* row = image.at<T>(span.y, span.x, span.first_channel + c);
+      for (int v = 0; v < vectors; ++v) store_ahead(row + v * kLanes, ahead, span.planes[c][v]);
+    }
+    return vectors;
+  }
+  if (!is_rgb(image, 3)) return 0;
+  T* to = image.at<T>(span.y, span.x);
+  for (int v = 0; v < vectors; ++v, to += 3 * kLanes) {
+    const Floats red = span.planes[0][v], green = span.planes[1][v], blue = span.planes[2][v];
+    if constexpr (sizeof(T) == 1) {
+      prefetch(to, ahead);
+      store_three_bytes(to, encode<T>(red) | encode<T>(green) << 8 | encode<T>(blue) << 16);
+    } else {
+      store_ahead(to, ahead, pack_planes<0>(red, green, blue));
+      store_ahead(to + kLanes, ahead, pack_planes<1>(red, green, blue));
+      store_ahead(to + 2 * kLanes, ahead, pack_planes<2>(red, green, blue));
+    }
+  }
+  return vectors;
+}
+
+template <class T>
+void store_as(const Span& span, const Image& image) {
+  const int done = store_vectors<T>(span, image);
+  const int64_t stride = image.stride_x;
+  for (int c = 0; c < span.channels; ++c) {
+    for (int v = done; v < span.vectors(); ++v) {
+      T elements[kLanes];
+      store_pixels(elements, span.planes[c][v]);
+      T* to = image.at<T>(span.y, span.x + v * kLanes, span.first_channel + c);
+      const int count = lesser(kLanes, span.pixels - v * kLanes);
+      for (int lane = 0; lane < count; ++lane) to[lane * stride] = elements[lane];
+    }
+  }
+}
+
+template <class Curve>
+void apply_to_plane(Curve curve, Floats* plane, int vectors) {
+  for (int v = 0; v < vectors; ++v) plane[v] = curve(plane[v]);
+}
+
+// In two loops, since the processor cannot overlap many chains as long as the whole curve.
+void apply_to_plane(GammaCurve curve, Floats* plane, int vectors) {
+  Floats octaves[kSpanVectors];
+  for (int v = 0; v < vectors; ++v) octaves[v] = curve.octaves(plane[v]);
+  for (int v = 0; v < vectors; ++v) plane[v] = curve.from_octaves(octaves[v], plane[v]);
+}
+
+void cut_out(const Cutout& cutout, Span& span) {
+  const Rect hole = cutout.hole;
+  if (span.y < hole.top || span.y >= hole.bottom) return;
+  const int end = lesser(hole.right - span.x, span.pixels);
+  for (int c = 0; c < span.channels; ++c) {
+    float* values = reinterpret_cast<float*>(span.planes[c]);
+    for (int i = greater(hole.left - span.x, 0); i < end; ++i) values[i] = cutout.fill;
+  }
+}
+
+}  // namespace
+
+void load_span(const Image& image, Span& span) {
+  with_pixel_type(image.type, [&]<class T>(T) { load_as<T>(image, span); });
+}
+
+void finish(const Job& job, const Tables& tables, Span& span, const Image& out) {
+  for (int i = 0; i < job.tones.count; ++i) {
+    const Tone& tone = tables.tones[job.tones.first + i];
+    if (tone.kind == Tone::kCutout) cut_out(tone.cutout, span);
+    with_curve(tone, [&](auto curve) {
+      for (int c = 0; c < span.channels; ++c) apply_to_plane(curve, span.planes[c], span.vectors());
+    });
+  }
+  for (int c = 0; job.scales.count && c < span.channels; ++c) {
+    apply_to_plane(tables.scale(job, span.first_channel + c), span.planes[c], span.vectors());
+  }
+  with_pixel_type(out.type, [&]<class T>(T) { store_as<T>(span, out); });
+}
+
+}  // namespace augfuse::AUGFUSE_SIMD

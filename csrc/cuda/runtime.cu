@@ -1,0 +1,49 @@
+#include <cuda_runtime_api.h>
+
+#include <stdexcept>
+
+#include "cuda/runtime.h"
+
+namespace augfuse::cuda {
+namespace {
+
+void check(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  std::string message = std::string("augfuse: CUDA error: ") + cudaGetErrorString(status);
+  if (status == cudaErrorNoKernelImageForDevice) {
+    message +=
+        ". This build lacks the GPU's architecture (sm_75 or newer is needed); in the augfuse "
+        "checkout run: CUDAARCHS=native pip install --force-reinstall --no-deps .";
+  }
+  throw std::runtime_error(message);
+}
+
+}  // namespace
+
+Versions versions() {
+  Versions result{CUDART_VERSION, 0};
+  check(cudaDriverGetVersion(&result.driver));
+  return result;
+}
+
+int gpu_count() {
+  int count = 0;
+  return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+}
+
+void require_ready(void* stream) {
+  static const std::string problem = driver_problem(versions());
+  if (!problem.empty()) throw std::runtime_error(problem);
+
+  cudaStreamCaptureStatus capture;
+  check(cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &capture));
+  if (capture != cudaStreamCaptureStatusNone) {
+    throw std::runtime_error(
+        "augfuse cannot be captured in a CUDA graph: its parameters are drawn and fitted on the "
+        "host, so a replay would repeat them. Call it before the captured region.");
+  }
+}
+
+void check_launch() { check(cudaGetLastError()); }
+
+}  // namespace augfuse::cuda

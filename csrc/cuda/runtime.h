@@ -1,0 +1,33 @@
+// The few calls into the CUDA runtime.
+#pragma once
+
+#include <string>
+
+namespace augfuse::cuda {
+
+struct Versions {
+  int runtime, driver;  // as 1000 * major + 10 * minor; the driver's is 0 if there is none
+};
+
+Versions versions();
+int gpu_count();
+
+// Why kernels built with this runtime cannot run on this driver, and the fix; empty if they can.
+inline std::string driver_problem(Versions versions) {
+  const std::string needed = std::to_string(versions.runtime / 1000);
+  const std::string offered = std::to_string(versions.driver / 1000);
+  if (versions.driver == 0) return "no NVIDIA driver is installed, so only the CPU can be used";
+  if (versions.driver / 1000 >= versions.runtime / 1000) return "";
+  return "augfuse was built with CUDA " + needed + ", but the NVIDIA driver supports only CUDA " +
+         offered + ". Update the driver (CUDA 13 needs 580 or newer), or rebuild in the augfuse " +
+         "checkout with a CUDA " + offered + " compiler: CUDACXX=/usr/local/cuda-" + offered +
+         "/bin/nvcc pip install --force-reinstall --no-deps .";
+}
+
+// Throws if the driver is too old, or if `stream` is being captured into a graph.
+void require_ready(void* stream);
+
+// Throws if the launch just made was refused.
+void check_launch();
+
+}  // namespace augfuse::cuda

@@ -1,0 +1,41 @@
+// Reads an image at a span's worth of confined positions.
+#pragma once
+
+#include "cpu/span.h"
+
+namespace augfuse::AUGFUSE_SIMD {
+
+class Sampler {
+ public:
+  // `cyclic` allows positions on the seam between the last pixel and the first.
+  Sampler(const Image& image, bool nearest, bool cyclic);
+
+  // Sets the positions, which must stay valid, for the calls to `sample` that follow.
+  void locate(const Floats* x, const Floats* y, int vectors);
+  // Prefetches this far from each position, where a later row is expected to sample.
+  void look_ahead(float dx, float dy);
+  // Interpolates the span's channels.
+  void sample(Span& span) const { (this->*sample_)(span); }
+
+ private:
+  template <class T>
+  void choose_loop();
+  template <class T, int C>
+  void sample_pairs(Span& span) const;
+  template <class T>
+  void sample_strided(Span& span) const;
+  template <class T>
+  void sample_vector(Span& span, int v) const;
+  AF_INLINE Floats on_axis(Floats position, int extent, bool mirrored) const;
+
+  Image image_;  // with positive strides, where flips made them negative
+  bool mirror_x_, mirror_y_, nearest_, cyclic_;
+  void (Sampler::*sample_)(Span&) const;
+
+  int64_t bytes_ahead_ = 0;
+  const Floats *x_, *y_;
+  Words offsets_[kSpanVectors];  // in bytes, of the top-left taps
+  Floats weight_x_[kSpanVectors], weight_y_[kSpanVectors];
+};
+
+}  // namespace augfuse::AUGFUSE_SIMD

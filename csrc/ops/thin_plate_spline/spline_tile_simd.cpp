@@ -1,0 +1,237 @@
+#include "ops/thin_plate_spline/spline_tile.h"
+
+#include "ops/thin_plate_spline/cubic_bound.h"
+
+namespace augfuse::AUGFUSE_SIMD {
+namespace {
+
+// Shares of the 1/32 px allowed in all. The fit and the float32 result spend the rest.
+constexpr double kCubicErrorPixels = 1.0 / 64;
+constexpr double kRoundingErrorPixels = 1.0 / 100;
+
+constexpr int kNodeVectors = 16 / (kLanes / 2);
+
+using HalfFloats = Vector<float, kLanes / 2>;
+
+template <class V>
+AF_INLINE V load_positions(const float* from) {
+  if constexpr (std::is_same_v<V, Floats>) {
+    return load<Floats>(from);
+  } else {
+    return convert<Doubles>(load<HalfFloats>(from));
+  }
+}
+
+AF_INLINE void store_positions(float* to, Floats values) { store(to, values); }
+AF_INLINE void store_positions(float* to, Doubles values) {
+  store(to, convert<HalfFloats>(values));
+}
+
+AF_INLINE Floats log2_over(Floats square, const Divisor& reference) {
+  return log2_ratio(square, reference);
+}
+AF_INLINE Doubles log2_over(Doubles square, const Divisor& reference) {
+  return log2_precise<DoubleBits>(square * (1.0 / reference.value));
+}
+
+template <class Coefficient, class V>
+AF_INLINE V cubic(const Coefficient (&c)[4], V t) {
+  return c[0] + t * (c[1] + t * (c[2] + t * c[3]));
+}
+
+AF_INLINE double weight_of(const Knot<double>& knot) {
+  return __builtin_sqrt(knot.weight_x * knot.weight_x + knot.weight_y * knot.weight_y);
+}
+
+// Writes the coefficients of the bicubic through `values`, in a variable scaled by `per_pixel`.
+// Returns what one unit of relative rounding costs when it is evaluated.
+double to_powers(const double (&values)[4][4], Point per_pixel, double (&powers)[4][4]) {
+  double along_x[4][4] = {};
+  for (int row = 0; row < 4; ++row) {
+    for (int node = 0; node < 4; ++node) {
+      for (int i = 0; i < 4; ++i) along_x[row][i] += kNodesToPowers[i][node] * values[row][node];
+    }
+  }
+  const double x = per_pixel.x, y = per_pixel.y;
+  const double scale_x[] = {1, x, x * x, x * x * x}, scale_y[] = {1, y, y * y, y * y * y};
+  double gain = 0;
+  for (int j = 0; j < 4; ++j) {
+    for (int i = 0; i < 4; ++i) {
+      double power = 0;
+      for (int node = 0; node < 4; ++node) power += kNodesToPowers[j][node] * along_x[node][i];
+      powers[j][i] = power * (scale_x[i] * scale_y[j]);
+      gain += __builtin_fabs(power) * (i + j ? 8.0 / (1 << (i + j)) : 3.0);
+    }
+  }
+  return gain;
+}
+
+}  // namespace
+
+// The largest error that a knot may have and still be left to the cubic.
+double SplineTiles::split_threshold(int knots) const {
+  for (double threshold = kCubicErrorPixels;; threshold /= 2) {
+    double total = 0;
+    for (int k = 0; k < knots; ++k) total += errors_[k] <= threshold ? errors_[k] : 0;
+    if (total <= kCubicErrorPixels) return threshold;
+  }
+}
+
+void SplineTiles::approximate(const Stage& stage, const Knot<double>* knots, Point low,
+                              Point high) {
+  knots += stage.first_knot;
+  centre_ = {float((low.x + high.x) / 2), float((low.y + high.y) / 2)};
+  scale_ = {stage.to_knots.xx, stage.to_knots.yy};
+  const Point middle = stage.to_knots(centre_);
+  const double side = greater(__builtin_fabs(scale_.x) * (high.x - low.x + 1),
+                              __builtin_fabs(scale_.y) * (high.y - low.y + 1));
+  const double area = side * side, per_area = 1 / area;
+
+  for (int k = 0; k < stage.knots; ++k) {
+    const double dx = knots[k].x - middle.x, dy = knots[k].y - middle.y;
+    errors_[k] = weight_of(knots[k]) * area * cubic_error_bound((dx * dx + dy * dy) * per_area);
+  }
+  const double threshold = split_threshold(stage.knots);
+
+  Doubles node_x[kNodeVectors], node_y[kNodeVectors], sums[2][kNodeVectors];
+  AF_UNROLL
+  for (int v = 0; v < kNodeVectors; ++v) {
+    AF_UNROLL
+    for (int lane = 0; lane < kLanes / 2; ++lane) {
+      node_x[v][lane] = kCubicNodes[(v * kLanes / 2 + lane) % 4];
+      node_y[v][lane] = kCubicNodes[(v * kLanes / 2 + lane) / 4];
+    }
+    sums[0][v] = node_x[v] = middle.x + side * node_x[v];
+    sums[1][v] = node_y[v] = middle.y + side * node_y[v];
+    stage.affine.apply(sums[0][v], sums[1][v]);
+  }
+
+  near_count_ = 0;
+  double near_terms = 0;
+  for (int k = 0; k < stage.knots; ++k) {
+    const Knot<double>& knot = knots[k];
+    const auto add_at_nodes = [&](auto logarithm) __attribute__((always_inline)) {
+      AF_UNROLL
+      for (int v = 0; v < kNodeVectors; ++v) {
+        const Doubles dx = node_x[v] - knot.x, dy = node_y[v] - knot.y;
+        const Doubles square = dx * dx + dy * dy + double{kTinySquare};
+        const Doubles term = square * logarithm(square);
+        sums[0][v] += knot.weight_x * term;
+        sums[1][v] += knot.weight_y * term;
+      }
+    };
+    if (errors_[k] <= threshold) {
+      add_at_nodes([](Doubles square) { return log2_precise<DoubleBits>(square); });
+      continue;
+    }
+    const double dx = knot.x - middle.x, dy = knot.y - middle.y;
+    const double reach_x = __builtin_fabs(dx) + side / 2, reach_y = __builtin_fabs(dy) + side / 2;
+    const float farthest = float(reach_x * reach_x + reach_y * reach_y) + kTinySquare;
+    near_[near_count_++] = {{dx, dy, knot.weight_x, knot.weight_y}, farthest};
+    near_terms += weight_of(knot) * farthest;
+    // What the reference takes out of the term is a quadratic, which the cubic holds exactly.
+    const double offset = log2_precise(double{farthest});
+    add_at_nodes([&](Doubles) { return offset; });
+  }
+
+  double gain = 0;
+  for (int axis = 0; axis < 2; ++axis) {
+    double values[4][4];
+    memcpy(values, sums[axis], sizeof values);
+    gain += to_powers(values, {scale_.x / side, scale_.y / side}, cubic_[axis]);
+  }
+  gain += (8 + __builtin_sqrt(near_count_)) * near_terms;
+  float_is_enough_ = 0x1p-24 * gain <= kRoundingErrorPixels;
+}
+
+template <class V, bool on_grid>
+void SplineTiles::evaluate(int left, int top, const PositionTile& tile) const {
+  using Real = std::remove_reference_t<decltype(V{}[0])>;
+  constexpr int kStep = sizeof(V) / sizeof(Real);
+  Real powers[2][4][4];
+  for (int i = 0; i < 32; ++i) powers[i / 16][i / 4 % 4][i % 4] = cubic_[i / 16][i / 4 % 4][i % 4];
+  float* const planes[] = {tile.x, tile.y};
+  const int rows = tile.rows;
+
+  for (int column = 0; column < tile.columns; column += kStep) {
+    V x[kTileSide], y[kTileSide], sums[2][kTileSide];
+    const V grid_x = lane_numbers<V>() + Real(left + column - centre_.x);
+    const Real grid_top = Real(top - centre_.y);
+    if (!on_grid || near_count_) {
+      for (int row = 0; row < rows; ++row) {
+        const int at = row * kStripPitch + column;
+        x[row] = on_grid ? grid_x : load_positions<V>(tile.x + at) - Real(centre_.x);
+        y[row] =
+            on_grid ? splat<V>(grid_top + row) : load_positions<V>(tile.y + at) - Real(centre_.y);
+        sums[0][row] = sums[1][row] = V{};
+      }
+    }
+
+    for (int k = 0; k < near_count_; ++k) {
+      const Knot<double>& knot = near_[k].knot;
+      const Real knot_x = knot.x, knot_y = knot.y, weight_x = knot.weight_x;
+      const Real weight_y = knot.weight_y, scale_x = scale_.x, scale_y = scale_.y;
+      const Divisor reference = make_divisor(near_[k].reference);
+      for (int row = 0; row < rows; ++row) {
+        const V dx = scale_x * (on_grid ? grid_x : x[row]) - knot_x, dy = scale_y * y[row] - knot_y;
+        const V square = (dx * dx + Real{kTinySquare}) + dy * dy;
+        const V term = square * log2_over(square, reference);
+        sums[0][row] += weight_x * term;
+        sums[1][row] += weight_y * term;
+      }
+    }
+
+    for (int axis = 0; axis < 2; ++axis) {
+      const auto& c = powers[axis];
+      V in_y[4] = {cubic(c[0], grid_x), cubic(c[1], grid_x), cubic(c[2], grid_x),
+                   cubic(c[3], grid_x)};
+      V row_y = splat<V>(grid_top);
+      const bool has_near = near_count_;
+      for (int row = 0; row < rows; ++row, row_y += Real{1}) {
+        if constexpr (!on_grid) {
+          row_y = y[row];
+          AF_UNROLL
+          for (int j = 0; j < 4; ++j) in_y[j] = cubic(c[j], x[row]);
+        }
+        V position = cubic(in_y, row_y);
+        if (has_near) position += sums[axis][row];
+        store_positions(planes[axis] + row * kStripPitch + column, position);
+      }
+    }
+  }
+}
+
+void SplineTiles::map_pixels(const Stage& stage, const Knot<double>* knots, int left, int top,
+                             const PositionTile& tile) {
+  approximate(stage, knots, {double(left), double(top)},
+              {left + tile.columns - 1.0, top + tile.rows - 1.0});
+  if (float_is_enough_) return evaluate<Floats, true>(left, top, tile);
+  evaluate<Doubles, true>(left, top, tile);
+}
+
+void SplineTiles::map_positions(const Stage& stage, const Knot<double>* knots,
+                                const PositionTile& tile) {
+  const auto extremes = [&](const float* plane, double& low, double& high) {
+    Floats lows = load<Floats>(plane), highs = lows;
+    for (int row = 0; row < tile.rows; ++row) {
+      for (int column = 0; column < tile.columns; column += kLanes) {
+        const Floats values = load<Floats>(plane + row * kStripPitch + column);
+        lows = lesser(lows, values);
+        highs = greater(highs, values);
+      }
+    }
+    low = high = plane[0];
+    for (int lane = 0; lane < kLanes; ++lane) {
+      low = lesser<double>(low, lows[lane]);
+      high = greater<double>(high, highs[lane]);
+    }
+  };
+  Point low, high;
+  extremes(tile.x, low.x, high.x);
+  extremes(tile.y, low.y, high.y);
+  approximate(stage, knots, low, high);
+  if (float_is_enough_) return evaluate<Floats, false>(0, 0, tile);
+  evaluate<Doubles, false>(0, 0, tile);
+}
+
+}  // namespace augfuse::AUGFUSE_SIMD

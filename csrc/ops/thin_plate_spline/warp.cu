@@ -1,0 +1,129 @@
+// Each thread sums all the knots at its own pixels: a GPU's logarithm is one instruction.
+#include "cuda/quad.cuh"
+#include "ops/thin_plate_spline/warp_kernel.h"
+
+namespace augfuse {
+namespace cuda {
+
+// Where a quad samples the input.
+struct Positions {
+  float x[kQuad], y[kQuad];
+  Coverage<float> coverage[kQuad];
+
+  AF_INLINE Positions(const Thread& thread, Quad quad) {
+    AF_UNROLL
+    for (int i = 0; i < kQuad; ++i) {
+      x[i] = static_cast<float>(quad.x + lesser(i, quad.pixels - 1));
+      y[i] = static_cast<float>(quad.y);
+      coverage[i] = Coverage<float>::full();
+    }
+    const Range stages = thread.job.stages;
+    const bool nearest = thread.job.source != Source::kBilinear;
+    for (int index = stages.first; index < stages.first + stages.count; ++index) {
+      const Stage& stage = thread.launch.tables.stages[index];
+      map(thread.launch, stage, index);
+      AF_UNROLL
+      for (int i = 0; i < kQuad; ++i) coverage[i].confine_to(stage, nearest, x[i], y[i]);
+    }
+  }
+
+  AF_INLINE void map(const Launch& launch, const Stage& stage, int index) {
+    if (stage.float_is_enough) {
+      const FloatMaps maps = launch.float_maps[index];
+      return map_directly(maps, launch.float_knots + stage.first_knot, stage.knots, x, y);
+    }
+    AF_UNROLL
+    for (int i = 0; i < kQuad; ++i) {
+      double exact_x[] = {x[i]}, exact_y[] = {y[i]};
+      map_directly(stage, launch.tables.knots + stage.first_knot, stage.knots, exact_x, exact_y);
+      x[i] = static_cast<float>(exact_x[0]);
+      y[i] = static_cast<float>(exact_y[0]);
+    }
+  }
+};
+
+template <class T, int C>
+struct WarpBody : QuadBody {
+  AF_INLINE static void interpolate(const Image& in, int channel, float x, float y,
+                                    float (&pixel)[C]) {
+    const Taps<float> across = cyclic_taps(x, in.size.width), down = cyclic_taps(y, in.size.height);
+    const T *upper = in.at<T>(down.first, 0, channel), *lower = in.at<T>(down.second, 0, channel);
+    int64_t left = across.first * in.stride_x, right = across.second * in.stride_x;
+    AF_UNROLL
+    for (int c = 0; c < C; ++c, left += in.stride_c, right += in.stride_c) {
+      pixel[c] =
+          bilinear<T>(read_pixel(upper + left), read_pixel(upper + right), read_pixel(lower + left),
+                      read_pixel(lower + right), across.weight, down.weight);
+    }
+  }
+
+  AF_INLINE static void pick(const Image& in, int channel, float x, float y, float (&pixel)[C]) {
+    const T* nearest =
+        in.at<T>(nearest_pixel(y, in.size.height), nearest_pixel(x, in.size.width), channel);
+    AF_UNROLL
+    for (int c = 0; c < C; ++c) pixel[c] = read_pixel(nearest + c * in.stride_c);
+  }
+
+  AF_INLINE static void run(const Thread& thread, Shared&) {
+    const Quad quad = quad_of(thread);
+    if (quad.pixels <= 0) return;
+    const Positions at(thread, quad);
+    const Image in = thread.job.in;
+    const bool is_bilinear = thread.job.source == Source::kBilinear;
+    const bool has_border = thread.job.stages.count > 0;
+
+    for (int channel = 0; channel < (C == 1 ? in.channels : C); channel += C) {
+      float values[C][kQuad];
+      AF_UNROLL
+      for (int i = 0; i < kQuad; ++i) {
+        float pixel[C];
+        if (is_bilinear) {
+          interpolate(in, channel, at.x[i], at.y[i], pixel);
+        } else {
+          pick(in, channel, at.x[i], at.y[i], pixel);
+        }
+        AF_UNROLL
+        for (int c = 0; c < C; ++c) {
+          values[c][i] = has_border ? at.coverage[i].blend(pixel[c]) : pixel[c];
+        }
+      }
+      finish(thread, quad, channel, values);
+    }
+  }
+};
+
+// Source::kNearestBits, for elements as wide as T.
+template <class T>
+struct CopyBody : QuadBody {
+  AF_INLINE static void run(const Thread& thread, Shared&) {
+    const Quad quad = quad_of(thread);
+    if (quad.pixels <= 0) return;
+    const Positions at(thread, quad);
+    const Image in = thread.job.in;
+    const T fill = static_cast<T>(thread.job.fill_bits);
+    for (int channel = 0; channel < in.channels; ++channel) {
+      T bits[1][kQuad];
+      AF_UNROLL
+      for (int i = 0; i < kQuad; ++i) {
+        const T* nearest = in.at<T>(nearest_pixel(at.y[i], in.size.height),
+                                    nearest_pixel(at.x[i], in.size.width), channel);
+        bits[0][i] = at.coverage[i].cover == 0 ? fill : read<T>(nearest);
+      }
+      store_quad<T>(thread.job.out, quad, channel, bits);
+    }
+  }
+};
+
+}  // namespace cuda
+
+cuda::Kernel warp_cuda_kernel(const Job& job) {
+  if (job.source != Source::kNearestBits && is_image_type(job.in.type)) {
+    return cuda::kernel_by_pixel<cuda::WarpBody>(job);
+  }
+  cuda::Kernel kernel{};
+  with_element_size(info(job.in.type).size,
+                    [&](auto bits) { kernel = cuda::kernel_of<cuda::CopyBody<decltype(bits)>>(); });
+  return kernel;
+}
+
+}  // namespace augfuse

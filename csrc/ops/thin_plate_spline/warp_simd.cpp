@@ -1,0 +1,191 @@
+// Works in strips of kTileSide rows and kSpanPixels columns. Positions are mapped tile by tile,
+// which suits the spline, and then sampled row by row, which suits the memory.
+#include "ops/thin_plate_spline/sampler.h"
+#include "ops/thin_plate_spline/spline_tile.h"
+#include "ops/thin_plate_spline/warp_kernel.h"
+
+namespace augfuse::AUGFUSE_SIMD {
+namespace {
+
+// Hardware prefetchers do not follow a slanted walk through the input.
+constexpr float kRowsAhead = 6;
+constexpr int kPitchVectors = kStripPitch / kLanes;
+
+int most_knots(const Job& job, const Tables& tables) {
+  int most = 0;
+  for (int i = 0; i < job.stages.count; ++i) {
+    most = greater(most, tables.stages[job.stages.first + i].knots);
+  }
+  return most;
+}
+
+class Warper {
+ public:
+  Warper(const Job& job, const Tables& tables)
+      : job_(job),
+        tables_(tables),
+        nearest_(job.source != Source::kBilinear),
+        splines_(most_knots(job, tables)) {
+    last_.frame = job.in.size;
+    if (job.stages.count) last_ = stage(job.stages.count - 1);
+  }
+
+  void warp(int top, int bottom) {
+    Sampler sampler(job_.in, nearest_, last_.border == Border::kWrap);
+    const int width = job_.out.size.width;
+    for (top_ = top; top_ < bottom; top_ += kTileSide) {
+      rows_ = lesser(kTileSide, bottom - top_);
+      for (left_ = 0; left_ < width; left_ += kSpanPixels) {
+        pixels_ = lesser(kSpanPixels, width - left_);
+        map_strip();
+        const float ahead = kRowsAhead / greater(rows_ - 1.0f, 1.0f);
+        const int middle = pixels_ / 2 / kLanes;
+        sampler.look_ahead(ahead * (x_[rows_ - 1][middle][0] - x_[0][middle][0]),
+                           ahead * (y_[rows_ - 1][middle][0] - y_[0][middle][0]));
+        for (int row = 0; row < rows_; ++row) {
+          const bool covered = confine_row(last_, row, job_.stages.count <= 1);
+          if (job_.source == Source::kNearestBits) {
+            copy_row(row, covered);
+          } else {
+            sample_row(sampler, row, covered);
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  const Stage& stage(int index) const { return tables_.stages[job_.stages.first + index]; }
+  // Padded alike for every instruction set, since the spline's tiles depend on it.
+  int padded_pixels() const { return divide_up(pixels_, 16) * 16; }
+
+  // Maps the strip through every stage, and applies the borders of all but the last.
+  void map_strip() {
+    if (job_.stages.count == 0) return map_affine({}, true);
+    for (int index = 0; index < job_.stages.count; ++index) {
+      if (stage(index).knots) {
+        map_spline(stage(index), index == 0);
+      } else {
+        map_affine(stage(index).affine.as<float>(), index == 0);
+      }
+      for (int row = 0; index + 1 < job_.stages.count && row < rows_; ++row) {
+        if (confine_row(stage(index), row, index == 0)) {
+          for (auto& coverage : coverage_[row]) coverage = Coverage<Floats>::full();
+        }
+      }
+    }
+  }
+
+  void map_affine(Affine<float> affine, bool from_pixels) {
+    const int vectors = padded_pixels() / kLanes;
+    for (int row = 0; row < rows_; ++row) {
+      Floats grid_x = lane_numbers<Floats>() + float(left_);
+      const Floats grid_y = splat<Floats>(float(top_ + row));
+      for (int v = 0; v < vectors; ++v, grid_x += float(kLanes)) {
+        Floats x = from_pixels ? grid_x : x_[row][v], y = from_pixels ? grid_y : y_[row][v];
+        affine.apply(x, y);
+        x_[row][v] = x, y_[row][v] = y;
+      }
+    }
+  }
+
+  void map_spline(const Stage& spline, bool from_pixels) {
+    for (int column = 0; column < pixels_; column += kTileSide) {
+      const PositionTile tile{reinterpret_cast<float*>(x_) + column,
+                              reinterpret_cast<float*>(y_) + column,
+                              lesser(kTileSide, padded_pixels() - column), rows_};
+      if (from_pixels) {
+        splines_.map_pixels(spline, tables_.knots, left_ + column, top_, tile);
+      } else {
+        splines_.map_positions(spline, tables_.knots, tile);
+      }
+    }
+  }
+
+  // The coverage of a row: kept for the whole strip only when several stages add to it.
+  Coverage<Floats>* coverage_of(int row) { return coverage_[job_.stages.count > 1 ? row : 0]; }
+
+  // Applies a stage's border. Returns true, and leaves the coverage unset, if this is the first
+  // border and the whole row lies inside the frame.
+  bool confine_row(const Stage& bordered, int row, bool is_first) {
+    const Stage stage = bordered;
+    const int vectors = padded_pixels() / kLanes;
+    Floats *x = x_[row], *y = y_[row];
+    if (is_first && is_inside(x, vectors, stage.frame.width) &&
+        is_inside(y, vectors, stage.frame.height)) {
+      return true;
+    }
+    Coverage<Floats>* coverages = coverage_of(row);
+    const bool nearest = nearest_;
+    for (int v = 0; v < vectors; ++v) {
+      Coverage<Floats> coverage = is_first ? Coverage<Floats>::full() : coverages[v];
+      Floats at_x = x[v], at_y = y[v];
+      coverage.confine_to(stage, nearest, at_x, at_y);
+      x[v] = at_x, y[v] = at_y;
+      coverages[v] = coverage;
+    }
+    return false;
+  }
+
+  // As unsigned integers, floats from 0 up keep their order, and NaN and negatives come after.
+  static bool is_inside(const Floats* positions, int vectors, int extent) {
+    Words highest{};
+    for (int v = 0; v < vectors; ++v) highest = greater(highest, Words(positions[v]));
+    return !any(highest > bit_cast<uint32_t>(float(extent - 1)));
+  }
+
+  void sample_row(Sampler& sampler, int row, bool covered) {
+    Span span;
+    span.x = left_, span.y = top_ + row, span.pixels = pixels_;
+    const int vectors = span.vectors();
+    sampler.locate(x_[row], y_[row], vectors);
+    const Coverage<Floats>* coverages = coverage_of(row);
+    for (int channel = 0; channel < job_.in.channels; channel += kSpanChannels) {
+      span.first_channel = channel;
+      span.channels = lesser(kSpanChannels, job_.in.channels - channel);
+      sampler.sample(span);
+      for (int c = 0; !covered && c < span.channels; ++c) {
+        for (int v = 0; v < vectors; ++v) span.planes[c][v] = coverages[v].blend(span.planes[c][v]);
+      }
+      finish(job_, tables_, span, job_.out);
+    }
+  }
+
+  void copy_row(int row, bool covered) {
+    Ints columns[kSpanVectors], rows[kSpanVectors];  // a row of -1 stands for the fill
+    for (int v = 0; v < divide_up(pixels_, kLanes); ++v) {
+      columns[v] = nearest_pixel(x_[row][v], job_.in.size.width);
+      rows[v] = nearest_pixel(y_[row][v], job_.in.size.height);
+      if (!covered) rows[v] |= coverage_of(row)[v].cover == 0.0f;
+    }
+    with_element_size(info(job_.in.type).size, [&]<class T>(T) {
+      const Image in = job_.in, out = job_.out;
+      const T fill = static_cast<T>(job_.fill_bits);
+      const int32_t* x = reinterpret_cast<int32_t*>(columns);
+      const int32_t* y = reinterpret_cast<int32_t*>(rows);
+      for (int c = 0, pixels = pixels_; c < in.channels; ++c) {
+        T* to = out.at<T>(top_ + row, left_, c);
+        for (int i = 0; i < pixels; ++i) {
+          to[i * out.stride_x] = y[i] < 0 ? fill : *in.at<T>(y[i], x[i], c);
+        }
+      }
+    });
+  }
+
+  const Job& job_;
+  const Tables& tables_;
+  const bool nearest_;
+  Stage last_;
+  SplineTiles splines_;
+  int left_, top_, pixels_, rows_;
+  Floats x_[kTileSide][kPitchVectors], y_[kTileSide][kPitchVectors];
+  Coverage<Floats> coverage_[kTileSide][kSpanVectors];
+};
+
+}  // namespace
+
+void warp_rows(const Job& job, const Tables& tables, int top, int bottom) {
+  Warper(job, tables).warp(top, bottom);
+}
+
+}  // namespace augfuse::AUGFUSE_SIMD

@@ -1,0 +1,5 @@
+import sys
+
+from augfuse.cli import main
+
+sys.exit(main())

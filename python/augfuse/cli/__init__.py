@@ -1,0 +1,33 @@
+"""The `augfuse` command."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from augfuse import __version__
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="augfuse", description="Fast, correct image augmentation."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    demo = commands.add_parser("demo", help="time a DALI pipeline against PythonFunction")
+    demo.add_argument("folder", nargs="?", type=Path, help="your images (default: bundled photos)")
+    demo.add_argument("--output", type=Path, default=Path("augfuse-demo.png"), metavar="FILE")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(arguments))
+    try:
+        # Each command imports its own frameworks, so that `--help` and `info` need none.
+        command = importlib.import_module(f"augfuse.cli.{options.pop('command')}")
+        return command.run(**options) or 0
+    except (ImportError, OSError, ValueError) as error:
+        print(f"augfuse: {error}", file=sys.stderr)
+        return 1

@@ -1,0 +1,39 @@
+"""Contact sheets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from augfuse import _install
+
+_install.require("PIL", "A contact sheet", "pillow")
+
+from PIL import Image, ImageDraw, ImageOps  # noqa: E402
+
+CELL, GAP, HEADER = 224, 6, 26
+
+
+def require_writable(path: Path) -> None:
+    """Fails before the work rather than after it."""
+    if path.suffix.lower() not in Image.registered_extensions():
+        raise ValueError(f"--output {path} must be an image file, such as sheet.png")
+    if not path.parent.is_dir():
+        raise ValueError(f"--output {path}: there is no folder {path.parent}")
+
+
+def write_sheet(path: Path, titles: Sequence[str], rows: Sequence[Sequence[NDArray[Any]]]) -> None:
+    """Writes rows of uint8 RGB images under a title for each column."""
+    pitch = CELL + GAP
+    columns = max(map(len, rows))
+    sheet = Image.new("RGB", (GAP + columns * pitch, HEADER + len(rows) * pitch), "white")
+    pen = ImageDraw.Draw(sheet)
+    for column, title in enumerate(titles):
+        middle = (GAP + column * pitch + CELL // 2, HEADER // 2)
+        pen.text(middle, title, fill="black", anchor="mm", font_size=15)
+    for row, images in enumerate(rows):
+        for column, pixels in enumerate(images):
+            cell = ImageOps.pad(Image.fromarray(pixels), (CELL, CELL), color="white")
+            sheet.paste(cell, (GAP + column * pitch, HEADER + row * pitch))
+    sheet.save(path)

@@ -1,0 +1,121 @@
+"""The operators on NumPy arrays.
+
+The rank picks the layout (HW, HWC, NHWC or NTHWC) and `layout=` overrides it. Images are uint8,
+uint16, float16 or float32, with any strides. A parameter is one value for the batch or one per
+sample. Calls release the GIL and use up to `get_num_threads()` threads.
+"""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from augfuse import _native
+from augfuse._arguments import Border, Interpolation, size_list
+
+__all__ = [
+    "gamma",
+    "get_num_threads",
+    "grid_split",
+    "set_num_threads",
+    "thin_plate_spline",
+]
+
+
+def get_num_threads() -> int:
+    """The most threads that a call uses: at first OMP_NUM_THREADS, or else one per core."""
+    return _native.get_num_threads()
+
+
+def set_num_threads(count: int) -> None:
+    """Sets the most threads that a call on NumPy arrays uses."""
+    _native.set_num_threads(count)
+
+
+def _default_threads() -> int:
+    requested = os.environ.get("OMP_NUM_THREADS", "")
+    return (requested.isdecimal() and int(requested)) or len(os.sched_getaffinity(0))
+
+
+set_num_threads(_default_threads())
+
+
+def _readable(values: ArrayLike) -> NDArray[Any]:
+    """The array itself, or a copy if it is misaligned or in the other byte order."""
+    array = np.asarray(values)
+    if array.dtype.isnative and array.flags.aligned:
+        return array
+    return array.astype(array.dtype.newbyteorder("="))
+
+
+def gamma(
+    image: NDArray[Any],
+    gamma: ArrayLike,
+    gain: ArrayLike = 1.0,
+    *,
+    max_value: float | None = None,
+    layout: str | None = None,
+) -> NDArray[Any]:
+    """Gamma correction: `m * clamp(gain * max(x / m, 0) ** gamma, 0, 1)`.
+
+    `m` is `max_value`: by default 255 for uint8, 65535 for uint16 and 1 for floats.
+    """
+    return _native.gamma(_readable(image), _readable(gamma), _readable(gain), max_value, layout)
+
+
+def grid_split(
+    image: NDArray[Any],
+    rows: int = 2,
+    cols: int = 2,
+    *,
+    size: Sequence[int] | None = None,
+    include_whole: bool = False,
+    stack: bool = False,
+    layout: str | None = None,
+) -> Any:
+    """Cuts each image into a list of `rows * cols` contiguous tiles, in row-major order.
+
+    Edges fall at `i * height // rows`. `include_whole` puts the whole image first. `size` resizes
+    every output to (height, width), bilinearly with antialiasing. `stack` returns one array, with
+    a tile axis before the image axes, and needs equal tiles.
+    """
+    tiles = _native.grid_split(
+        _readable(image), rows, cols, size_list(size), include_whole, stack, layout
+    )
+    return tiles[0] if stack else tiles
+
+
+def thin_plate_spline(
+    image: NDArray[Any],
+    src: ArrayLike,
+    dst: ArrayLike,
+    *,
+    size: Sequence[int] | None = None,
+    normalized: bool = False,
+    smoothing: ArrayLike = 0.0,
+    interpolation: Interpolation = "bilinear",
+    border: Border = "constant",
+    fill: ArrayLike = 0,
+    layout: str | None = None,
+) -> NDArray[Any]:
+    """Warps each image so that what lies at `src[i]` moves to `dst[i]`.
+
+    Points have shape (K, 2) or (N, K, 2) and are (x, y) in pixels, with the centre of the top-left
+    pixel at (0, 0); with `normalized`, the image's edges are at -1 and 1 instead. `size` is the
+    output's (height, width). Every sampled position is within 1/32 px of SciPy's
+    `RBFInterpolator(dst, src, kernel="thin_plate_spline", smoothing=smoothing)`.
+    """
+    return _native.thin_plate_spline(
+        _readable(image),
+        _readable(src),
+        _readable(dst),
+        _readable(smoothing),
+        _readable(fill),
+        size_list(size),
+        normalized,
+        interpolation,
+        border,
+        layout,
+    )

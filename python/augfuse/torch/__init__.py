@@ -1,0 +1,16 @@
+"""The operators on torch tensors, on the CPU or a CUDA device.
+
+The rank picks the layout (HW, CHW, NCHW or NTCHW) and `layout=` overrides it. Images are uint8,
+uint16, float16, bfloat16 or float32, with any strides; channels-last stays channels-last. A
+parameter is one value for the batch or one per sample. Parameters are read on the host, so passing
+them as CUDA tensors costs one synchronisation.
+"""
+
+from augfuse import _install
+
+_install.require("torch", "augfuse.torch", "torch")
+
+from augfuse.torch import _gradients, _shapes  # noqa: E402, F401 (they register themselves)
+from augfuse.torch._operators import gamma, grid_split, thin_plate_spline  # noqa: E402
+
+__all__ = ["gamma", "grid_split", "thin_plate_spline"]

@@ -1,0 +1,25 @@
+"""Declares `torch.ops.augfuse` and loads its native kernels."""
+
+import torch
+
+from augfuse import _install
+
+SCHEMAS = (
+    "gamma(Tensor image, Tensor gamma, Tensor gain, float? max_value, str? layout) -> Tensor",
+    "grid_split(Tensor image, int rows, int cols, int[]? size, bool include_whole, bool stack,"
+    " str? layout) -> Tensor[]",
+    "thin_plate_spline(Tensor image, Tensor src, Tensor dst, Tensor smoothing, Tensor fill,"
+    " int[]? size, bool normalized, str interpolation, str border, str? layout) -> Tensor",
+)
+
+if torch.__version__ < "2.11":
+    raise ImportError(
+        f"augfuse needs torch 2.11 or newer, but {torch.__version__} is installed. "
+        'Run: pip install "torch>=2.11"'
+    )
+
+library = torch.library.Library("augfuse", "FRAGMENT")
+for schema in SCHEMAS:
+    # Parameters are read on the host, which a CUDA graph's replay would skip.
+    library.define(schema, tags=(torch.Tag.cudagraph_unsafe, torch.Tag.pt2_compliant_tag))
+torch.ops.load_library(_install.binding_path("torch"))

@@ -1,0 +1,102 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from augfuse._arguments import Border, Interpolation, size_list
+from augfuse.torch import _library  # noqa: F401 (defines torch.ops.augfuse)
+
+Parameter = Tensor | ArrayLike
+
+_CPU = torch.device("cpu")
+
+
+def on_host(values: Parameter) -> Tensor:
+    """A parameter as a CPU tensor that keeps its precision and its gradient."""
+    if isinstance(values, Tensor):
+        return values.cpu()
+    if isinstance(values, (int, float)):
+        return torch.scalar_tensor(values, dtype=torch.float64, device=_CPU)
+    if isinstance(values, np.ndarray):
+        values = values.copy()  # torch takes neither read-only nor reversed NumPy arrays
+    return torch.as_tensor(values, dtype=torch.float64, device=_CPU)
+
+
+def gamma(
+    image: Tensor,
+    gamma: Parameter,
+    gain: Parameter = 1.0,
+    *,
+    max_value: float | None = None,
+    layout: str | None = None,
+) -> Tensor:
+    """Gamma correction: `m * clamp(gain * max(x / m, 0) ** gamma, 0, 1)`.
+
+    `m` is `max_value`: by default 255 for uint8, 65535 for uint16 and 1 for floats. Gradients
+    reach `image`, `gamma` and `gain`.
+    """
+    result: Tensor = torch.ops.augfuse.gamma.default(
+        image, on_host(gamma), on_host(gain), max_value, layout
+    )
+    return result
+
+
+def grid_split(
+    image: Tensor,
+    rows: int = 2,
+    cols: int = 2,
+    *,
+    size: Sequence[int] | None = None,
+    include_whole: bool = False,
+    stack: bool = False,
+    layout: str | None = None,
+) -> Any:
+    """Cuts each image into a list of `rows * cols` contiguous tiles, in row-major order.
+
+    Edges fall at `i * height // rows`. `include_whole` puts the whole image first. `size` resizes
+    every output to (height, width), bilinearly with antialiasing. `stack` returns one tensor, with
+    a tile axis before the image axes, and needs equal tiles. Gradients reach `image`.
+    """
+    tiles = torch.ops.augfuse.grid_split.default(
+        image, rows, cols, size_list(size), include_whole, stack, layout
+    )
+    return tiles[0] if stack else tiles
+
+
+def thin_plate_spline(
+    image: Tensor,
+    src: Parameter,
+    dst: Parameter,
+    *,
+    size: Sequence[int] | None = None,
+    normalized: bool = False,
+    smoothing: Parameter = 0.0,
+    interpolation: Interpolation = "bilinear",
+    border: Border = "constant",
+    fill: Parameter = 0,
+    layout: str | None = None,
+) -> Tensor:
+    """Warps each image so that what lies at `src[i]` moves to `dst[i]`.
+
+    Points have shape (K, 2) or (N, K, 2) and are (x, y) in pixels, with the centre of the top-left
+    pixel at (0, 0); with `normalized`, the image's edges are at -1 and 1 instead, as in Kornia.
+    `size` is the output's (height, width). Every sampled position is within 1/32 px of SciPy's
+    `RBFInterpolator(dst, src, kernel="thin_plate_spline", smoothing=smoothing)`. Gradients reach
+    `image`, `src`, `dst`, `smoothing` and `fill`.
+    """
+    result: Tensor = torch.ops.augfuse.thin_plate_spline.default(
+        image,
+        on_host(src),
+        on_host(dst),
+        on_host(smoothing),
+        on_host(fill),
+        size_list(size),
+        normalized,
+        interpolation,
+        border,
+        layout,
+    )
+    return result

@@ -1,0 +1,33 @@
+// The NumPy module with the CUDA kernel bodies behind it, so that pytest can treat them as a
+// device.
+#include "bindings/numpy/front.h"
+#include "host_gpu.h"
+
+namespace {
+
+using namespace augfuse;
+
+struct HostCudaFront : numpy::Front {
+  class Call {
+   public:
+    explicit Call(const Array&) {}
+    Device device() { return {threads_, &gpu_}; }
+
+   private:
+    Threads threads_;
+    testing::HostGpu gpu_;
+  };
+};
+
+}  // namespace
+
+PYBIND11_MODULE(host_cuda, module) {
+  numpy::define_operators<HostCudaFront>(module);
+  module.def("take_counters", [] {
+    const auto counters = std::exchange(testing::host_counters(), {});
+    return std::map<std::string, int64_t>{{"uploads", counters.uploads},
+                                          {"launches", counters.launches},
+                                          {"bytes", counters.bytes_written},
+                                          {"wide_bytes", counters.wide_bytes_written}};
+  });
+}
