@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from nvidia.dali import Pipeline, fn, types
 from nvidia.dali.plugin.pytorch import TorchPythonFunction
+from nvidia.dali.tensors import TensorListCPU
 
 import augfuse.dali  # noqa: F401
 from augfuse.cli import python_operators
@@ -24,7 +25,9 @@ def in_dali(graph: Callable[..., Any], *inputs: Any, mark: float | None = None) 
     )
     with pipeline:
         nodes = [
-            fn.external_source(repeat(x), no_copy=True, layout="HWC" if x.ndim == 4 else None)
+            fn.external_source(
+                repeat(TensorListCPU(x, "HWC" if x.ndim == 4 else None)), no_copy=True
+            )
             for x in inputs
         ]
         outputs = graph(*nodes)

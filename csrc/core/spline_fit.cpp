@@ -9,9 +9,8 @@
 namespace augfuse {
 namespace {
 
-// Shares of the 1/32 px allowed in all. The CPU's lattice spends the rest.
+// A share of the 1/32 px allowed in all. The kernels spend the rest.
 constexpr double kFitErrorPixels = 1.0 / 512;
-constexpr double kFloatErrorPixels = 1.0 / 40;
 
 constexpr double kMinThickness = 1e-6;  // of the landmarks, as a share of their length
 constexpr double kMaxCoordinate = 1e15;
@@ -192,7 +191,7 @@ Warp SplineSystem::fit(std::span<const Point> src, const Affine<double>& to_dst,
   solve(solution);
   Warp warp = as_warp(solution, to_dst);
   const double gain = rounding_gain(warp, size);
-  warp.stage.float_is_enough = 0x1p-24 * gain <= kFloatErrorPixels;
+  warp.stage.float_error = static_cast<float>(0x1p-24 * gain);
 
   // The spline through the residual is the error of the fit.
   std::vector<Point> correction = residual(src, solution);

@@ -64,7 +64,7 @@ struct Stage {
   Size frame;  // of the step's input
   float fill = 0;
   Border border = Border::kConstant;
-  bool float_is_enough = true;  // for summing all the knots directly
+  float float_error = 0;  // bounds, in pixels, what summing all the knots in float32 adds
 };
 
 // The fill that a chain of stages has let in so far.
@@ -81,7 +81,9 @@ struct Coverage {
     y = confine(y, stage.frame.height, stage.border, nearest, cover);
     backdrop += (before - cover) * stage.fill;
   }
-  AF_INLINE F blend(F sample) const { return weigh(cover, sample) + backdrop; }
+  AF_INLINE F blend(F sample) const {
+    return cover == 1.0f ? sample : weigh(cover, sample) + backdrop;
+  }
 };
 
 // s * log2(s) at the offset (dx, dy) from a knot.

@@ -14,33 +14,37 @@ constexpr int alternate_in_groups(int lane) {
 
 }  // namespace lane_picks
 
-// Hides how a pointer was made, or the compiler would add its parts to every offset anew.
+// Hides how a pointer was made, or the compiler would add its parts to every offset anew, and spill
+// offsets that it could simply load again.
 template <class T>
 AF_INLINE T* opaque(T* pointer) {
-  asm("" : "+r"(pointer));
+  asm volatile("" : "+r"(pointer));
   return pointer;
 }
 
 // Loads eight bytes per lane, into the low and the high word.
 AF_INLINE void gather_two_words(const char* base, const uint32_t* offsets, Words& low,
                                 Words& high) {
-  base = opaque(base);
+  base = opaque(base), offsets = opaque(offsets);
   // Lanes 0 and 1 of each group of four go to `front`, and 2 and 3 to `back`, so that one shuffle
   // within groups sorts them.
   const auto gather = [&](const uint32_t* at) __attribute__((always_inline)) {
-#if defined(__AVX2__)
+#if defined(__AVX512F__)
+    __m512d words = _mm512_set1_pd(load<double>(base + at[0]));
+    AF_UNROLL
+    for (int slot = 1; slot < 8; ++slot) {
+      asm("vbroadcastsd %1, %0%{%2%}"
+          : "+v"(words)
+          : "m"(*reinterpret_cast<const char (*)[8]>(base + at[slot / 2 * 4 + slot % 2])),
+            "Yk"(__mmask8(1 << slot)));
+    }
+    return Floats(words);
+#elif defined(__AVX2__)
     const auto word = [&](int lane) __attribute__((always_inline)) {
       return _mm256_set1_pd(load<double>(base + at[lane]));
     };
-    const auto four = [&](int lane) __attribute__((always_inline)) {
-      return _mm256_blend_pd(_mm256_blend_pd(word(lane), word(lane + 1), 0b0010),
-                             _mm256_blend_pd(word(lane + 4), word(lane + 5), 0b1000), 0b1100);
-    };
-#if defined(__AVX512F__)
-    return Floats(_mm512_insertf64x4(_mm512_castpd256_pd512(four(0)), four(8), 1));
-#else
-    return Floats(four(0));
-#endif
+    return Floats(_mm256_blend_pd(_mm256_blend_pd(word(0), word(1), 0b0010),
+                                  _mm256_blend_pd(word(4), word(5), 0b1000), 0b1100));
 #else
     return Floats(DoubleBits{load<uint64_t>(base + at[0]), load<uint64_t>(base + at[1])});
 #endif
@@ -51,7 +55,7 @@ AF_INLINE void gather_two_words(const char* base, const uint32_t* offsets, Words
 }
 
 AF_INLINE Words gather_word(const char* base, const uint32_t* offsets) {
-  base = opaque(base);
+  base = opaque(base), offsets = opaque(offsets);
 #if defined(__AVX2__)
   const auto word = [&](int lane) __attribute__((always_inline)) {
     return _mm256_set1_ps(load<float>(base + offsets[lane]));

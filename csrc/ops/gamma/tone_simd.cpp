@@ -6,7 +6,9 @@ namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
 // The next span counts as the next row, for prefetching.
-Image as_row(void* data, DType type, int length) { return {data, kSpanPixels, 1, 1, {1, length}, 1, type}; }
+Image as_row(void* data, DType type, int length) {
+  return {data, kSpanPixels, 1, 1, {1, length}, 1, type};
+}
 
 // Sends one unbroken run of elements through the job's tone steps.
 void convert_run(const Job& job, const Tables& tables, char* from, char* to, int64_t count) {

@@ -13,6 +13,9 @@ inline constexpr double kNodesToPowers[4][4] = {
     {2.8284271247461903, -2.8284271247461903, -2.8284271247461903, 2.8284271247461903},
     {-6.122934917841435, 14.782072520180584, -14.782072520180584, 6.122934917841435}};
 
+// Noise at the nodes grows by at most this within the square: their Lebesgue constant, squared.
+inline constexpr double kNodeNoiseGain = 3.42;
+
 // Bounds the error of the bicubic over a unit square for a knot of unit weight at squared distance
 // `square` from its centre. A square of side S has S^2 times the error, since rescaling changes the
 // term only by a quadratic, which a cubic reproduces. A native test scans the knot's positions.

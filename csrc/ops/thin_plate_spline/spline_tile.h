@@ -23,7 +23,7 @@ struct PositionTile {
 
 class SplineTiles {
  public:
-  explicit SplineTiles(int max_knots) : errors_(max_knots), near_(max_knots) {}
+  explicit SplineTiles(int max_knots) : weights_(max_knots), errors_(max_knots), near_(max_knots) {}
 
   // Writes where the output pixels from (left, top) on sample the stage's input.
   void map_pixels(const Stage& stage, const Knot<double>* knots, int left, int top,
@@ -38,11 +38,12 @@ class SplineTiles {
   };
 
   void approximate(const Stage& stage, const Knot<double>* knots, Point low, Point high);
-  double split_threshold(int knots) const;
+  double split_threshold(int knots, double budget) const;
   template <class V, bool on_grid>
   void evaluate(int left, int top, const PositionTile& tile) const;
 
-  Buffer<double> errors_;
+  const Knot<double>* weighed_ = nullptr;  // the knots that `weights_` belongs to
+  Buffer<double> weights_, errors_;
   Buffer<NearKnot> near_;
   int near_count_;
   Point centre_, scale_;

@@ -9,8 +9,6 @@ namespace {
 constexpr double kCubicErrorPixels = 1.0 / 64;
 constexpr double kRoundingErrorPixels = 1.0 / 100;
 
-constexpr int kNodeVectors = 16 / (kLanes / 2);
-
 using HalfFloats = Vector<float, kLanes / 2>;
 
 template <class V>
@@ -43,104 +41,141 @@ AF_INLINE double weight_of(const Knot<double>& knot) {
   return __builtin_sqrt(knot.weight_x * knot.weight_x + knot.weight_y * knot.weight_y);
 }
 
+using Four = Vector<double, 4>;
+
 // Writes the coefficients of the bicubic through `values`, in a variable scaled by `per_pixel`.
 // Returns what one unit of relative rounding costs when it is evaluated.
-double to_powers(const double (&values)[4][4], Point per_pixel, double (&powers)[4][4]) {
-  double along_x[4][4] = {};
-  for (int row = 0; row < 4; ++row) {
-    for (int node = 0; node < 4; ++node) {
-      for (int i = 0; i < 4; ++i) along_x[row][i] += kNodesToPowers[i][node] * values[row][node];
-    }
+double to_powers(const double* values, Point per_pixel, double (&powers)[4][4]) {
+  Four along_x[4] = {};
+  AF_UNROLL
+  for (int i = 0; i < 16; ++i) {
+    const auto& m = kNodesToPowers;
+    along_x[i / 4] += Four{m[0][i % 4], m[1][i % 4], m[2][i % 4], m[3][i % 4]} * values[i];
   }
-  const double x = per_pixel.x, y = per_pixel.y;
-  const double scale_x[] = {1, x, x * x, x * x * x}, scale_y[] = {1, y, y * y, y * y * y};
-  double gain = 0;
-  for (int j = 0; j < 4; ++j) {
-    for (int i = 0; i < 4; ++i) {
-      double power = 0;
-      for (int node = 0; node < 4; ++node) power += kNodesToPowers[j][node] * along_x[node][i];
-      powers[j][i] = power * (scale_x[i] * scale_y[j]);
-      gain += __builtin_fabs(power) * (i + j ? 8.0 / (1 << (i + j)) : 3.0);
-    }
+  const double x = per_pixel.x;
+  Four scale{1, x, x * x, x * x * x}, gains{};
+  AF_UNROLL
+  for (int j = 0; j < 4; ++j, scale *= per_pixel.y) {
+    const auto& m = kNodesToPowers[j];
+    const Four row =
+        (m[0] * along_x[0] + m[1] * along_x[1]) + (m[2] * along_x[2] + m[3] * along_x[3]);
+    store(powers[j], row * scale);
+    gains += Four(Vector<uint64_t, 4>(row) << 1 >> 1) * (Four{j ? 8.0 : 3.0, 4, 2, 1} / (1 << j));
   }
-  return gain;
+  return (gains[0] + gains[1]) + (gains[2] + gains[3]);
 }
+
+// The 4x4 nodes of a square, and sums of weighted terms at them, in the precision of V.
+template <class V>
+struct NodeSums {
+  using Real = std::remove_reference_t<decltype(V{}[0])>;
+  static constexpr int kStep = sizeof(V) / sizeof(Real), kVectors = 16 / kStep;
+  V x[kVectors], y[kVectors];  // from the centre
+  V sums[2][kVectors] = {};
+
+  AF_INLINE explicit NodeSums(double side) {
+    AF_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      AF_UNROLL
+      for (int lane = 0; lane < kStep; ++lane) {
+        x[v][lane] = kCubicNodes[(v * kStep + lane) % 4];
+        y[v][lane] = kCubicNodes[(v * kStep + lane) / 4];
+      }
+      x[v] *= Real(side), y[v] *= Real(side);
+    }
+  }
+
+  template <class Logarithm>
+  AF_INLINE void add(const Knot<double>& knot, Logarithm logarithm) {
+    AF_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const V dx = x[v] - Real(knot.x), dy = y[v] - Real(knot.y);
+      const V square = (dx * dx + Real{kTinySquare}) + dy * dy;
+      const V term = square * logarithm(square);
+      sums[0][v] += Real(knot.weight_x) * term;
+      sums[1][v] += Real(knot.weight_y) * term;
+    }
+  }
+};
 
 }  // namespace
 
 // The largest error that a knot may have and still be left to the cubic.
-double SplineTiles::split_threshold(int knots) const {
-  for (double threshold = kCubicErrorPixels;; threshold /= 2) {
+double SplineTiles::split_threshold(int knots, double budget) const {
+  for (double threshold = budget;; threshold /= 2) {
     double total = 0;
     for (int k = 0; k < knots; ++k) total += errors_[k] <= threshold ? errors_[k] : 0;
-    if (total <= kCubicErrorPixels) return threshold;
+    if (total <= budget) return threshold;
   }
 }
 
 void SplineTiles::approximate(const Stage& stage, const Knot<double>* knots, Point low,
                               Point high) {
   knots += stage.first_knot;
+  const int count = stage.knots;
+  if (knots != weighed_) {
+    for (int k = 0; k < count; ++k) weights_[k] = weight_of(knots[k]);
+    weighed_ = knots;
+  }
   centre_ = {float((low.x + high.x) / 2), float((low.y + high.y) / 2)};
   scale_ = {stage.to_knots.xx, stage.to_knots.yy};
   const Point middle = stage.to_knots(centre_);
   const double side = greater(__builtin_fabs(scale_.x) * (high.x - low.x + 1),
                               __builtin_fabs(scale_.y) * (high.y - low.y + 1));
   const double area = side * side, per_area = 1 / area;
+  const auto centred = [&](int k) {
+    return Knot<double>{knots[k].x - middle.x, knots[k].y - middle.y, knots[k].weight_x,
+                        knots[k].weight_y};
+  };
 
-  for (int k = 0; k < stage.knots; ++k) {
-    const double dx = knots[k].x - middle.x, dy = knots[k].y - middle.y;
-    errors_[k] = weight_of(knots[k]) * area * cubic_error_bound((dx * dx + dy * dy) * per_area);
+  for (int k = 0; k < count; ++k) {
+    const Knot<double> knot = centred(k);
+    errors_[k] =
+        weights_[k] * area * cubic_error_bound((knot.x * knot.x + knot.y * knot.y) * per_area);
   }
-  const double threshold = split_threshold(stage.knots);
+  // Summing the far knots in float32 is quicker, and its noise comes out of the cubic's budget.
+  const double noise = kNodeNoiseGain * stage.float_error;
+  const bool far_in_float = noise <= kCubicErrorPixels / 2;
+  const double threshold = split_threshold(count, kCubicErrorPixels - (far_in_float ? noise : 0));
 
-  Doubles node_x[kNodeVectors], node_y[kNodeVectors], sums[2][kNodeVectors];
-  AF_UNROLL
-  for (int v = 0; v < kNodeVectors; ++v) {
-    AF_UNROLL
-    for (int lane = 0; lane < kLanes / 2; ++lane) {
-      node_x[v][lane] = kCubicNodes[(v * kLanes / 2 + lane) % 4];
-      node_y[v][lane] = kCubicNodes[(v * kLanes / 2 + lane) / 4];
-    }
-    sums[0][v] = node_x[v] = middle.x + side * node_x[v];
-    sums[1][v] = node_y[v] = middle.y + side * node_y[v];
-    stage.affine.apply(sums[0][v], sums[1][v]);
-  }
-
+  NodeSums<Floats> quick(side);
+  NodeSums<Doubles> exact(side);
   near_count_ = 0;
   double near_terms = 0;
-  for (int k = 0; k < stage.knots; ++k) {
-    const Knot<double>& knot = knots[k];
-    const auto add_at_nodes = [&](auto logarithm) __attribute__((always_inline)) {
-      AF_UNROLL
-      for (int v = 0; v < kNodeVectors; ++v) {
-        const Doubles dx = node_x[v] - knot.x, dy = node_y[v] - knot.y;
-        const Doubles square = dx * dx + dy * dy + double{kTinySquare};
-        const Doubles term = square * logarithm(square);
-        sums[0][v] += knot.weight_x * term;
-        sums[1][v] += knot.weight_y * term;
-      }
-    };
-    if (errors_[k] <= threshold) {
-      add_at_nodes([](Doubles square) { return log2_precise<DoubleBits>(square); });
-      continue;
+  for (int k = 0; k < count; ++k) {
+    const Knot<double> knot = centred(k);
+    if (errors_[k] > threshold) {
+      const double reach_x = __builtin_fabs(knot.x) + side / 2,
+                   reach_y = __builtin_fabs(knot.y) + side / 2;
+      const float farthest = float(reach_x * reach_x + reach_y * reach_y) + kTinySquare;
+      near_[near_count_++] = {knot, farthest};
+      near_terms += weights_[k] * farthest;
+      // What the reference takes out of the term is a quadratic, which the cubic holds exactly.
+      const double offset = log2_precise(double{farthest});
+      exact.add(knot, [&](Doubles) { return offset; });
+    } else if (far_in_float) {
+      quick.add(knot, [](Floats square) { return log2_ratio(square, make_divisor(1)); });
+    } else {
+      exact.add(knot, [](Doubles square) { return log2_precise<DoubleBits>(square); });
     }
-    const double dx = knot.x - middle.x, dy = knot.y - middle.y;
-    const double reach_x = __builtin_fabs(dx) + side / 2, reach_y = __builtin_fabs(dy) + side / 2;
-    const float farthest = float(reach_x * reach_x + reach_y * reach_y) + kTinySquare;
-    near_[near_count_++] = {{dx, dy, knot.weight_x, knot.weight_y}, farthest};
-    near_terms += weight_of(knot) * farthest;
-    // What the reference takes out of the term is a quadratic, which the cubic holds exactly.
-    const double offset = log2_precise(double{farthest});
-    add_at_nodes([&](Doubles) { return offset; });
   }
 
-  double gain = 0;
-  for (int axis = 0; axis < 2; ++axis) {
-    double values[4][4];
-    memcpy(values, sums[axis], sizeof values);
-    gain += to_powers(values, {scale_.x / side, scale_.y / side}, cubic_[axis]);
+  double values[2][16];
+  AF_UNROLL
+  for (int v = 0; v < exact.kVectors; ++v) {
+    Doubles position[] = {middle.x + exact.x[v], middle.y + exact.y[v]};
+    stage.affine.apply(position[0], position[1]);
+    AF_UNROLL
+    for (int axis = 0; axis < 2; ++axis) {
+      const float* far = reinterpret_cast<const float*>(quick.sums[axis]) + v * exact.kStep;
+      store(&values[axis][v * exact.kStep],
+            position[axis] + exact.sums[axis][v] + load_positions<Doubles>(far));
+    }
   }
-  gain += (8 + __builtin_sqrt(near_count_)) * near_terms;
+  const Point per_pixel{scale_.x / side, scale_.y / side};
+  const double gain = to_powers(values[0], per_pixel, cubic_[0]) +
+                      to_powers(values[1], per_pixel, cubic_[1]) +
+                      (8 + __builtin_sqrt(near_count_)) * near_terms;
   float_is_enough_ = 0x1p-24 * gain <= kRoundingErrorPixels;
 }
 
@@ -149,7 +184,9 @@ void SplineTiles::evaluate(int left, int top, const PositionTile& tile) const {
   using Real = std::remove_reference_t<decltype(V{}[0])>;
   constexpr int kStep = sizeof(V) / sizeof(Real);
   Real powers[2][4][4];
-  for (int i = 0; i < 32; ++i) powers[i / 16][i / 4 % 4][i % 4] = cubic_[i / 16][i / 4 % 4][i % 4];
+  for (int i = 0; i < 32; ++i) {
+    reinterpret_cast<Real*>(powers)[i] = reinterpret_cast<const double*>(cubic_)[i];
+  }
   float* const planes[] = {tile.x, tile.y};
   const int rows = tile.rows;
 

@@ -5,6 +5,9 @@
 namespace augfuse {
 namespace cuda {
 
+// A share of the 1/32 px allowed in all. Past it the sum is taken in float64.
+constexpr float kFloatErrorPixels = 1.0f / 40;
+
 // Where a quad samples the input.
 struct Positions {
   float x[kQuad], y[kQuad];
@@ -28,7 +31,7 @@ struct Positions {
   }
 
   AF_INLINE void map(const Launch& launch, const Stage& stage, int index) {
-    if (stage.float_is_enough) {
+    if (stage.float_error <= kFloatErrorPixels) {
       const FloatMaps maps = launch.float_maps[index];
       return map_directly(maps, launch.float_knots + stage.first_knot, stage.knots, x, y);
     }

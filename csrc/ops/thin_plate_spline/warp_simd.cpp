@@ -11,6 +11,24 @@ namespace {
 constexpr float kRowsAhead = 6;
 constexpr int kPitchVectors = kStripPitch / kLanes;
 
+// One bit for each vector of a row.
+using VectorSet = uint64_t;
+static_assert(kSpanVectors <= 64);
+
+template <class Body>
+AF_INLINE void for_each(VectorSet set, Body body) {
+  for (; set; set &= set - 1) body(__builtin_ctzll(set));
+}
+
+AF_INLINE bool any_above(Words a, uint32_t most_a, Words b, uint32_t most_b) {
+#ifdef __AVX512F__
+  return !_kortestz_mask16_u8(_mm512_cmpgt_epu32_mask(__m512i(a), _mm512_set1_epi32(most_a)),
+                              _mm512_cmpgt_epu32_mask(__m512i(b), _mm512_set1_epi32(most_b)));
+#else
+  return any((a > most_a) | (b > most_b));
+#endif
+}
+
 int most_knots(const Job& job, const Tables& tables) {
   int most = 0;
   for (int i = 0; i < job.stages.count; ++i) {
@@ -43,11 +61,11 @@ class Warper {
         sampler.look_ahead(ahead * (x_[rows_ - 1][middle][0] - x_[0][middle][0]),
                            ahead * (y_[rows_ - 1][middle][0] - y_[0][middle][0]));
         for (int row = 0; row < rows_; ++row) {
-          const bool covered = confine_row(last_, row, job_.stages.count <= 1);
+          const VectorSet bordered = confine_row(last_, row, job_.stages.count <= 1);
           if (job_.source == Source::kNearestBits) {
-            copy_row(row, covered);
+            copy_row(row, bordered);
           } else {
-            sample_row(sampler, row, covered);
+            sample_row(sampler, row, bordered);
           }
         }
       }
@@ -69,9 +87,7 @@ class Warper {
         map_affine(stage(index).affine.as<float>(), index == 0);
       }
       for (int row = 0; index + 1 < job_.stages.count && row < rows_; ++row) {
-        if (confine_row(stage(index), row, index == 0)) {
-          for (auto& coverage : coverage_[row]) coverage = Coverage<Floats>::full();
-        }
+        confine_row(stage(index), row, index == 0);
       }
     }
   }
@@ -105,58 +121,52 @@ class Warper {
   // The coverage of a row: kept for the whole strip only when several stages add to it.
   Coverage<Floats>* coverage_of(int row) { return coverage_[job_.stages.count > 1 ? row : 0]; }
 
-  // Applies a stage's border. Returns true, and leaves the coverage unset, if this is the first
-  // border and the whole row lies inside the frame.
-  bool confine_row(const Stage& bordered, int row, bool is_first) {
-    const Stage stage = bordered;
-    const int vectors = padded_pixels() / kLanes;
+  // Applies a stage's border to the vectors that reach outside its frame. Returns those that any
+  // border has touched so far; the coverage of the others is full, and is not stored.
+  VectorSet confine_row(const Stage& stage, int row, bool is_first) {
     Floats *x = x_[row], *y = y_[row];
-    if (is_first && is_inside(x, vectors, stage.frame.width) &&
-        is_inside(y, vectors, stage.frame.height)) {
-      return true;
+    // As unsigned integers, floats from 0 up keep their order, and NaN and negatives come after.
+    const auto last_x = bit_cast<uint32_t>(float(stage.frame.width - 1));
+    const auto last_y = bit_cast<uint32_t>(float(stage.frame.height - 1));
+    VectorSet outside = 0;
+    for (int v = padded_pixels() / kLanes - 1; v >= 0; --v) {
+      outside = 2 * outside + any_above(Words(x[v]), last_x, Words(y[v]), last_y);
     }
+    const VectorSet earlier = is_first ? 0 : bordered_[row];
     Coverage<Floats>* coverages = coverage_of(row);
-    const bool nearest = nearest_;
-    for (int v = 0; v < vectors; ++v) {
-      Coverage<Floats> coverage = is_first ? Coverage<Floats>::full() : coverages[v];
+    for_each(outside, [&](int v) {
+      Coverage<Floats> coverage = earlier >> v & 1 ? coverages[v] : Coverage<Floats>::full();
       Floats at_x = x[v], at_y = y[v];
-      coverage.confine_to(stage, nearest, at_x, at_y);
+      coverage.confine_to(stage, nearest_, at_x, at_y);
       x[v] = at_x, y[v] = at_y;
       coverages[v] = coverage;
-    }
-    return false;
+    });
+    return bordered_[row] = earlier | outside;
   }
 
-  // As unsigned integers, floats from 0 up keep their order, and NaN and negatives come after.
-  static bool is_inside(const Floats* positions, int vectors, int extent) {
-    Words highest{};
-    for (int v = 0; v < vectors; ++v) highest = greater(highest, Words(positions[v]));
-    return !any(highest > bit_cast<uint32_t>(float(extent - 1)));
-  }
-
-  void sample_row(Sampler& sampler, int row, bool covered) {
+  void sample_row(Sampler& sampler, int row, VectorSet bordered) {
     Span span;
     span.x = left_, span.y = top_ + row, span.pixels = pixels_;
-    const int vectors = span.vectors();
-    sampler.locate(x_[row], y_[row], vectors);
+    sampler.locate(x_[row], y_[row], span.vectors());
     const Coverage<Floats>* coverages = coverage_of(row);
     for (int channel = 0; channel < job_.in.channels; channel += kSpanChannels) {
       span.first_channel = channel;
       span.channels = lesser(kSpanChannels, job_.in.channels - channel);
       sampler.sample(span);
-      for (int c = 0; !covered && c < span.channels; ++c) {
-        for (int v = 0; v < vectors; ++v) span.planes[c][v] = coverages[v].blend(span.planes[c][v]);
-      }
+      for_each(bordered & ~VectorSet{0} >> (64 - span.vectors()), [&](int v) {
+        for (int c = 0; c < span.channels; ++c)
+          span.planes[c][v] = coverages[v].blend(span.planes[c][v]);
+      });
       finish(job_, tables_, span, job_.out);
     }
   }
 
-  void copy_row(int row, bool covered) {
+  void copy_row(int row, VectorSet bordered) {
     Ints columns[kSpanVectors], rows[kSpanVectors];  // a row of -1 stands for the fill
     for (int v = 0; v < divide_up(pixels_, kLanes); ++v) {
       columns[v] = nearest_pixel(x_[row][v], job_.in.size.width);
       rows[v] = nearest_pixel(y_[row][v], job_.in.size.height);
-      if (!covered) rows[v] |= coverage_of(row)[v].cover == 0.0f;
+      if (bordered >> v & 1) rows[v] |= coverage_of(row)[v].cover == 0.0f;
     }
     with_element_size(info(job_.in.type).size, [&]<class T>(T) {
       const Image in = job_.in, out = job_.out;
@@ -180,6 +190,7 @@ class Warper {
   int left_, top_, pixels_, rows_;
   Floats x_[kTileSide][kPitchVectors], y_[kTileSide][kPitchVectors];
   Coverage<Floats> coverage_[kTileSide][kSpanVectors];
+  VectorSet bordered_[kTileSide];
 };
 
 }  // namespace
