@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-SUITES = ("operators", "dali_operators")
+SUITES = ("operators", "dali_operators", "recipes", "limits", "gpu")
 
 
 def main() -> None:
@@ -33,7 +33,8 @@ def main() -> None:
             continue
         for case in suite.cases():
             if re.search(options.only, case.name):
-                results.append({"suite": name, **harness.measure(case, options.seconds)})
+                with case.setting():
+                    results.append({"suite": name, **harness.measure(case, options.seconds)})
                 print(report.table_rows(results[-1]), flush=True)
 
     options.output.parent.mkdir(parents=True, exist_ok=True)

@@ -2,8 +2,9 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,6 @@ import torch
 
 OURS, FLOOR = "augfuse", "copy"
 MIN_ROUNDS, MAX_ROUNDS, SLICE_SECONDS = 5, 25, 0.02
-
-Suite = Callable[[], Iterator["Case"]]
 
 
 @dataclass
@@ -32,7 +31,10 @@ class Case:
     # How far a peer's output may be from ours: at the worst element, and on average.
     tolerance: tuple[float, float] = (0, 0)
     on_gpu: bool = False
-    notes: dict[str, Any] = field(default_factory=dict)
+    # For random work: every contender runs this many rounds, and means replace medians.
+    draws: int = 0
+    # Entered for the checks and the timing, to set threads or the instruction set.
+    setting: Callable[[], AbstractContextManager[Any]] = nullcontext
 
 
 def _as_float(array: Any) -> Any:
@@ -85,6 +87,7 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
         calls[name] = max(round(SLICE_SECONDS / once), 1)
         rounds = min(rounds, max(round(seconds / (once * calls[name])), MIN_ROUNDS))
 
+    rounds = case.draws or rounds
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, contender in case.contenders.items():
@@ -94,13 +97,17 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
 
     rows = {}
     for name, contender in case.contenders.items():
-        ratios = [theirs / ours for theirs, ours in zip(times[name], times[OURS], strict=True)]
-        ratio = statistics.median(ratios)
+        if case.draws:
+            typical = statistics.mean(times[name])
+            ratio = typical / statistics.mean(times[OURS])
+        else:
+            typical = statistics.median(times[name])
+            ratio = statistics.median(np.divide(times[name], times[OURS]).tolist())
         rows[name] = {
-            "ms_per_image": float(f"{statistics.median(times[name]) / case.images * 1e3:.4g}"),
+            "ms_per_image": float(f"{typical / case.images * 1e3:.4g}"),
             "ratio": float(f"{ratio:.3g}"),
             "agrees": name in compared or None,
             "mark": contender.mark and round(contender.mark, 3),
             "met": contender.mark and ratio >= contender.mark,
         }
-    return {"name": case.name, "rounds": rounds, **case.notes, "contenders": rows}
+    return {"name": case.name, "rounds": rounds, "contenders": rows}

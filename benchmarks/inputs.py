@@ -54,3 +54,8 @@ def one(result: Any) -> list[Any]:
 def copy_of(images: Any, mark: float | None = None) -> Contender:
     """The floor: a fresh copy of the same bytes."""
     return Contender(images.clone if isinstance(images, torch.Tensor) else images.copy, mark=mark)
+
+
+def scans(count: int) -> Any:
+    """A uint16 batch of 2048x2048x1."""
+    return np.ascontiguousarray(photos(count, 2048, 2048)[..., 1:2]).astype(np.uint16) * 257

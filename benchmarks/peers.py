@@ -1,6 +1,9 @@
 """What a torch user would write without augfuse."""
 
+from typing import Any
+
 import torch
+from kornia import augmentation
 from kornia.geometry import transform
 from torch import Tensor
 
@@ -25,3 +28,46 @@ def whole_and_quarters(images: Tensor) -> list[Tensor]:
 
 def resize(images: Tensor, size: tuple[int, int]) -> Tensor:
     return torch.nn.functional.interpolate(images, size, mode="bilinear", antialias=True)
+
+
+def kornia_recipe() -> torch.nn.Module:
+    """The standard recipe. Kornia picks among alternatives once for the batch."""
+    k = augmentation
+    return k.ImageSequential(
+        k.RandomHorizontalFlip(p=0.5),
+        k.RandomVerticalFlip(p=0.5),
+        k.ImageSequential(
+            k.RandomAffine(degrees=20, translate=(0.1, 0.1), scale=(0.8, 1.2), shear=20, p=0.8),
+            k.RandomThinPlateSpline(scale=0.25, p=0.8),
+            random_apply=1,
+        ),
+        k.ImageSequential(
+            k.RandomGamma(gamma=(0.5, 1.5), gain=(0.5, 1.2), p=0.5),
+            k.RandomContrast(contrast=(0.8, 1.2), p=0.5),
+            k.RandomBrightness(brightness=(0.8, 1.2), p=0.5),
+            random_apply=1,
+        ),
+    )
+
+
+def albumentations_recipe() -> Any:
+    """The nearest chain. Its OneOf always applies its choice, so the probability moves outside."""
+    import albumentations as a
+
+    affine = a.Affine(
+        rotate=(-20, 20),
+        translate_percent=(-0.1, 0.1),
+        scale=(0.8, 1.2),
+        keep_ratio=True,
+        shear={"x": (-20, 20), "y": (0, 0)},
+    )
+    spline = a.ThinPlateSpline(scale_range=(0.125, 0.125), num_control_points=2)  # its fewest
+    tones = [
+        a.RandomGamma((50, 150)),
+        a.RandomBrightnessContrast(0, 0.2),
+        a.RandomBrightnessContrast(0.2, 0),
+    ]
+    return a.Compose(
+        [a.HorizontalFlip(), a.VerticalFlip(), a.OneOf([affine, spline], 0.8), a.OneOf(tones, 0.5)],
+        seed=0,
+    )

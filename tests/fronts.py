@@ -1,6 +1,7 @@
 """Every front and device behind one interface: NumPy arrays in NHWC, in and out."""
 
 import contextlib
+import dataclasses
 import importlib.util
 import os
 import sys
@@ -12,6 +13,7 @@ import pytest
 import torch
 
 import augfuse.numpy
+import augfuse.numpy._recipe
 import augfuse.torch
 from augfuse import _native
 
@@ -29,6 +31,7 @@ needs_dali_builtins = pytest.mark.skipif(
     not HAS_DALI or not hasattr(fn, "readers"), reason="DALI's built-in operators are missing"
 )
 ERRORS = (ValueError, RuntimeError)
+LABELS = {"mask", "keypoints", "boxes"}
 ITEM_RANKS = {"gamma": 0, "gain": 0, "smoothing": 0, "fill": 0, "src": 2, "dst": 2}
 
 
@@ -64,14 +67,23 @@ class NumpyFront(Front):
         with self.active():
             return getattr(augfuse.numpy, name)(images, **arguments)
 
+    def recipe(self, recipe, images, **arguments):
+        with self.active():
+            return recipe(images, **arguments)
+
 
 class HostCudaFront(NumpyFront):
     """The CUDA launch plan and kernel bodies, run on the host."""
 
+    @contextlib.contextmanager
     def active(self):
         import host_cuda
 
-        return mock.patch.object(augfuse.numpy, "_native", host_cuda)
+        with (
+            mock.patch.object(augfuse.numpy, "_native", host_cuda),
+            mock.patch.object(augfuse.numpy._recipe, "_native", host_cuda),
+        ):
+            yield
 
 
 class TorchFront(Front):
@@ -88,6 +100,25 @@ class TorchFront(Front):
     def call(self, name, images, **arguments):
         result = getattr(augfuse.torch, name)(self.to_torch(images), **arguments)
         return map_result(self.to_numpy, result)
+
+    def recipe(self, recipe, images, **arguments):
+        def to_device(array):
+            return torch.from_numpy(array.copy()).to(self.device)
+
+        has_channels = {"image": True, "mask": np.ndim(arguments.get("mask")) == images.ndim}
+        for key in LABELS & arguments.keys():
+            arguments[key] = map_result(
+                self.to_torch if has_channels.get(key) else to_device, arguments[key]
+            )
+        result = recipe(self.to_torch(images), **arguments)
+        if not isinstance(result, dict):
+            return map_result(self.to_numpy, result)
+        return {
+            key: map_result(
+                self.to_numpy if has_channels.get(key) else lambda x: x.cpu().numpy(), value
+            )
+            for key, value in result.items()
+        }
 
 
 def feed(samples, device="cpu", layout=None):
@@ -127,6 +158,39 @@ class DaliFront(Front):
 
         outputs = [np.stack(samples) for samples in run_pipeline(len(images), self.device, build)]
         return outputs if name == "grid_split" and not arguments.get("stack") else outputs[0]
+
+    def recipe(self, recipe, images, **arguments):
+        if len(images) == 0:
+            pytest.skip("DALI has no empty batches")
+        if images.dtype.kind == "f" and recipe.max_value is None:
+            recipe = dataclasses.replace(recipe, max_value=1.0)
+        slots = {}
+
+        def build():
+            nodes = {
+                key: feed(value, self.device)
+                if key in LABELS
+                else feed(np.broadcast_to(value, len(images)))
+                for key, value in arguments.items()
+            }
+            result = recipe(
+                feed(images, self.device, "FHWC" if images.ndim == 5 else "HWC"), **nodes
+            )
+            outputs = []
+            for key, value in (result if isinstance(result, dict) else {"image": result}).items():
+                slots[key] = map_result(
+                    lambda node: outputs.append(node) or len(outputs) - 1, value
+                )
+            return outputs
+
+        outputs = run_pipeline(len(images), self.device, build)
+        result = {
+            key: outputs[slot]
+            if isinstance(arguments.get(key.removesuffix("_visible")), list)
+            else map_result(lambda index: np.stack(outputs[index]), slot)
+            for key, slot in slots.items()
+        }
+        return result if len(result) > 1 else result["image"]
 
 
 ISAS = _native.available_isas()

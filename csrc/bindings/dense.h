@@ -10,7 +10,10 @@ namespace augfuse::dense {
 using DefaultLayouts = std::array<std::string_view, 4>;
 
 // An input array, and the outputs shaped after it. `Front` supplies
-//   Array, kLayouts, kKeepsChannelsLast, Tensor view(Array), Array empty(Array like, Tensor)
+//   Array, kLayouts, kKeepsChannelsLast
+//   Tensor view(Array)                and host_view, for a parameter
+//   Array empty(Array like, Tensor)   on the device of `like`
+//   Call(Array)                       holds the threads and the stream for one call
 template <class Front>
 class Arrays final : public Outputs {
  public:
@@ -39,7 +42,17 @@ class Arrays final : public Outputs {
   }
 
   const Batch& input() const { return batch_; }
-  std::vector<Array>& outputs() { return outputs_; }
+  Layout layout() const { return layout_; }
+
+  // Calls `apply` with the context of the input's device, and returns what it allocated.
+  template <class Operator>
+  std::vector<Array> run(Operator apply) {
+    {
+      typename Front::Call call(input_);
+      apply(Context{call.device(), *this});
+    }
+    return std::move(outputs_);
+  }
 
   Batch allocate(const OutputSpec& spec) override {
     const Layout layout = spec.layout(layout_);

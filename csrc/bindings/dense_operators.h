@@ -1,7 +1,4 @@
 // The operators as functions of arrays, which NumPy and torch register as they are.
-// Beyond what `Arrays` needs, `Front` supplies
-//   Tensor host_view(Array)   for a parameter
-//   Call(Array)               holds the threads and the stream for one call; has `device()`
 #pragma once
 
 #include "bindings/dense.h"
@@ -20,7 +17,7 @@ struct Operators {
                      LayoutName layout) {
     Arrays<Front> arrays(image, layout);
     const auto exponents = argument("gamma", gamma, arrays), gains = argument("gain", gain, arrays);
-    return run(image, arrays, [&](const Context& context) {
+    return arrays.run([&](const Context& context) {
       augfuse::gamma(context, arrays.input(), exponents, gains, max_value);
     })[0];
   }
@@ -30,8 +27,7 @@ struct Operators {
                                        LayoutName layout) {
     Arrays<Front> arrays(image, layout);
     const Grid grid = Grid::make(rows, cols, size, include_whole, stack);
-    return run(image, arrays,
-               [&](const Context& context) { augfuse::grid_split(context, arrays.input(), grid); });
+    return arrays.run([&](const Context& context) { augfuse::grid_split(context, arrays.input(), grid); });
   }
 
   static Array thin_plate_spline(Array image, Array src, Array dst, Array smoothing, Array fill,
@@ -46,7 +42,7 @@ struct Operators {
                                     normalized,
                                     interpolation,
                                     border};
-    return run(image, arrays, [&](const Context& context) {
+    return arrays.run([&](const Context& context) {
       augfuse::thin_plate_spline(context, arrays.input(), arguments);
     })[0];
   }
@@ -55,15 +51,6 @@ struct Operators {
   static Argument argument(std::string_view name, const Array& values, const Arrays<Front>& arrays,
                            int columns = 0) {
     return Argument::dense(name, Front::host_view(values), arrays.input().size(), columns);
-  }
-
-  template <class Operator>
-  static std::vector<Array> run(const Array& image, Arrays<Front>& arrays, Operator apply) {
-    {
-      typename Front::Call call(image);
-      apply(Context{call.device(), arrays});
-    }
-    return std::move(arrays.outputs());
   }
 };
 

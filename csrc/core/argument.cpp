@@ -54,7 +54,7 @@ void Argument::append_item(const Tensor& tensor) {
     values_.push_back(read_number(tensor.data, tensor.type, 0));
     return;
   }
-  if (tensor.shape == Shape{0}) return;
+  if (tensor.shape == Shape{0}) return;  // an empty list
   if (tensor.rank() != 2 || tensor.shape[1] != columns_) {
     fail(name_, " of sample ", entries_.size(), " must have shape (K, ", columns_, "), but has ",
          to_string(tensor.shape));

@@ -58,10 +58,10 @@ inline constexpr float kTinySquare = 1e-30f;
 // position = affine(u) + the knots' terms at u, where u = to_knots(output position).
 // Without knots, `to_knots` is the identity.
 struct Stage {
-  Affine<double> affine;
-  Affine<double> to_knots;  // scales and shifts only
+  Affine<double> affine = {};
+  Affine<double> to_knots = {};  // scales and shifts only
   int first_knot = 0, knots = 0;
-  Size frame;  // of the step's input
+  Size frame = {};  // of the step's input
   float fill = 0;
   Border border = Border::kConstant;
   float float_error = 0;  // bounds, in pixels, what summing all the knots in float32 adds

@@ -6,4 +6,45 @@ The operators are in `augfuse.numpy`, `augfuse.torch` and, after `import augfuse
 
 from importlib.metadata import version
 
+from augfuse.transforms import (
+    CenterCrop,
+    Compose,
+    GridSplit,
+    Normalize,
+    OneOf,
+    RandomAffine,
+    RandomBrightness,
+    RandomContrast,
+    RandomCutout,
+    RandomGamma,
+    RandomHorizontalFlip,
+    RandomResizedCrop,
+    RandomRoll,
+    RandomThinPlateSpline,
+    RandomVerticalFlip,
+    Resize,
+    Step,
+    standard_recipe,
+)
+
+__all__ = [
+    "CenterCrop",
+    "Compose",
+    "GridSplit",
+    "Normalize",
+    "OneOf",
+    "RandomAffine",
+    "RandomBrightness",
+    "RandomContrast",
+    "RandomCutout",
+    "RandomGamma",
+    "RandomHorizontalFlip",
+    "RandomResizedCrop",
+    "RandomRoll",
+    "RandomThinPlateSpline",
+    "RandomVerticalFlip",
+    "Resize",
+    "Step",
+    "standard_recipe",
+]
 __version__ = version("augfuse")

@@ -13,11 +13,6 @@ static_assert(kTypeIds.size() == static_cast<size_t>(DType::kUnsupported));
 
 constexpr size_t kScratchAlignment = 256;
 
-DType type_of(dali::DALIDataType id) {
-  if (id == DALI_NO_TYPE) return DType::kUnsupported;
-  return static_cast<DType>(std::ranges::find(kTypeIds, id) - kTypeIds.begin());
-}
-
 // In a stacked output the tiles count as frames, unless there are real ones.
 dali::TensorLayout layout_name(const Layout& layout, bool has_tile_axis) {
   std::string name = layout.name();
@@ -26,6 +21,16 @@ dali::TensorLayout layout_name(const Layout& layout, bool has_tile_axis) {
 }
 
 }  // namespace
+
+DType type_of(dali::DALIDataType id) {
+  if (id == DALI_NO_TYPE) return DType::kUnsupported;
+  return static_cast<DType>(std::ranges::find(kTypeIds, id) - kTypeIds.begin());
+}
+
+dali::DALIDataType type_id(DType type) {
+  require(type != DType::kBFloat16, "DALI has no bfloat16");
+  return kTypeIds[static_cast<int>(type)];
+}
 
 template <class Backend>
 Tensor view(const dali::TensorList<Backend>& batch, int index) {
@@ -129,7 +134,6 @@ const void* Call<Backend>::upload(std::span<const std::byte> bytes) {
 
 template <class Backend>
 Batch Call<Backend>::allocate(const OutputSpec& spec) {
-  require(spec.type != DType::kBFloat16, "DALI has no bfloat16");
   const auto& input = workspace_.Input<Backend>(0);
   const Layout layout = spec.layout(layout_);
   const dali::TensorLayout name = layout_name(layout, spec.tiles > 0);
@@ -139,7 +143,7 @@ Batch Call<Backend>::allocate(const OutputSpec& spec) {
   }
 
   auto& output = workspace_.Output<Backend>(next_output_++);
-  output.Resize(shapes, kTypeIds[static_cast<int>(spec.type)], dali::BatchContiguity::Contiguous);
+  output.Resize(shapes, type_id(spec.type), dali::BatchContiguity::Contiguous);
   output.SetLayout(name);
   Batch batch;
   for (int sample = 0; sample < input.num_samples(); ++sample) {

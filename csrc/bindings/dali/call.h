@@ -9,6 +9,9 @@
 
 namespace augfuse::dali_binding {
 
+DType type_of(dali::DALIDataType id);
+dali::DALIDataType type_id(DType type);
+
 // Sample `index` of a batch on either device.
 template <class Backend>
 Tensor view(const dali::TensorList<Backend>& batch, int index);

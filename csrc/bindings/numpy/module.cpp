@@ -1,10 +1,12 @@
 #include "bindings/numpy/front.h"
+#include "bindings/numpy/inspection.h"
 #include "cpu/isa.h"
 #include "cuda/runtime.h"
 
 PYBIND11_MODULE(_native, module) {
   using namespace augfuse;
   numpy::define_operators<numpy::Front>(module);
+  numpy::define_inspection(module);
 
   module.def("get_num_threads", [] { return numpy::thread_count.load(); });
   module.def("set_num_threads", [](int count) {

@@ -19,6 +19,13 @@ def _parser() -> argparse.ArgumentParser:
     demo = commands.add_parser("demo", help="time a DALI pipeline against PythonFunction")
     demo.add_argument("folder", nargs="?", type=Path, help="your images (default: bundled photos)")
     demo.add_argument("--output", type=Path, default=Path("augfuse-demo.png"), metavar="FILE")
+
+    preview = commands.add_parser("preview", help="write a contact sheet of a recipe's draws")
+    preview.add_argument("image", type=Path)
+    preview.add_argument("--recipe", metavar="MODULE:NAME", help="default: the standard recipe")
+    preview.add_argument("--output", type=Path, default=Path("augfuse-preview.png"), metavar="FILE")
+    preview.add_argument("--count", type=int, default=14, help="how many draws (default: 14)")
+    preview.add_argument("--epoch", type=int, default=0, help="another number gives other draws")
     return parser
 
 

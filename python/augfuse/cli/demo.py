@@ -115,5 +115,6 @@ def run(folder: Path | None, output: Path) -> None:
     print(f"augfuse is {fast / slow:.1f}x as fast; mean pixel difference {difference:.2f} of 255")
 
     titles = ["before", "after: whole", *(f"tile {index}" for index in range(1, 5))]
-    sheet.write_sheet(output, titles, rows[: min(len(files), SHEET_ROWS)])
+    shown = rows[: min(len(files), SHEET_ROWS)]
+    sheet.write_sheet(output, titles, [list(map(sheet.cell, row)) for row in shown])
     print(f"Wrote {output}")

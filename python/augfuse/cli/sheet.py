@@ -23,8 +23,13 @@ def require_writable(path: Path) -> None:
         raise ValueError(f"--output {path}: there is no folder {path.parent}")
 
 
-def write_sheet(path: Path, titles: Sequence[str], rows: Sequence[Sequence[NDArray[Any]]]) -> None:
-    """Writes rows of uint8 RGB images under a title for each column."""
+def cell(pixels: NDArray[Any]) -> Image.Image:
+    """Fits a uint8 RGB image to one cell."""
+    return ImageOps.pad(Image.fromarray(pixels), (CELL, CELL), color="white")
+
+
+def write_sheet(path: Path, titles: Sequence[str], rows: Sequence[Sequence[Image.Image]]) -> None:
+    """Writes rows of cells under a title for each column."""
     pitch = CELL + GAP
     columns = max(map(len, rows))
     sheet = Image.new("RGB", (GAP + columns * pitch, HEADER + len(rows) * pitch), "white")
@@ -33,7 +38,6 @@ def write_sheet(path: Path, titles: Sequence[str], rows: Sequence[Sequence[NDArr
         middle = (GAP + column * pitch + CELL // 2, HEADER // 2)
         pen.text(middle, title, fill="black", anchor="mm", font_size=15)
     for row, images in enumerate(rows):
-        for column, pixels in enumerate(images):
-            cell = ImageOps.pad(Image.fromarray(pixels), (CELL, CELL), color="white")
-            sheet.paste(cell, (GAP + column * pitch, HEADER + row * pitch))
+        for column, image in enumerate(images):
+            sheet.paste(image, (GAP + column * pitch, HEADER + row * pitch))
     sheet.save(path)

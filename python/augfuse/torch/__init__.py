@@ -10,7 +10,8 @@ from augfuse import _install
 
 _install.require("torch", "augfuse.torch", "torch")
 
-from augfuse.torch import _gradients, _shapes  # noqa: E402, F401 (they register themselves)
-from augfuse.torch._operators import gamma, grid_split, thin_plate_spline  # noqa: E402
+from augfuse.torch import _gradients, _recipe, _shapes  # noqa: F401 (they register themselves)
+from augfuse.torch._module import Augment
+from augfuse.torch._operators import gamma, grid_split, thin_plate_spline, warp_points
 
-__all__ = ["gamma", "grid_split", "thin_plate_spline"]
+__all__ = ["Augment", "gamma", "grid_split", "thin_plate_spline", "warp_points"]

@@ -11,7 +11,7 @@ from augfuse.torch import _library  # noqa: F401 (defines torch.ops.augfuse)
 
 Parameter = Tensor | ArrayLike
 
-_CPU = torch.device("cpu")
+CPU = torch.device("cpu")
 
 
 def on_host(values: Parameter) -> Tensor:
@@ -19,10 +19,10 @@ def on_host(values: Parameter) -> Tensor:
     if isinstance(values, Tensor):
         return values.cpu()
     if isinstance(values, (int, float)):
-        return torch.scalar_tensor(values, dtype=torch.float64, device=_CPU)
+        return torch.scalar_tensor(values, dtype=torch.float64, device=CPU)
     if isinstance(values, np.ndarray):
         values = values.copy()  # torch takes neither read-only nor reversed NumPy arrays
-    return torch.as_tensor(values, dtype=torch.float64, device=_CPU)
+    return torch.as_tensor(values, dtype=torch.float64, device=CPU)
 
 
 def gamma(
@@ -100,3 +100,18 @@ def thin_plate_spline(
         layout,
     )
     return result
+
+
+def warp_points(
+    points: Tensor, src: Parameter, dst: Parameter, *, smoothing: Parameter = 0.0
+) -> Tensor:
+    """Where `thin_plate_spline(image, src, dst)` moves the (x, y) `points` of the image.
+
+    This is the true inverse of the sampling map, which swapping `src` and `dst` only approximates.
+    Points have shape (P, 2) or (N, P, 2), in the frame of `src`. It is not differentiable.
+    """
+    inputs = [on_host(values) for values in (points, src, dst, smoothing)]
+    if torch.is_grad_enabled() and any(values.requires_grad for values in inputs):
+        raise ValueError("warp_points is not differentiable; detach its arguments")
+    result: Tensor = torch.ops.augfuse.warp_points.default(*inputs)
+    return result.to(points.device)

@@ -6,8 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from augfuse import _native
 from augfuse.torch._axes import Axes, grid_parts
 from augfuse.torch._library import library
+from augfuse.transforms.output import DTYPES, LAYOUTS
 
 
 def empty_output(
@@ -38,17 +40,22 @@ def empty_output(
     return image.new_empty_strided(moved.shape, moved.stride(), dtype=dtype)
 
 
-def split_sizes(
+def _tiles(
+    image: Tensor,
+    axes: Axes,
     image_size: tuple[int, int],
     rows: int,
     cols: int,
     size: Sequence[int] | None,
     include_whole: bool,
-) -> list[Sequence[int]]:
-    return [
-        size or (bottom - top, right - left)
-        for top, bottom, left, right in grid_parts(image_size, rows, cols, include_whole)
-    ]
+    stack: bool,
+    **options: Any,
+) -> list[Tensor]:
+    parts = grid_parts(image_size, rows, cols, include_whole)
+    sizes = [size or (bottom - top, right - left) for top, bottom, left, right in parts]
+    if stack:
+        return [empty_output(image, axes, sizes[0], len(sizes), **options)]
+    return [empty_output(image, axes, tile, **options) for tile in sizes]
 
 
 @torch.library.register_fake("augfuse::gamma", lib=library)
@@ -60,20 +67,10 @@ def _gamma(
 
 
 @torch.library.register_fake("augfuse::grid_split", lib=library)
-def _grid_split(
-    image: Tensor,
-    rows: int,
-    cols: int,
-    size: list[int] | None,
-    include_whole: bool,
-    stack: bool,
-    layout: str | None,
-) -> list[Tensor]:
+def _grid_split(image: Tensor, *arguments: Any) -> list[Tensor]:
+    *grid, layout = arguments
     axes = Axes.of(image, layout)
-    sizes = split_sizes(axes.size(image), rows, cols, size, include_whole)
-    if stack:
-        return [empty_output(image, axes, sizes[0], len(sizes))]
-    return [empty_output(image, axes, tile) for tile in sizes]
+    return _tiles(image, axes, axes.size(image), *grid)
 
 
 @torch.library.register_fake("augfuse::thin_plate_spline", lib=library)
@@ -81,3 +78,65 @@ def _thin_plate_spline(image: Tensor, *arguments: Any) -> Tensor:
     *_, size, _normalized, _interpolation, _border, layout = arguments
     axes = Axes.of(image, layout)
     return empty_output(image, axes, size or axes.size(image))
+
+
+def _recipe_size(program: str, size: tuple[int, int]) -> tuple[int, int]:
+    """Stays symbolic, unless a `Resize` of the shorter side makes the input's size matter."""
+    probes = [(101, 211), (307, 103)]
+    results = [_native.recipe_size(program, probe) for probe in probes]
+    if results == probes:
+        return size
+    if results[0] == results[1]:
+        return results[0]
+    return _native.recipe_size(program, (int(size[0]), int(size[1])))
+
+
+def _output_line(program: str, step: str) -> list[float] | None:
+    lines = [line.split() for line in program.splitlines()]
+    return next(([float(word) for word in words[1:]] for words in lines if words[0] == step), None)
+
+
+def _recipe_outputs(source: Tensor, axes: Axes, program: str, **options: Any) -> list[Tensor]:
+    size = _recipe_size(program, axes.size(source))
+    grid = _output_line(program, "GridSplit")
+    if grid is None:
+        return [empty_output(source, axes, size, **options)]
+    rows, cols, height, width, include_whole, stack = map(int, grid)
+    tile = (height, width) if height else None
+    return _tiles(source, axes, size, rows, cols, tile, bool(include_whole), bool(stack), **options)
+
+
+@torch.library.register_fake("augfuse::recipe_image", lib=library)
+def _recipe_image(image: Tensor, program: str, *arguments: Any) -> list[Tensor]:
+    axes, normalize = Axes.of(image, arguments[-1]), _output_line(program, "Normalize")
+    if normalize is None:
+        return _recipe_outputs(image, axes, program)
+    dtype, image_axes = getattr(torch, DTYPES[int(normalize[0])]), LAYOUTS[int(normalize[1])]
+    return _recipe_outputs(image, axes, program, dtype=dtype, image_axes=image_axes)
+
+
+@torch.library.register_fake("augfuse::recipe_mask", lib=library)
+def _recipe_mask(mask: Tensor, image: Tensor, program: str, *arguments: Any) -> list[Tensor]:
+    letters = Axes.of(image, arguments[-1]).letters
+    axes = Axes(letters if mask.ndim == image.ndim else letters.replace("C", ""))
+    return _recipe_outputs(mask, axes, program)
+
+
+def _moved_type(rows: Tensor) -> torch.dtype:
+    return torch.float64 if rows.dtype == torch.float64 else torch.float32
+
+
+@torch.library.register_fake("augfuse::recipe_rows", lib=library)
+def _recipe_rows(tables: list[Tensor], ragged: bool, columns: int, *arguments: Any) -> list[Tensor]:
+    results = []
+    for table in tables:
+        shape = table.shape[:-1] or table.shape
+        results.append(table.new_empty((*shape, columns), dtype=_moved_type(table)))
+        results.append(table.new_empty(shape, dtype=torch.bool))
+    return results
+
+
+@torch.library.register_fake("augfuse::warp_points", lib=library)
+def _warp_points(points: Tensor, src: Tensor, dst: Tensor, smoothing: Tensor) -> Tensor:
+    batch = torch.broadcast_shapes(points.shape[:-2], src.shape[:-2], dst.shape[:-2])
+    return points.new_empty((*batch, *points.shape[-2:]), dtype=_moved_type(points))

@@ -9,11 +9,11 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from augfuse import _native
 from augfuse._arguments import Border, Interpolation, size_list
+from augfuse.numpy._arrays import readable
 
 __all__ = [
     "gamma",
@@ -21,6 +21,7 @@ __all__ = [
     "grid_split",
     "set_num_threads",
     "thin_plate_spline",
+    "warp_points",
 ]
 
 
@@ -42,14 +43,6 @@ def _default_threads() -> int:
 set_num_threads(_default_threads())
 
 
-def _readable(values: ArrayLike) -> NDArray[Any]:
-    """The array itself, or a copy if it is misaligned or in the other byte order."""
-    array = np.asarray(values)
-    if array.dtype.isnative and array.flags.aligned:
-        return array
-    return array.astype(array.dtype.newbyteorder("="))
-
-
 def gamma(
     image: NDArray[Any],
     gamma: ArrayLike,
@@ -62,7 +55,7 @@ def gamma(
 
     `m` is `max_value`: by default 255 for uint8, 65535 for uint16 and 1 for floats.
     """
-    return _native.gamma(_readable(image), _readable(gamma), _readable(gain), max_value, layout)
+    return _native.gamma(readable(image), readable(gamma), readable(gain), max_value, layout)
 
 
 def grid_split(
@@ -82,7 +75,7 @@ def grid_split(
     a tile axis before the image axes, and needs equal tiles.
     """
     tiles = _native.grid_split(
-        _readable(image), rows, cols, size_list(size), include_whole, stack, layout
+        readable(image), rows, cols, size_list(size), include_whole, stack, layout
     )
     return tiles[0] if stack else tiles
 
@@ -108,14 +101,25 @@ def thin_plate_spline(
     `RBFInterpolator(dst, src, kernel="thin_plate_spline", smoothing=smoothing)`.
     """
     return _native.thin_plate_spline(
-        _readable(image),
-        _readable(src),
-        _readable(dst),
-        _readable(smoothing),
-        _readable(fill),
+        readable(image),
+        readable(src),
+        readable(dst),
+        readable(smoothing),
+        readable(fill),
         size_list(size),
         normalized,
         interpolation,
         border,
         layout,
     )
+
+
+def warp_points(
+    points: ArrayLike, src: ArrayLike, dst: ArrayLike, *, smoothing: ArrayLike = 0.0
+) -> NDArray[Any]:
+    """Where `thin_plate_spline(image, src, dst)` moves the (x, y) `points` of the image.
+
+    This is the true inverse of the sampling map, which swapping `src` and `dst` only approximates.
+    Points have shape (P, 2) or (N, P, 2), in the frame of `src`.
+    """
+    return _native.warp_points(*map(readable, (points, src, dst, smoothing)))

@@ -1,0 +1,66 @@
+"""`augfuse preview`: a contact sheet of a recipe's random draws."""
+
+import importlib
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from augfuse.cli import sheet
+from augfuse.transforms import Compose, Step, standard_recipe
+from augfuse.transforms.output import OutputStep
+
+from PIL import Image, ImageOps  # isort: skip (`sheet` reports a missing Pillow)
+
+COLUMNS = 5
+
+
+def load_recipe(reference: str) -> Compose:
+    module, _, name = reference.rpartition(":")
+    if not module:
+        raise ValueError(f"--recipe must be module:name, but is {reference!r}")
+    path = Path(module)
+    sys.path.insert(0, os.fspath(path.parent))
+    found = getattr(importlib.import_module(path.name.removesuffix(".py")), name, None)
+    found = getattr(found, "recipe", found)  # an Augment module
+    if not isinstance(found, Step):
+        raise ValueError(f"{module} has no recipe named {name}")
+    return found if isinstance(found, Compose) else Compose([found])
+
+
+def viewable(recipe: Compose) -> Compose:
+    """Without Normalize and GridSplit, whose results are not one picture."""
+    kept = [step for step in recipe.steps if not isinstance(step, OutputStep)]
+    return replace(recipe, steps=[viewable(s) if isinstance(s, Compose) else s for s in kept])
+
+
+def read_image(path: Path) -> Any:
+    with Image.open(path) as opened:
+        upright = ImageOps.exif_transpose(opened)
+    if upright.mode.startswith("I"):
+        return np.asarray(upright).astype(np.uint16)[..., None].repeat(3, -1)
+    return np.asarray(upright.convert("RGB"))
+
+
+def run(image: Path, recipe: str | None, output: Path, count: int, epoch: int) -> None:
+    if not 1 <= count <= 400:
+        raise ValueError(f"--count must be from 1 to 400, but is {count}")
+    sheet.require_writable(output)
+    steps = viewable(load_recipe(recipe) if recipe else standard_recipe())
+    pixels = read_image(image)
+    white = steps._options()["max_value"]
+    if pixels.dtype == np.uint8 and white:
+        pixels = pixels * np.float32(white / 255)
+    to_bytes = 255 / (white or np.iinfo(pixels.dtype).max)
+
+    steps.explain()
+    cells = []
+    for index in range(-1, count):
+        drawn = pixels if index < 0 else steps(pixels, ids=index, epoch=epoch)
+        cells.append(sheet.cell(np.rint(drawn * to_bytes).clip(0, 255).astype(np.uint8)))
+    rows = [cells[start : start + COLUMNS] for start in range(0, len(cells), COLUMNS)]
+    sheet.write_sheet(output, ["original, then draws"], rows)
+    print(f"Wrote {output}")

@@ -1,0 +1,139 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, Dataset
+
+import augfuse as af
+from augfuse.torch import Augment
+from recipes.chains import AFFINE, FLIPS
+
+
+@pytest.fixture
+def images(device):
+    return torch.rand(2, 3, 30, 40, generator=torch.Generator().manual_seed(0)).to(device)
+
+
+def test_trains_inside_sequential_under_autocast(images, device):
+    augment = Augment(af.standard_recipe())
+    model = copy.deepcopy(nn.Sequential(augment, nn.Conv2d(3, 2, 3))).to(device)
+    with torch.autocast(device, torch.bfloat16):
+        assert {augment(images).dtype for _ in range(10)} == {torch.float32}
+        model(images).sum().backward()
+    assert model[1].weight.grad.abs().sum() > 0
+    assert list(model.state_dict()) == ["1.weight", "1.bias"]
+
+
+def test_pickles(images):
+    augment = Augment(af.standard_recipe())
+    copied = pickle.loads(pickle.dumps(augment))
+    assert torch.equal(copied(images, ids=[1, 2], epoch=0), augment(images, ids=[1, 2], epoch=0))
+
+
+def test_eval_skips_random_steps_and_crops_the_centre(images):
+    steps = [af.OneOf([af.RandomResizedCrop(10), af.Resize((10, 10))]), af.standard_recipe()]
+    augment = Augment([*steps, af.Normalize(0.5, 0.5)]).eval()
+    state = torch.get_rng_state()
+    resized = nn.functional.interpolate(images[..., 5:35], 10, mode="bilinear", antialias=True)
+    torch.testing.assert_close(augment(images), 2 * resized - 1)
+    assert torch.equal(torch.get_rng_state(), state)
+    assert not torch.equal(augment.train()(images), augment(images))
+
+
+def test_a_dict_passes_through(images):
+    batch = {"image": images, "mask": (images[:, 0] * 9).long(), "label": "kept"}
+    result = Augment(af.RandomHorizontalFlip(1))(batch)
+    assert result["label"] == "kept" and torch.equal(result["mask"], batch["mask"].flip(-1))
+
+
+def test_input_that_needs_a_gradient_is_refused(images):
+    with pytest.raises(ValueError, match="recipes are not differentiable"):
+        AFFINE(images.requires_grad_())
+    with torch.no_grad():
+        assert not AFFINE(images).requires_grad
+
+
+def test_tv_tensors_count_as_plain_tensors():
+    tv = pytest.importorskip("torchvision.tv_tensors")
+    image, mask = tv.Image(torch.zeros(3, 8, 10)), tv.Mask(torch.zeros(8, 10, dtype=torch.uint8))
+    boxes = tv.BoundingBoxes([[1, 2, 3, 4]], format="XYXY", canvas_size=(8, 10))
+    result = af.RandomHorizontalFlip(1)(image, mask=mask, boxes=boxes)
+    assert {type(value) for value in result.values()} == {torch.Tensor}
+    assert result["boxes"].tolist() == [[7, 2, 9, 4]]
+    sized = tv.BoundingBoxes([[1, 2, 3, 4]], format="XYWH", canvas_size=(8, 10))
+    for given, batch in ((sized, image), ([sized], image[None])):
+        with pytest.raises(ValueError, match="boxes must be XYXY, but are XYWH"):
+            AFFINE(batch, boxes=given)
+
+
+class Revealing(Dataset):
+    recipe = af.RandomContrast((0, 1))
+
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        large = self.recipe(torch.ones(3, 600, 600))  # enough to want threads
+        return large[0, 0, 0].item(), self.recipe(np.ones((1, 1), np.float32)).item()
+
+
+def seed_alike(worker):
+    torch.manual_seed(0)
+    np.random.seed(0)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_and_epochs_never_repeat(method):
+    torch.manual_seed(0)
+    Revealing()[0]  # the parent has used its threads
+    loader = DataLoader(
+        Revealing(), None, num_workers=2, multiprocessing_context=method, worker_init_fn=seed_alike
+    )
+    from_torch, from_numpy = zip(*loader, *loader, strict=True)
+    assert len(set(from_torch)) == len(set(from_numpy)) == 8
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [AFFINE],
+        [af.Resize(20), af.Normalize(0, 1, dtype="float16", layout="HWC")],
+        [af.CenterCrop(9), af.GridSplit()],
+        [af.GridSplit(size=4, stack=True)],
+    ],
+)
+def test_fake_kernels(images, steps):
+    image, zero = images.contiguous(memory_format=torch.channels_last), torch.tensor(0)
+    context = (image, af.Compose(steps)._program, None, zero, zero, None)
+    calls = [("recipe_image", context), ("recipe_mask", (image[:, 0].long(), *context))]
+    if not isinstance(steps[-1], af.GridSplit):
+        calls.append(("recipe_rows", ([torch.ones(2, 5, 4)], False, 4, *context)))
+        calls.append(
+            ("warp_points", (torch.ones(5, 2), torch.rand(2, 4, 2), torch.rand(4, 2), zero))
+        )
+    for name, arguments in calls:
+        op = getattr(torch.ops.augfuse, name).default
+        assert torch.Tag.cudagraph_unsafe in op.tags
+        checks = torch.library.opcheck(op, arguments, test_utils=("test_schema", "test_faketensor"))
+        assert set(checks.values()) == {"SUCCESS"}
+
+
+def test_compiles_as_one_graph_with_new_draws_on_each_call(images):
+    from torch._dynamo.testing import CompileCounterWithBackend
+
+    augment = Augment([af.RandomResizedCrop(16), af.standard_recipe(), *FLIPS])
+    points = torch.full((2, 3, 2), 12.0, device=images.device)
+
+    def step(images, epoch):
+        replayed = augment(images, keypoints=points, ids=torch.arange(2), epoch=epoch)
+        return augment(images) + 1, augment(images) + 1, replayed
+
+    counter = CompileCounterWithBackend("inductor")
+    compiled = torch.compile(step, backend=counter, fullgraph=True)
+    calls = [compiled(images, torch.tensor(epoch)) for epoch in range(3)]
+    assert counter.frame_count == 1
+    assert len({result.sum().item() for call in calls for result in call[:2]}) == 6
+    torch.testing.assert_close(calls[2][2], step(images, 2)[2], rtol=0, atol=0)
