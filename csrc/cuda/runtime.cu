@@ -9,6 +9,7 @@ namespace {
 
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
+  cudaGetLastError();  // or the next launch would be blamed for it
   std::string message = std::string("augfuse: CUDA error: ") + cudaGetErrorString(status);
   if (status == cudaErrorNoKernelImageForDevice) {
     message +=
@@ -28,7 +29,8 @@ Versions versions() {
 
 int gpu_count() {
   int count = 0;
-  return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess) cudaGetLastError();
+  return count;
 }
 
 void require_ready(void* stream) {

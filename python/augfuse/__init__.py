@@ -4,7 +4,9 @@ The operators are in `augfuse.numpy`, `augfuse.torch` and, after `import augfuse
 `nvidia.dali.fn.augfuse`. Importing this package imports neither torch nor DALI.
 """
 
+import importlib
 from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 from augfuse.transforms import (
     CenterCrop,
@@ -27,6 +29,10 @@ from augfuse.transforms import (
     standard_recipe,
 )
 
+if TYPE_CHECKING:
+    from augfuse import sources as sources
+    from augfuse.loader import Loader as Loader
+
 __all__ = [
     "CenterCrop",
     "Compose",
@@ -48,3 +54,12 @@ __all__ = [
     "standard_recipe",
 ]
 __version__ = version("augfuse")
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, since these need packages that the rest does not.
+    if name == "Loader":
+        return importlib.import_module("augfuse.loader").Loader
+    if name in ("dali", "numpy", "sources", "torch"):
+        return importlib.import_module(f"augfuse.{name}")
+    raise AttributeError(f"module 'augfuse' has no attribute {name!r}")

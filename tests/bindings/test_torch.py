@@ -82,3 +82,9 @@ def test_compiles_as_one_graph_forward_and_backward(images):
         output = function(*inputs)
         results.append([output, *torch.autograd.grad(output.square().sum(), inputs)])
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-5)
+
+
+def test_a_failed_allocation_says_so(device):
+    huge = torch.zeros(1, 1, 1, 1, device=device).expand(64, 32768, 32768, 32768)
+    with pytest.raises(RuntimeError, match="out of memory"):
+        augfuse.torch.gamma(huge, 2)

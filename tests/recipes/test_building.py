@@ -74,7 +74,8 @@ def test_a_nested_recipes_options_hold():
         (
             af.standard_recipe().steps,
             [
-                "RandomHorizontalFlip, RandomVerticalFlip, RandomAffine, RandomThinPlateSpline, RandomGamma, RandomContrast, RandomBrightness"
+                "RandomHorizontalFlip, RandomVerticalFlip, RandomAffine, "
+                "RandomThinPlateSpline, RandomGamma, RandomContrast, RandomBrightness"
             ],
         ),
         (

@@ -47,9 +47,9 @@ class Runner {
     }
 
     OutputSpec spec{input_.type, [&](Size size) { return recipe_.output_size(size); }};
-    if (recipe_.normalize && !mask_fill_) {
-      spec.type = recipe_.normalize->type;
-      spec.channels_first = recipe_.normalize->channels_first;
+    if (!mask_fill_) {
+      if (recipe_.normalize) spec.type = recipe_.normalize->type;
+      spec.channels_first = recipe_.channels_first;
     }
     outputs_ = recipe_.grid ? recipe_.grid->allocate(outputs, spec) : std::vector{outputs.allocate(spec)};
 

@@ -13,7 +13,8 @@ void move_range(Axis axis, int& begin, int& end) {
 }
 
 // Nearest sampling through this picks the input pixel under each output pixel's centre. The nudge,
-// half the least gap between a centre and an edge, settles ties whatever the rounding.
+// half the least gap between a centre and an edge, settles exact ties upwards. Past about 2000 px,
+// float32 can still pick the neighbour of a centre that lies within 1/1000 px of an edge.
 Warp stretch(Size from, Size to) {
   const double x = double(from.width) / to.width, y = double(from.height) / to.height;
   const Affine<double> map{x, 0, (x - 1) / 2 + 0.25 / to.width, 0, y, (y - 1) / 2 + 0.25 / to.height};

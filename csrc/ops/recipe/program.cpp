@@ -33,6 +33,9 @@ class Reader {
       const auto [name, line] = read_line();
       if (name == "Normalize") {
         read_normalize(line);
+      } else if (name == "Layout") {
+        require_valid(line.arguments.size() == 1);
+        recipe_.channels_first = line[0] != 0;
       } else {
         require_valid(name == "GridSplit" && line.arguments.size() == 6);
         std::optional<Shape> size;
@@ -93,15 +96,14 @@ class Reader {
     return std::move(step);
   }
 
-  // The type, the layout (0 to keep, 1 for CHW, 2 for HWC), the means and the deviations.
+  // The type, the means and the deviations.
   void read_normalize(const Step& line) {
     const size_t count = line.arguments.size();
-    require_valid(count >= 4 && count % 2 == 0);
+    require_valid(count >= 3 && count % 2 == 1);
     Normalize& normalize = recipe_.normalize.emplace();
     normalize.type = static_cast<DType>(line.integer(0, 0, static_cast<int>(DType::kFloat32)));
-    if (line.integer(1, 0, 2)) normalize.channels_first = line[1] == 1;
     const auto middle = line.arguments.begin() + count / 2 + 1;
-    normalize.mean.assign(line.arguments.begin() + 2, middle);
+    normalize.mean.assign(line.arguments.begin() + 1, middle);
     normalize.deviation.assign(middle, line.arguments.end());
     recipe_.needs_white = true;
   }

@@ -20,7 +20,6 @@ struct Identities {
 
 struct Normalize {
   DType type;
-  std::optional<bool> channels_first;
   std::vector<double> mean, deviation;
 
   std::vector<ChannelScale> scales(float white) const;
@@ -44,6 +43,7 @@ struct Recipe {
   std::vector<int> keypoint_flip;
   Step root;
   std::optional<Normalize> normalize;
+  std::optional<bool> channels_first;  // of the output images
   std::optional<Grid> grid;
   bool needs_white = false;
 };

@@ -26,6 +26,18 @@ def _parser() -> argparse.ArgumentParser:
     preview.add_argument("--output", type=Path, default=Path("augfuse-preview.png"), metavar="FILE")
     preview.add_argument("--count", type=int, default=14, help="how many draws (default: 14)")
     preview.add_argument("--epoch", type=int, default=0, help="another number gives other draws")
+
+    check = commands.add_parser(
+        "check", help="decode every sample of a source and list the bad ones"
+    )
+    check.add_argument("source", type=Path, help="a folder, list file, .rec, TFRecord or LMDB")
+    check.add_argument("--root", type=Path, help="where a list file's names start")
+    check.add_argument("--encoding", help="of a list file (default: UTF-8)")
+    check.add_argument("--image-key", help="of a TFRecord (default: image/encoded)")
+    check.add_argument("--label-key", help="of a TFRecord (default: image/class/label)")
+    check.add_argument("--channels", type=int, default=3, help="as for the loader (default: 3)")
+
+    commands.add_parser("info", help="show versions, hardware and which bindings load")
     return parser
 
 

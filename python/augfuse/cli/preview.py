@@ -3,7 +3,6 @@
 import importlib
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from augfuse.cli import sheet
 from augfuse.transforms import Compose, Step, standard_recipe
-from augfuse.transforms.output import OutputStep
+from augfuse.transforms.compose import as_recipe
 
 from PIL import Image, ImageOps  # isort: skip (`sheet` reports a missing Pillow)
 
@@ -28,13 +27,7 @@ def load_recipe(reference: str) -> Compose:
     found = getattr(found, "recipe", found)  # an Augment module
     if not isinstance(found, Step):
         raise ValueError(f"{module} has no recipe named {name}")
-    return found if isinstance(found, Compose) else Compose([found])
-
-
-def viewable(recipe: Compose) -> Compose:
-    """Without Normalize and GridSplit, whose results are not one picture."""
-    kept = [step for step in recipe.steps if not isinstance(step, OutputStep)]
-    return replace(recipe, steps=[viewable(s) if isinstance(s, Compose) else s for s in kept])
+    return as_recipe(found)
 
 
 def read_image(path: Path) -> Any:
@@ -49,7 +42,8 @@ def run(image: Path, recipe: str | None, output: Path, count: int, epoch: int) -
     if not 1 <= count <= 400:
         raise ValueError(f"--count must be from 1 to 400, but is {count}")
     sheet.require_writable(output)
-    steps = viewable(load_recipe(recipe) if recipe else standard_recipe())
+    # Without Normalize and GridSplit, whose results are not one picture.
+    steps = (load_recipe(recipe) if recipe else standard_recipe())._rebuilt(outputs=[])
     pixels = read_image(image)
     white = steps._options()["max_value"]
     if pixels.dtype == np.uint8 and white:

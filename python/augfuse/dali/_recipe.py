@@ -33,15 +33,27 @@ def _as_list(outputs: Any) -> list[Any]:
     return list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
 
 
+def _require_dynamic_executor(image: Any) -> None:
+    pipeline = Pipeline.current()
+    if image.device == "gpu" and pipeline is not None and not pipeline.exec_dynamic:
+        raise ValueError(
+            "labels on the CPU for an image on the GPU need DALI's default executor; leave "
+            "exec_dynamic, exec_async and exec_pipelined on, with one prefetch_queue_depth"
+        )
+
+
 def images(image: Any, *context: Any) -> list[Any]:
     return _as_list(fn.augfuse.recipe_image(image, **_keywords(*context)))
 
 
 def masks(mask: Any, image: Any, *context: Any) -> list[Any]:
+    if mask.device == "cpu":
+        _require_dynamic_executor(image)
     return _as_list(fn.augfuse.recipe_mask(mask, image, device=mask.device, **_keywords(*context)))
 
 
 def rows(given: Any, columns: int, image: Any, *context: Any) -> tuple[Any, Any]:
+    _require_dynamic_executor(image)
     on_gpu = given.device == "gpu"
     moved, visible = fn.augfuse.recipe_rows(
         given.cpu() if on_gpu else given,

@@ -3,7 +3,8 @@ from typing import Any
 
 from torch import nn
 
-from augfuse.transforms import Compose, Step
+from augfuse.transforms import Step
+from augfuse.transforms.compose import as_recipe
 
 
 class Augment(nn.Module):
@@ -14,10 +15,8 @@ class Augment(nn.Module):
 
     def __init__(self, recipe: Step | Sequence[Step]) -> None:
         super().__init__()
-        if not isinstance(recipe, Compose):
-            recipe = Compose([recipe] if isinstance(recipe, Step) else recipe)
-        self.recipe = recipe
-        self._evaluation = recipe.for_evaluation()
+        self.recipe = as_recipe(recipe)
+        self._evaluation = self.recipe.for_evaluation()
 
     def forward(self, image: Any, **options: Any) -> Any:
         recipe = self.recipe if self.training else self._evaluation

@@ -108,11 +108,14 @@ def _recipe_outputs(source: Tensor, axes: Axes, program: str, **options: Any) ->
 
 @torch.library.register_fake("augfuse::recipe_image", lib=library)
 def _recipe_image(image: Tensor, program: str, *arguments: Any) -> list[Tensor]:
-    axes, normalize = Axes.of(image, arguments[-1]), _output_line(program, "Normalize")
-    if normalize is None:
-        return _recipe_outputs(image, axes, program)
-    dtype, image_axes = getattr(torch, DTYPES[int(normalize[0])]), LAYOUTS[int(normalize[1])]
-    return _recipe_outputs(image, axes, program, dtype=dtype, image_axes=image_axes)
+    normalize, layout = _output_line(program, "Normalize"), _output_line(program, "Layout")
+    return _recipe_outputs(
+        image,
+        Axes.of(image, arguments[-1]),
+        program,
+        dtype=normalize and getattr(torch, DTYPES[int(normalize[0])]),
+        image_axes=layout and LAYOUTS[int(layout[0])],
+    )
 
 
 @torch.library.register_fake("augfuse::recipe_mask", lib=library)

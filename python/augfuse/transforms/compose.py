@@ -186,6 +186,18 @@ class Compose(_Group):
     def _for_evaluation(self) -> Step:
         return self.for_evaluation()
 
+    def _rebuilt(self, outputs: Sequence[Step], **options: Any) -> "Compose":
+        """The same steps and draws, with other output steps or options."""
+
+        def bare(step: Step) -> Step:
+            if not isinstance(step, _Group):
+                return step
+            steps = [bare(child) for child in step.steps if not isinstance(child, OutputStep)]
+            return Compose(steps) if isinstance(step, Compose) else replace(step, steps=steps)
+
+        steps = [bare(step) for step in self.steps if not isinstance(step, OutputStep)]
+        return Compose([*steps, *outputs], **{**self._options(), **options})
+
     def _arguments(self) -> Sequence[float]:
         return [sum(not isinstance(step, OutputStep) for step in self.steps)]
 
@@ -229,3 +241,9 @@ class Compose(_Group):
             self._integer("mask_fill", mask_fill, -(2**53), 2**53),
             *flip,
         )
+
+
+def as_recipe(steps: Step | Sequence[Step]) -> Compose:
+    if isinstance(steps, Compose):
+        return steps
+    return Compose(steps if isinstance(steps, Sequence) else [steps])

@@ -7,8 +7,14 @@ from typing import Any
 from augfuse.transforms.base import TINY, Step, as_list, line
 
 DTYPES = ("uint8", "uint16", "float16", "bfloat16", "float32")  # in the order of the native DType
-LAYOUTS = (None, "CHW", "HWC")
+LAYOUTS = ("HWC", "CHW")
 MOST_TILES = 4096
+
+
+def dtype_name(dtype: Any) -> str:
+    """The name of a type as NumPy, torch, Paddle or DALI writes it."""
+    name = str(getattr(dtype, "__name__", dtype)).lower().rpartition(".")[2]
+    return "float32" if name == "float" and dtype is not float else name
 
 
 class OutputStep(Step):
@@ -45,18 +51,29 @@ class Normalize(OutputStep):
             stds = [self._number("std", std, TINY, 1) for std in stds]
         except ValueError as error:
             raise ValueError(f"{error} (divide values on the 0 to 255 scale by 255)") from None
-        layout = self.layout and self.layout.lstrip("NTF")
-        if layout not in LAYOUTS:
+        means, stds = means * (count // len(means)), stds * (count // len(stds))
+        return DTYPES.index(self.dtype_name), *means, *stds
+
+    def _line(self) -> str:
+        if self.layout is None:
+            return super()._line()
+        if str(self.layout).lstrip("NTF") not in LAYOUTS:
             raise self._refuse("layout", '"CHW" or "HWC"', self.layout)
-        name = str(getattr(self.dtype, "__name__", self.dtype)).lower().rpartition(".")[2]
-        is_dalis_float = name == "float" and self.dtype is not float
-        dtype = self._choice("dtype", "float32" if is_dalis_float else name, DTYPES)
-        return (
-            dtype,
-            LAYOUTS.index(layout),
-            *means * (count // len(means)),
-            *stds * (count // len(stds)),
-        )
+        return f"{super()._line()}\n{Layout(self.layout.lstrip('NTF'))._line()}"
+
+    @property
+    def dtype_name(self) -> str:
+        return DTYPES[self._choice("dtype", dtype_name(self.dtype), DTYPES)]
+
+
+@dataclass(frozen=True)
+class Layout(OutputStep):
+    """Orders the output's image axes and changes nothing else. The loader adds it."""
+
+    layout: str
+
+    def _arguments(self) -> Sequence[float]:
+        return [LAYOUTS.index(self.layout)]
 
 
 @dataclass(frozen=True)

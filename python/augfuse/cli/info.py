@@ -1,0 +1,44 @@
+"""`augfuse info`: what this installation has, and the fix for what it lacks."""
+
+import importlib
+import platform
+from collections.abc import Callable
+
+from augfuse import __version__, _install, _native
+
+
+def _cuda_version(number: int) -> str:
+    return f"{number // 1000}.{number % 1000 // 10}"
+
+
+def _gpus() -> str:
+    return f"{_native.gpu_count()} usable" if _install.gpu_is_usable() else "none; the CPU is used"
+
+
+def _binding(module: str, framework: str) -> str:
+    importlib.import_module(f"augfuse.{module}")
+    return f"loads, with {framework} {importlib.import_module(framework).__version__}"
+
+
+def run() -> None:
+    runtime, driver = _native.cuda_versions()
+    facts: dict[str, Callable[[], str]] = {
+        "augfuse": lambda: (
+            f"{__version__}, on Python {platform.python_version()} ({platform.machine()})"
+        ),
+        "instruction set": lambda: (
+            f"{_native.active_isa()} (of {', '.join(_native.available_isas())})"
+        ),
+        "CUDA build": lambda: f"{_cuda_version(runtime)}, for {_native.CUDA_ARCHITECTURES}",
+        "driver": lambda: f"supports CUDA {_cuda_version(driver)}" if driver else "not installed",
+        "GPUs": _gpus,
+        "NumPy binding": lambda: _binding("numpy", "numpy"),
+        "torch binding": lambda: _binding("torch", "torch"),
+        "DALI binding": lambda: _binding("dali", "nvidia.dali"),
+        "loader": lambda: _binding("loader", "PIL"),
+    }
+    for name, describe in facts.items():
+        try:
+            print(f"{name:16} {describe()}")
+        except (ImportError, OSError, RuntimeError, ValueError) as error:
+            print(f"{name:16} unavailable: {error}")

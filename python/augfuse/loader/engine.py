@@ -1,0 +1,232 @@
+"""Runs batches through the pipeline, and finds, names and replaces bad samples.
+
+DALI loses a whole batch, and the pipeline with it, to one image that does not decode. So after a
+failure each sample of that batch is tried alone, and a new pipeline takes up where the old stopped.
+"""
+
+import logging
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from augfuse.loader.graph import Graph
+from augfuse.loader.order import Rows
+from augfuse.loader.reading import Batch, Reader
+from augfuse.loader.samples import BadSample, Sample
+
+logger = logging.getLogger("augfuse")
+
+
+@dataclass
+class Result:
+    """A batch with its substitutes in place, and DALI's outputs by key."""
+
+    rows: Rows
+    samples: list[Sample]
+    outputs: dict[str, Any]
+
+
+class _Feeder:
+    """The pipeline's one source, which each epoch points at its own batches."""
+
+    def __init__(self) -> None:
+        self.next: Callable[[], dict[str, Any]] | None = None
+
+    def __call__(self) -> list[Any]:
+        assert self.next is not None
+        return list(self.next().values())
+
+
+class Runner:
+    """One pipeline, which can serve epoch after epoch."""
+
+    def __init__(
+        self, graph: Graph, names: list[str], batch_size: int, threads: int, gpu: int | None
+    ) -> None:
+        self.batch_size, self.feeder = batch_size, _Feeder()
+        feeder = self.feeder
+        self.pipeline, self._slots = graph.build(names, lambda: feeder(), batch_size, threads, gpu)
+        self.pipeline.build()
+
+    def run(self, stream: Any = None) -> dict[str, Any]:
+        outputs = self.pipeline.run(stream)
+        return {
+            key: [outputs[i] for i in slot] if isinstance(slot, range) else outputs[slot]
+            for key, slot in self._slots.items()
+        }
+
+    def close(self) -> None:
+        """Waits for the work in flight, which reads the arrays that were fed."""
+        self.pipeline._shutdown()
+
+
+def _cause(error: Exception) -> str:
+    """DALI's message without the frames around it."""
+    text = str(error).rpartition("encountered:")[2].partition("Current pipeline object")[0]
+    text = text.partition("C++ context")[0].partition("Stacktrace")[0]
+    return re.sub(r" of sample 0|sample 0: ", "", " ".join(text.split()))
+
+
+class Engine:
+    def __init__(
+        self,
+        graph: Graph,
+        reader: Reader,
+        skips: bool,
+        threads: int,
+        gpu: int | None,
+        skipped: dict[int, str],
+    ) -> None:
+        self._graph, self._reader, self._skips = graph, reader, skips
+        self._threads, self._gpu = threads, gpu
+        self._idle: Runner | None = None
+        self.skipped = skipped
+
+    def close(self) -> None:
+        if self._idle is not None:
+            self._idle.close()
+            self._idle = None
+
+    def _fault(self, rows: Rows, sample: Sample, epoch: int) -> BadSample | None:
+        """Runs one sample alone."""
+        feeds = self._graph.feeds(rows, [sample], epoch)
+        runner, remaining = Runner(self._graph, list(feeds), 1, 1, self._gpu), iter([feeds])
+        runner.feeder.next = remaining.__next__
+        try:
+            runner.run()
+        except (RuntimeError, ValueError) as error:
+            cause = _cause(error)
+            is_decoder = (
+                "decoders." in str(error).partition("encountered:")[0].partition("which")[0]
+            )
+            return self._reader.bad(
+                int(rows.ids[0]),
+                f"it cannot be decoded; it may be truncated or damaged ({cause})"
+                if is_decoder
+                else cause,
+            )
+        finally:
+            runner.close()
+        return None
+
+    def _find_faults(self, batch: Batch, epoch: int) -> bool:
+        """Marks the samples that fail alone. Returns whether there were any."""
+        found = False
+        for row, sample in enumerate(batch.samples):
+            if isinstance(sample, Sample) and (
+                fault := self._fault(batch.rows[row : row + 1], sample, epoch)
+            ):
+                batch.samples[row], found = fault, True
+                if not self._skips:
+                    break
+        return found
+
+    def _conform(self, batch: Batch) -> None:
+        for row, sample in enumerate(batch.samples):
+            if isinstance(sample, Sample):
+                try:
+                    batch.samples[row] = self._graph.format.conform(sample)
+                except ValueError as error:
+                    batch.samples[row] = self._reader.bad(int(batch.rows.ids[row]), error)
+
+    def _substitute(self, batch: Batch, spares: Iterator[Batch], epoch: int) -> Result:
+        """Puts the batch's first good sample, or else a spare, in place of each bad one."""
+        faults = [sample for sample in batch.samples if isinstance(sample, BadSample)]
+        good = [
+            (i, s)
+            for i, s in zip(batch.rows.ids, batch.samples, strict=True)
+            if isinstance(s, Sample)
+        ]
+        if not faults:
+            return Result(batch.rows, [sample for _, sample in good], {})
+        if not self._skips:
+            raise faults[0]
+        while not good:
+            if (spare := next(spares, None)) is None:
+                raise BadSample(
+                    f"no sample could stand in for a whole batch of bad ones, such as {faults[0]}"
+                )
+            self._conform(spare)
+            if isinstance(sample := spare.samples[0], Sample) and not self._fault(
+                spare.rows, sample, epoch
+            ):
+                good = [(spare.rows.ids[0], sample)]
+        is_bad = np.array([isinstance(sample, BadSample) for sample in batch.samples])
+        ids = np.where(is_bad, good[0][0], batch.rows.ids)
+        views = np.where(is_bad, np.arange(len(ids)), batch.rows.views)
+        samples = [sample if isinstance(sample, Sample) else good[0][1] for sample in batch.samples]
+        return Result(Rows(ids, views, batch.rows.valid).invalid_where(is_bad), samples, {})
+
+    def _report(self, batch: Batch) -> None:
+        for row, sample in enumerate(batch.samples):
+            if isinstance(sample, BadSample) and batch.rows.valid[row]:
+                self.skipped[int(batch.rows.ids[row])] = str(sample)
+                logger.warning("skipped %s", sample)
+
+    def run(
+        self,
+        batches: Iterator[Batch],
+        epoch: int,
+        batch_size: int,
+        spares: Callable[[], Iterator[Batch]],
+        stream: Callable[[], Any] = lambda: None,
+    ) -> Iterator[Result]:
+        """Yields every batch before the first that fails, although the pipeline reads ahead."""
+        waiting: deque[Batch] = deque()  # to be fed again
+        fed: deque[tuple[Batch, Result, dict[str, Any]]] = deque()
+        failures: list[Exception] = []
+
+        def prepare() -> dict[str, Any]:
+            try:
+                batch = waiting.popleft() if waiting else next(iter(()) if failures else batches)
+                self._conform(batch)
+                result = self._substitute(batch, spares(), epoch)
+            except StopIteration:
+                raise
+            except Exception as error:
+                failures[:] = [error]
+                waiting.clear()
+                raise StopIteration from None
+            fed.append((batch, result, self._graph.feeds(result.rows, result.samples, epoch)))
+            return fed[-1][2]
+
+        runner, self._idle = self._idle, None
+        try:
+            while True:
+                if runner is None or runner.batch_size < batch_size:
+                    try:
+                        names = list(prepare())
+                    except StopIteration:
+                        break
+                    waiting.appendleft(fed.pop()[0])
+                    runner = Runner(self._graph, names, batch_size, self._threads, self._gpu)
+                runner.feeder.next = prepare
+                try:
+                    outputs = runner.run(stream())
+                except StopIteration:
+                    runner.pipeline.reset()
+                    runner.feeder.next = None
+                    self._idle, runner = runner, None
+                    break
+                except (RuntimeError, ValueError):
+                    runner.close()
+                    runner = None
+                    # The error may come from a batch that was read ahead.
+                    if not any(self._find_faults(entry[0], epoch) for entry in fed):
+                        raise
+                    waiting.extendleft(entry[0] for entry in reversed(fed))
+                    fed.clear()
+                    continue
+                batch, result, _ = fed.popleft()
+                self._report(batch)
+                result.outputs = outputs
+                yield result
+        finally:
+            if runner is not None:
+                runner.close()
+        if failures:
+            raise failures.pop()

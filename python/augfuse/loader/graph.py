@@ -1,0 +1,114 @@
+"""The DALI pipeline: external sources, a decoder and the recipe."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from nvidia.dali import Pipeline, fn, types
+
+from augfuse.loader.order import Rows
+from augfuse.loader.samples import SPATIAL, Format, Sample
+from augfuse.transforms import Compose, Normalize
+
+DALI_TYPES = {"uint8": types.UINT8, "uint16": types.UINT16}
+
+
+@dataclass(frozen=True)
+class Graph:
+    format: Format
+    recipe: Compose
+    channels: int
+    fills_cache: bool = False  # labels are then stored as they are, beside the size they belong to
+
+    def _spatial(self) -> list[str]:
+        return [name for name in SPATIAL if name in self.format.fields and not self.fills_cache]
+
+    def feeds(self, rows: Rows, samples: list[Sample], epoch: int) -> dict[str, Any]:
+        """One batch for each external source. The pipeline reads these arrays in place."""
+        feeds: dict[str, Any] = {
+            "ids": np.ascontiguousarray(rows.ids),
+            "epoch": np.full(len(rows), epoch, np.int64),
+            "view": np.ascontiguousarray(rows.views),
+        }
+        images = [sample.image for sample in samples]
+        if self.format.kind in ("pixels", "clip"):
+            feeds["pixels"] = images
+        elif self.format.kind == "video":
+            feeds["video"] = [np.frombuffer(data, np.uint8) for data, _ in images]
+            feeds["frames"] = [np.array(frames, np.int32) for _, frames in images]
+        else:
+            for frame in range(self.format.frames):
+                feeds[f"encoded{frame}"] = [
+                    np.frombuffer(parts[frame], np.uint8) for parts in images
+                ]
+        for name in self._spatial():
+            feeds[name] = [sample.fields[name] for sample in samples]
+        if self.format.is_resized and self._spatial():
+            # Labels need only the shape of the image that they belong to; it is never read.
+            feeds["blank"] = [
+                np.empty((*s.labelled_size, 1), self.format.dtype)
+                for s in samples
+                if s.labelled_size
+            ]
+        return feeds
+
+    def _decode(self, nodes: dict[str, Any], on_gpu: bool) -> Any:
+        if "pixels" in nodes:
+            return nodes["pixels"].gpu() if on_gpu else nodes["pixels"]
+        device, dtype = "mixed" if on_gpu else "cpu", self.format.dtype
+        if "video" in nodes:
+            decoded = "uint8"
+            images = fn.decoders.video(nodes["video"], frames=nodes["frames"], device=device)
+        else:
+            decoded = dtype if dtype in DALI_TYPES else "uint16"
+            colours = types.GRAY if self.channels == 1 else types.RGB
+            frames = [
+                fn.decoders.image(
+                    nodes[f"encoded{frame}"],
+                    device=device,
+                    output_type=colours,
+                    dtype=DALI_TYPES[decoded],
+                )
+                for frame in range(self.format.frames)
+            ]
+            images = fn.stack(*frames, axis_name="F") if self.format.is_video else frames[0]
+        return images if decoded == dtype else Normalize(0, 1, dtype=dtype)(images)
+
+    def build(
+        self,
+        names: list[str],
+        source: Callable[[], list[Any]],
+        batch_size: int,
+        threads: int,
+        gpu: int | None,
+    ) -> tuple[Pipeline, dict[str, Any]]:
+        """Also returns, for each key of a batch, the number of its output or a list of them."""
+        image_layout = "FHWC" if self.format.is_video else "HWC"
+        with Pipeline(batch_size, threads, device_id=gpu, seed=0) as pipeline:
+            layouts = [image_layout if name in ("pixels", "blank") else "" for name in names]
+            sources = fn.external_source(
+                source, num_outputs=len(names), layout=layouts, no_copy=True
+            )
+            nodes = dict(zip(names, sources, strict=True))
+            images = self._decode(nodes, gpu is not None)
+            who = {key: nodes[key] for key in ("ids", "epoch", "view")}
+            results = {}
+            if labels := {name: nodes[name] for name in self._spatial()}:
+                if "mask" in labels and gpu is not None:
+                    labels["mask"] = labels["mask"].gpu()
+                results = self.recipe(nodes.get("blank", images), **labels, **who)
+            results["image"] = self.recipe(images, **who)
+            if self.fills_cache:
+                results["decoded_shape"] = images.shape()
+
+            outputs: list[Any] = []
+            slots: dict[str, Any] = {}
+            for key, value in results.items():
+                is_list = isinstance(value, list)
+                slots[key] = (
+                    range(len(outputs), len(outputs) + len(value)) if is_list else len(outputs)
+                )
+                outputs += value if is_list else [value]
+            pipeline.set_outputs(*outputs)
+        return pipeline, slots

@@ -1,0 +1,133 @@
+"""Reads batches of samples ahead of the pipeline."""
+
+import contextlib
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from augfuse.loader import seeding, workers
+from augfuse.loader.order import Rows
+from augfuse.loader.samples import BadSample, Sample, to_sample
+from augfuse.sources import Source
+
+BATCHES_AHEAD = 2
+
+Loaded = Sample | BadSample
+
+
+@dataclass
+class Batch:
+    rows: Rows
+    samples: list[Loaded]
+
+
+def is_iterable(dataset: Any) -> bool:
+    """Torch's and Paddle's iterable datasets also inherit a `__getitem__`, which only raises."""
+    return is_framework_iterable(dataset) or not (
+        hasattr(dataset, "__getitem__") and hasattr(dataset, "__len__")
+    )
+
+
+def is_framework_iterable(dataset: Any) -> bool:
+    return any(base.__name__ == "IterableDataset" for base in type(dataset).__mro__)
+
+
+def name_of(dataset: Any, index: int) -> str:
+    """Looks through the subset and concatenation wrappers for a source that knows the name."""
+    if isinstance(dataset, Source):
+        return dataset.name(index)
+    if type(dataset).__name__ == "Subset":
+        return name_of(dataset.dataset, int(dataset.indices[index]))
+    if type(dataset).__name__ == "ConcatDataset":
+        part = int(np.searchsorted(dataset.cumulative_sizes, index, "right"))
+        return name_of(dataset.datasets[part], index - [0, *dataset.cumulative_sizes][part])
+    return f"sample {index} of {type(dataset).__name__}"
+
+
+class Reader:
+    """The part that runs in a worker."""
+
+    def __init__(self, dataset: Any, channels: int, on_gpu: bool) -> None:
+        self.dataset, self._channels, self._on_gpu = dataset, channels, on_gpu
+        self._stream: Iterator[Any] | None = None
+
+    def name(self, index: int) -> str:
+        return name_of(self.dataset, index)
+
+    def bad(self, index: int, error: Any) -> BadSample:
+        is_ours = isinstance(error, (str, OSError)) or type(error) is ValueError
+        failure = BadSample(f"{self.name(index)}: {error if is_ours else repr(error)}")
+        failure.__cause__ = error if isinstance(error, Exception) else None
+        return failure
+
+    def load(self, index: int) -> Loaded:
+        try:
+            return to_sample(self.dataset[index], self._channels, self._on_gpu)
+        except (ImportError, MemoryError):
+            raise
+        except Exception as error:
+            return self.bad(index, error)
+
+    def load_many(self, ids: list[int], seed: int | None = None) -> list[Loaded]:
+        with contextlib.nullcontext() if seed is None else seeding.seeded(seed):
+            return list(map(self.load, ids))
+
+    def take(self, count: int) -> list[Sample | str]:
+        """The next items of an iterable dataset, or what is wrong with each."""
+        self._stream = self._stream or iter(self.dataset)
+        taken: list[Sample | str] = []
+        for item in itertools.islice(self._stream, count):
+            try:
+                taken.append(to_sample(item, self._channels, self._on_gpu))
+            except (ValueError, OSError, TypeError) as error:
+                taken.append(str(error))
+        return taken
+
+
+def read_steps(pool: workers.Inline, steps: Iterable[tuple[Rows, int]]) -> Iterator[Batch]:
+    """`steps` gives each step's rows, and the seed for any randomness inside the dataset."""
+    pending: deque[tuple[Rows, list[workers.Pending]]] = deque()
+    shares_batches = isinstance(pool, workers.Threads)
+    ahead = BATCHES_AHEAD * (1 if shares_batches else pool.count)
+
+    def collect() -> Batch:
+        rows, parts = pending.popleft()
+        return Batch(rows, [sample for part in parts for sample in part()])
+
+    for number, (rows, seed) in enumerate(steps):
+        if shares_batches:
+            parts = [
+                pool.submit(0, "load_many", ids.tolist())
+                for ids in np.array_split(rows.ids, pool.count)
+            ]
+        else:
+            parts = [pool.submit(number, "load_many", rows.ids.tolist(), seed)]
+        pending.append((rows, parts))
+        if len(pending) > ahead:
+            yield collect()
+    while pending:
+        yield collect()
+
+
+def _stream(pool: workers.Inline, chunk: int) -> Iterator[Sample | str]:
+    pending = deque((worker, pool.submit(worker, "take", chunk)) for worker in range(pool.count))
+    while pending:
+        worker, result = pending.popleft()
+        taken = result()
+        if len(taken) == chunk:
+            pending.append((worker, pool.submit(worker, "take", chunk)))
+        yield from taken
+
+
+def read_stream(
+    pool: workers.Inline, reader: Reader, batch_size: int, drop_last: bool, ids: Iterator[int]
+) -> Iterator[Batch]:
+    numbered = zip(_stream(pool, batch_size), ids, strict=False)
+    while taken := list(itertools.islice(numbered, batch_size)):
+        if len(taken) == batch_size or not drop_last:
+            samples = [reader.bad(i, item) if isinstance(item, str) else item for item, i in taken]
+            yield Batch(Rows.of([i for _, i in taken]), samples)

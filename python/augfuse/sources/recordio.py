@@ -1,0 +1,90 @@
+import contextlib
+import os
+import struct
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augfuse.sources.base import Paths
+from augfuse.sources.records import RecordFiles, read_exactly
+
+MAGIC = struct.pack("<I", 0xCED7230A)
+# How many labels follow (0 for the one here), a label, and two ids.
+HEADER = struct.Struct("<IfQQ")
+WHOLE, LAST_PART = 0, 3
+PROBED_LABELS = 1000
+
+
+def _part_header(file: BinaryIO) -> tuple[int, bool]:
+    """The length of a record's next part, and whether it is the last."""
+    magic, word = struct.unpack("<4sI", read_exactly(file, 8))
+    if magic != MAGIC:
+        raise ValueError("the RecordIO magic number is missing; the file or its .idx is damaged")
+    return word & (1 << 29) - 1, word >> 29 in (WHOLE, LAST_PART)
+
+
+def _read_record(file: BinaryIO) -> tuple[NDArray[np.float32], bytes]:
+    """The labels and the image. The writer cuts a record wherever it holds the magic number."""
+    parts, is_last = [], False
+    while not is_last:
+        length, is_last = _part_header(file)
+        parts.append(read_exactly(file, length))
+        file.seek(-length % 4, os.SEEK_CUR)
+    data = MAGIC.join(parts)
+    count, label, *_ = HEADER.unpack_from(data.ljust(HEADER.size))
+    if len(data) < HEADER.size + 4 * count:
+        raise ValueError("the record is shorter than its header says")
+    labels = np.frombuffer(data, "<f4", count, HEADER.size) if count else np.array([label], "<f4")
+    return labels, data[HEADER.size + 4 * count :]
+
+
+class RecordIO(RecordFiles):
+    """MXNet `.rec` files. A `.idx` beside each is used if it matches, and is not needed.
+
+    The face-recognition layout is recognised: its header and identity records are left out, and
+    the label is the identity. Labels are stored as floats; by default they become int64 if a spread
+    of 1000 are all whole. `integer_labels` decides that instead.
+    """
+
+    OFFSET_COLUMN = 1
+
+    def __init__(self, paths: Paths, *, integer_labels: bool | None = None) -> None:
+        self.holds_faces = self.integer_labels = False
+        super().__init__(paths)
+        if integer_labels is None:
+            integer_labels = True
+            for index in range(0, len(self), -(-len(self) // PROBED_LABELS)):
+                with contextlib.suppress(ValueError):  # reported when the sample is loaded
+                    integer_labels &= _is_whole(self[index]["label"])
+        self.integer_labels = integer_labels
+
+    def _skip(self, file: BinaryIO) -> None:
+        is_last = False
+        while not is_last:
+            length, is_last = _part_header(file)
+            file.seek(length + -length % 4, os.SEEK_CUR)
+
+    def _samples(self, file: BinaryIO, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+        # A face header or identity is two labels and no image, which shows in its length alone.
+        lengths = np.diff(offsets, append=os.fstat(file.fileno()).st_size)
+        bare = lengths == 8 + HEADER.size + 8
+        for offset in offsets[bare]:
+            file.seek(offset + 8)
+            count, _, key, _ = HEADER.unpack(read_exactly(file, HEADER.size))
+            if (count, key) == (2, 0):
+                self.holds_faces = True
+                kept: NDArray[np.int64] = offsets[~bare]
+                return kept
+        return offsets
+
+    def _read(self, file: BinaryIO) -> dict[str, Any]:
+        labels, image = _read_record(file)
+        label = labels[0] if self.holds_faces or len(labels) == 1 else labels
+        if self.integer_labels and not _is_whole(label):
+            raise ValueError(f"its label is {label}, not whole; pass integer_labels=False")
+        return {"image": image, "label": label.astype(np.int64) if self.integer_labels else label}
+
+
+def _is_whole(label: Any) -> bool:
+    return bool(np.all((np.abs(label) < 2**63) & (label == np.rint(label))))

@@ -1,0 +1,153 @@
+import bisect
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augfuse import _install
+from augfuse.sources.base import Paths, Source
+from augfuse.sources.folders import Listing, Windows
+
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
+CPU_CODECS = frozenset({"vp8", "vp9", "mjpeg"})
+GPU_CODECS = CPU_CODECS | {"h264", "hevc", "mpeg4", "av1"}
+# DALI takes a whole file for each clip, so beyond this PyAV, which seeks, is the faster.
+MOST_BYTES_FOR_DALI = 16 << 20
+CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf"  # not playlists, which open other files
+
+
+def _open(path: str) -> Any:
+    av = _install.require("av", "VideoClips", "av")
+    return av.open(path, container_options={"format_whitelist": CONTAINERS})
+
+
+@dataclass(frozen=True)
+class Video:
+    """What one pass over a file's packets shows."""
+
+    path: str
+    codec: str  # "" if DALI would not show it as it should be shown
+    times: NDArray[np.int64]  # of each frame, in the order shown
+    keyframes: Sequence[int]  # their times
+    error: str = ""
+
+    @classmethod
+    def scan(cls, path: str) -> "Video":
+        av = _install.require("av", "VideoClips", "av")
+        try:
+            with _open(path) as container:
+                stream = container.streams.video[0]
+                stored = [
+                    (p.pts, p.is_keyframe, p.is_discard) for p in container.demux(stream) if p.size
+                ]
+                # AVI counts dropped frames too, and its times are guesses.
+                is_avi = container.format.name == "avi"
+                if len(stored) < stream.frames and not is_avi and not any(p[2] for p in stored):
+                    raise ValueError(
+                        f"it is truncated: {len(stored)} of {stream.frames} frames remain"
+                    )
+                packets = [(time, is_key) for time, is_key, is_hidden in stored if not is_hidden]
+                container.seek(0)
+                first = next(container.decode(stream))
+                is_timed = all(time is not None for time, _ in packets) and not is_avi
+                is_plain = not first.rotation and os.path.getsize(path) <= MOST_BYTES_FOR_DALI
+                codec = stream.codec_context.codec.canonical_name if is_plain else ""
+        except (av.FFmpegError, OSError, ValueError, IndexError, StopIteration) as error:
+            return cls(path, "", np.zeros(0, np.int64), [], f"it is not a readable video: {error}")
+        if not is_timed:
+            return cls(path, codec, np.arange(len(packets)), [])
+        times = np.sort([time for time, _ in packets])
+        return cls(path, codec, times, sorted(time for time, is_key in packets if is_key))
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Frames of a video that are not yet decoded."""
+
+    video: Video
+    frames: range
+    codecs: frozenset[str]  # of the whole source, so that one decoder serves all its clips
+
+    def suits_dali(self, on_gpu: bool, channels: int) -> bool:
+        return channels == 3 and self.codecs <= (GPU_CODECS if on_gpu else CPU_CODECS)
+
+    def decode(self, channels: int = 3) -> NDArray[np.uint8]:
+        """As THWC, with PyAV."""
+        video = self.video
+        pictures: list[NDArray[np.uint8]] = []
+        wanted = video.times[self.frames].tolist()
+        with _open(video.path) as container:
+            stream = container.streams.video[0]
+            # Some containers seek by decoding time and land one keyframe late, so start one early.
+            start = bisect.bisect_right(video.keyframes, wanted[0]) - 2
+            if start > 0:
+                container.seek(video.keyframes[start], stream=stream)
+            for count, frame in enumerate(container.decode(stream)):
+                if (frame.pts if video.keyframes else count) != wanted[len(pictures)]:
+                    continue
+                picture = frame.to_ndarray(format="gray" if channels == 1 else "rgb24")
+                pictures.append(np.rot90(np.atleast_3d(picture), round(frame.rotation / 90)))
+                if len(pictures) == len(wanted):
+                    return np.stack(pictures)
+        raise ValueError(f"frame {self.frames[len(pictures)]} could not be decoded")
+
+
+class VideoClips(Source):
+    """Clips from videos: a file, a list of files, or a folder as for `ImageFolder`.
+
+    A clip has `length` frames, `stride` apart, and one starts every `step` frames (by default where
+    the last ended). DALI decodes them if it can decode every file, and PyAV otherwise. An
+    unreadable file counts as one bad sample.
+    """
+
+    def __init__(
+        self,
+        videos: Paths,
+        length: int,
+        stride: int = 1,
+        step: int | None = None,
+        *,
+        labels: Sequence[int] | None = None,
+    ) -> None:
+        self._windows = Windows(length, stride, step)
+        self._listing = Listing(videos, VIDEO_SUFFIXES, labels)
+        self.classes: list[str] = self._listing.classes
+        with ThreadPoolExecutor() as pool:
+            self._videos = list(pool.map(Video.scan, self._listing.files))
+        self._codecs = frozenset(video.codec for video in self._videos if not video.error)
+        span = self._windows.frames(0)[-1] + 1
+        counts = [span if video.error else len(video.times) for video in self._videos]
+        self._parts = self._windows.count(counts)
+        if short := [
+            video.path for video, count in zip(self._videos, counts, strict=True) if count < span
+        ]:
+            logging.getLogger("augfuse").warning(
+                "%d videos, such as %s, have under %d frames and give no clip",
+                len(short),
+                short[0],
+                span,
+            )
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        file, clip = self._parts[index]
+        if error := self._videos[file].error:
+            raise ValueError(error)
+        return self._listing.sample(
+            file, Clip(self._videos[file], self._windows.frames(clip), self._codecs)
+        )
+
+    def name(self, index: int) -> str:
+        file, clip = self._parts[index]
+        frames = self._windows.frames(clip)
+        return f"{self._videos[file].path}, frames {frames[0]} to {frames[-1]}"
+
+    def _identity(self) -> tuple[Iterable[str], Any]:
+        return self._listing.files, (self._listing.labels, vars(self._windows))

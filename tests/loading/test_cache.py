@@ -1,0 +1,180 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import augfuse as af
+from augfuse.loader import BadSample, store
+from augfuse.sources import ImageFolder, VideoClips
+from loading.data import assert_same_batches, column, encode, image_folder, numbered, write_video
+from loading.test_datasets import Annotated
+
+RECIPES = [
+    [af.Resize((9, 11)), af.standard_recipe(), af.Normalize(0.5, 0.2)],
+    [af.Resize(10), af.CenterCrop(8), af.RandomHorizontalFlip(), af.RandomGamma((0.5, 2))],
+    [af.RandomResizedCrop(7)],
+]
+
+
+class Counted(ImageFolder):
+    reads = 0
+
+    def __getitem__(self, index):
+        self.reads += 1
+        return super().__getitem__(index)
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "cache"
+
+
+@pytest.mark.parametrize("steps", RECIPES)
+@pytest.mark.parametrize("annotated", [False, True])
+def test_batches_equal_the_uncached_ones(folder, cache, steps, annotated):
+    source, key = (Annotated(), "a") if annotated else (ImageFolder(folder), None)
+    plain = af.Loader(source, 4, steps, shuffle=True)
+    expected = [*plain, *plain]
+    for _ in ("building", "reading"):
+        cached = af.Loader(source, 4, steps, shuffle=True, cache=cache, cache_key=key)
+        assert_same_batches([*cached, *cached], expected)
+
+
+def test_video(tmp_path, cache):
+    source = VideoClips(write_video(tmp_path / "a.mp4", "libx264", 12), 3)
+    assert_same_batches(
+        af.Loader(source, 3, RECIPES[0], cache=cache), af.Loader(source, 3, RECIPES[0])
+    )
+
+
+def test_decodes_once_after_the_resize_and_shows_progress(folder, cache, capsys):
+    list(af.Loader(Counted(folder), 4, RECIPES[0], cache=cache))
+    assert "23/23" in capsys.readouterr().err
+    assert np.load(next(cache.glob("*/0.values.npy"))).shape == (23 * 9 * 11 * 3,)
+    source = Counted(folder)
+    list(af.Loader(source, 7, RECIPES[0][:1], cache=cache, seed=1))
+    assert source.reads == 0
+
+
+def test_a_changed_source_or_setting_is_never_served_stale(folder, cache):
+    def first_image(**options):
+        return next(iter(af.Loader(ImageFolder(folder), cache=cache, **options)))["image"][0]
+
+    assert first_image()[0, 0, 0] == 0
+    path = folder / "class0" / "000.png"
+    status = path.stat()
+    path.write_bytes(encode(numbered(99)).ljust(status.st_size, b"\0"))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert first_image()[0, 0, 0] == 99
+    assert first_image(dtype="uint16")[0, 0, 0] == 99 * 257
+    assert first_image(channels=1).shape == (1, 12, 16)
+    assert first_image(recipe=af.Resize(6)).shape == (3, 6, 8)
+    with pytest.raises(ValueError, match="pass a cache_key"):
+        af.Loader(Annotated(), cache=cache)
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "0.values.npy", "0.shapes.npy", "1.values.npy"])
+@pytest.mark.parametrize(
+    "damage", [Path.unlink, lambda path: os.truncate(path, path.stat().st_size - 9)]
+)
+def test_a_damaged_cache_is_rebuilt_and_other_files_are_left(folder, cache, name, damage):
+    expected = list(af.Loader(ImageFolder(folder), 4, cache=cache))
+    (own,) = cache.iterdir()
+    strangers = [cache / "manifest.json", own / "notes.txt"]
+    for path in strangers:
+        path.write_text("mine")
+    damage(own / name)
+    assert_same_batches(af.Loader(ImageFolder(folder), 4, cache=cache), expected)
+    assert [path.read_text() for path in strangers] == ["mine", "mine"]
+
+
+def builder(folder, cache, prelude=""):
+    script = f"""
+import os, resource, signal, augfuse as af
+class Source(af.sources.ImageFolder):
+    def __getitem__(self, index):
+        {prelude or "pass"}
+        return super().__getitem__(index)
+loader = af.Loader(Source({str(folder)!r}), 50, cache={str(cache)!r}, framework="numpy")
+print(sum(batch["image"][:, 0, 0, 0].sum() for batch in loader))
+"""
+    return subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+
+
+def test_survives_a_kill_a_full_disk_and_ranks_building_together(tmp_path, cache):
+    folder = image_folder(tmp_path / "many", 250)
+    killed = builder(folder, cache, "index == 240 and os.kill(os.getpid(), signal.SIGKILL)")
+    killed.communicate()
+    assert killed.returncode == -signal.SIGKILL and list(cache.glob("*/*.partial"))
+    full = builder(folder, cache, "resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))")
+    assert "could not be written: File too large" in full.communicate()[1]
+    assert [path.name for path in cache.glob("*/*")] == ["lock"]
+    outputs = [rank.communicate() for rank in [builder(folder, cache) for _ in range(3)]]
+    assert [int(printed) for printed, _ in outputs] == [sum(range(250))] * 3
+    assert sum("caching" in progress for _, progress in outputs) == 1
+
+
+def test_bad_files_stay_bad(folder, cache):
+    (folder / "class1" / "013.png").write_bytes(b"")
+    with pytest.raises(BadSample, match=r"013\.png"):
+        iter(af.Loader(ImageFolder(folder), 4, cache=cache))
+    skipping = [
+        af.Loader(ImageFolder(folder), 4, RECIPES[0], on_error="skip", cache=c)
+        for c in (cache, None)
+    ]
+    assert_same_batches(*skipping)
+    with pytest.raises(BadSample, match=r"013\.png: it is not an image"):
+        column(af.Loader(ImageFolder(folder), 4, RECIPES[0], cache=cache))
+
+
+def test_a_cache_of_format_1_opens_whole(cache):
+    """The files are written here as docs/loader.md describes them, under the name they then had."""
+    fingerprint = "2c500fba16e4c39af530a48e9e1fce159833ff4b41b7462c79d31fc05df14e74"
+    own = cache / f"augfuse-{fingerprint[:24]}"
+    own.mkdir(parents=True)
+    columns = {
+        "image": (np.arange(12, dtype=np.uint8), [[1, 2, 3], [0, 0, 0], [1, 2, 3]]),
+        "label": (np.array([5, 6]), np.zeros((3, 0))),
+        "path": (np.frombuffer(b"abc", np.uint8), [[1], [0], [2]]),
+    }
+    for number, (values, shapes) in enumerate(columns.values()):
+        np.save(own / f"{number}.values.npy", values)
+        np.save(own / f"{number}.shapes.npy", np.array(shapes, np.int64))
+    fields = [
+        {"name": name, "dtype": values.dtype.name, "text": name == "path"}
+        for name, (values, _) in columns.items()
+    ]
+    manifest = {
+        "format": "augfuse-cache",
+        "version": 1,
+        "fingerprint": fingerprint,
+        "samples": 3,
+        "fields": fields,
+        "failures": {"1": "b: bad"},
+    }
+    (own / "manifest.json").write_text(json.dumps(manifest))
+
+    loader = af.Loader(
+        [None] * 3,
+        3,
+        af.Resize((1, 2)),
+        cache=cache,
+        cache_key="k",
+        on_error="skip",
+        framework="numpy",
+    )
+    (batch,) = loader
+    assert batch["image"][::2].ravel().tolist() == list(range(12)) and loader.skipped == {
+        1: "b: bad"
+    }
+    assert (batch["label"][::2].tolist(), batch["path"][::2]) == ([5, 6], ["a", "bc"])
+    (own / "manifest.json").write_text(json.dumps(manifest | {"version": 2}))
+    with pytest.raises(RuntimeError, match="newer augfuse"):
+        store.Store.open(own, fingerprint)

@@ -1,0 +1,176 @@
+"""Users' own datasets, and the three frameworks."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from torch.utils import data
+
+import augfuse as af
+from augfuse.sources import ImageFolder
+from helpers import assert_close, assert_same_bytes, noise
+from loading.data import assert_same_batches, column, encode, numbered
+
+PIXELS = np.stack([numbered(i) for i in range(7)])
+PLANES = np.ascontiguousarray(PIXELS.transpose(0, 3, 1, 2))
+
+
+class Annotated:
+    def __len__(self):
+        return 7
+
+    def __getitem__(self, i):
+        return {
+            "image": encode(numbered(i, (20 + i, 30))),
+            "mask": encode(numbered(i, (20 + i, 30))[..., 1] // 64),
+            "keypoints": [[3 + i, 4], [20, 10]],
+            "boxes": np.array([[2, 3, 10 + k, 12] for k in range(i % 3)]),
+            "label": i,
+            "path": f"猫{i}",
+            "weight": np.float32(i / 2),
+        }
+
+
+def shard_of(framework):
+    worker = framework.get_worker_info()
+    for i in range(worker.id, 7, worker.num_workers) if worker else range(7):
+        yield encode(numbered(i)), i
+
+
+class TorchStream(data.IterableDataset):
+    def __iter__(self):
+        return shard_of(data)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        encode,
+        np.asarray,
+        Image.fromarray,
+        lambda x: torch.from_numpy(x).permute(2, 0, 1),
+        lambda x: np.frombuffer(encode(x), np.uint8),
+    ],
+)
+def test_kinds_of_image(convert):
+    (batch,) = af.Loader([(convert(image), i) for i, image in enumerate(PIXELS)], 7)
+    assert_same_bytes(batch["image"].numpy(), PLANES)
+    assert batch["label"].tolist() == list(range(7))
+
+
+@pytest.mark.parametrize("num_workers", [0, 2])
+def test_labels_follow_and_other_fields_pass_through(num_workers, device):
+    steps = [af.Resize((16, 24)), af.standard_recipe()]
+    loader = af.Loader(Annotated(), 4, steps, num_workers=num_workers, device=device)
+    for batch in loader:
+        for row, i in enumerate(batch["id"].tolist()):
+            item, image = Annotated()[i], numbered(i, (20 + i, 30))
+            labels = {
+                "mask": image[..., 1] // 64,
+                "keypoints": item["keypoints"],
+                "boxes": item["boxes"],
+            }
+            expected = loader.recipe(image, **labels, ids=i, epoch=0)
+            expected["image"] = expected["image"].transpose(2, 0, 1)
+            for key, value in expected.items():
+                assert_close(
+                    batch[key][row].cpu().numpy(),
+                    value,
+                    2 if (key, device) == ("image", "cuda") else 1e-5,
+                )
+            assert (batch["path"][row], batch["weight"][row]) == (f"猫{i}", i / 2)
+
+
+def test_torch_wrappers(folder):
+    tensors = data.TensorDataset(torch.from_numpy(PLANES), torch.arange(7))
+    joined = data.ConcatDataset([data.Subset(tensors, [5, 1]), tensors])
+    assert column(af.Loader(joined, 4), "label") == [5, 1, *range(7)]
+    (folder / "class2" / "020.png").write_bytes(b"")
+    with pytest.raises(ValueError, match=r"020\.png"):
+        list(af.Loader(data.Subset(ImageFolder(folder), [3, 20]), num_workers=1))
+    for workers in (0, 3):
+        chained = af.Loader(
+            data.ChainDataset([TorchStream(), TorchStream()]), 4, num_workers=workers
+        )
+        assert (
+            sorted(column(chained, "label"))
+            == sorted([*range(7)] * 2)
+            == sorted(column(chained, "label"))
+        )
+
+
+def test_paddle_wrappers():
+    paddle = pytest.importorskip("paddle")
+    io = paddle.io
+
+    class Stream(io.IterableDataset):
+        def __iter__(self):
+            return shard_of(io)
+
+    images, labels = (io.TensorDataset([paddle.to_tensor(x)]) for x in (PLANES, np.arange(7)))
+    composed = io.ComposeDataset([images, labels])
+    (batch,) = af.Loader(
+        io.ConcatDataset([io.Subset(composed, [5, 1]), composed]), 9, framework="paddle"
+    )
+    assert isinstance(batch["image"], paddle.Tensor) and batch["label"].tolist() == [
+        5,
+        1,
+        *range(7),
+    ]
+    assert_same_bytes(batch["image"].numpy()[2:], PLANES)
+    for workers in (0, 2):
+        chained = af.Loader(
+            io.ChainDataset([Stream(), Stream()]), 4, num_workers=workers, framework="paddle"
+        )
+        assert sorted(column(chained, "label")) == sorted([*range(7)] * 2)
+
+
+def test_iterables_refuse_what_needs_random_access(tmp_path):
+    for options in ({"shuffle": True}, {"sampler": [0]}, {"cache": tmp_path, "cache_key": "a"}):
+        with pytest.raises(ValueError, match="an iterable dataset"):
+            af.Loader(TorchStream(), **options)
+    with pytest.raises(TypeError, match="cannot resume"):
+        af.Loader(TorchStream()).state_dict()
+    with pytest.raises(ValueError, match="each worker would repeat"):
+        af.Loader(iter(PIXELS), num_workers=2)
+    assert column(af.Loader(iter(PIXELS), 3, drop_last=True)) == list(range(6))
+
+
+class Noisy:
+    def __len__(self):
+        return 6
+
+    def __getitem__(self, i):
+        return PIXELS[i], np.array([random.random(), np.random.rand(), torch.rand(1).item()])
+
+
+def test_randomness_inside_a_dataset_is_fresh_and_repeatable():
+    loader = af.Loader(Noisy(), 2, num_workers=2)
+    epochs = [list(loader), list(loader)]
+    assert len(np.unique([column(epoch, "label") for epoch in epochs])) == 36
+    assert_same_batches(af.Loader(Noisy(), 2), epochs[0])
+
+
+@pytest.mark.parametrize("framework", ["numpy", "torch", "paddle"])
+def test_frameworks(framework, dtype, rng):
+    module, images = pytest.importorskip(framework), noise(rng, (6, 5, 4, 3), dtype)
+    masks = noise(rng, (6, 5, 4, 2))
+    items = [{"image": image, "mask": mask} for image, mask in zip(images, masks, strict=True)]
+    batches = list(af.Loader(items, 2, framework=framework))
+    assert all(
+        isinstance(value, getattr(module, "Tensor", np.ndarray)) for value in batches[0].values()
+    )
+    for key, expected in (("image", images), ("mask", masks)):
+        actual = np.concatenate([np.asarray(batch[key]) for batch in batches])
+        assert_close(actual if framework == "numpy" else actual.transpose(0, 2, 3, 1), expected, 0)
+    batches[0]["image"][0] = 0
+
+
+def test_output_steps():
+    steps = [af.Normalize(0, 1, dtype=torch.bfloat16), af.GridSplit(1, 2)]
+    left, right = next(iter(af.Loader(PIXELS, 7, steps)))["image"]
+    assert torch.equal(torch.cat([left, right], -1), (torch.from_numpy(PLANES) / 255).bfloat16())
+    packed = next(iter(af.Loader(PIXELS, 7, af.Normalize(0, 1, dtype="uint8", layout="HWC"))))
+    assert_same_bytes(packed["image"].numpy(), PIXELS)
