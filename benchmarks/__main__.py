@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-SUITES = ("operators", "dali_operators", "recipes", "limits", "gpu")
+SUITES = ("operators", "dali_operators", "recipes", "loading", "limits", "gpu")
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from torch.utils import data
 
 import augfuse as af
 from augfuse.sources import ImageFolder
-from helpers import assert_close, assert_same_bytes, noise
+from helpers import assert_close, assert_same_bytes, noise, run_python
 from loading.data import assert_same_batches, column, encode, numbered
 
 PIXELS = np.stack([numbered(i) for i in range(7)])
@@ -174,3 +174,22 @@ def test_output_steps():
     assert torch.equal(torch.cat([left, right], -1), (torch.from_numpy(PLANES) / 255).bfloat16())
     packed = next(iter(af.Loader(PIXELS, 7, af.Normalize(0, 1, dtype="uint8", layout="HWC"))))
     assert_same_bytes(packed["image"].numpy(), PIXELS)
+
+
+def test_a_forked_worker_leaves_the_parents_garbage_alone():
+    script = """
+import gc, signal, numpy as np, augfuse as af
+signal.alarm(60)
+class Collecting(list):
+    def __getitem__(self, i):
+        gc.collect()
+        return super().__getitem__(i)
+images = [np.zeros((4, 4, 3), np.uint8)] * 9
+gc.disable()
+cycle = [iter(af.Loader(images, framework="numpy"))]
+next(cycle[0])
+cycle.append(cycle)
+del cycle  # a pipeline whose threads a child would wait for in vain
+print(len(list(af.Loader(Collecting(images), num_workers=1, framework="numpy"))))
+"""
+    assert run_python("-c", script).strip() == "9"

@@ -4,7 +4,7 @@ import augfuse as af
 from augfuse.sources import FileList
 from loading.data import column, encode, numbered
 
-ENTRIES = [("a b.jpg", 1), ("猫/小 猫.png", 0), ("c.jpg", 3_000_000_000)]
+ENTRIES = [("a b.jpg", 1), ("动物/小 猫.png", 0), ("c.jpg", 3_000_000_000)]
 
 
 def listing(pattern, heading="", newline="\n"):

@@ -45,16 +45,14 @@ def test_batches_stay_valid_and_can_be_replayed(source, device):
     for epoch, batches in enumerate([list(loader), list(loader)]):
         for batch in batches:
             assert batch["image"].is_contiguous() and batch["image"].device.type == device
-            originals = torch.from_numpy(
-                np.stack([numbered(i) for i in batch["id"].tolist()])
-            ).permute(0, 3, 1, 2)
+            pixels = np.stack([numbered(i) for i in batch["id"].tolist()])
+            originals = torch.from_numpy(pixels).permute(0, 3, 1, 2)
             assert torch.equal(
                 batch["image"], loader.recipe(originals.to(device), ids=batch["id"], epoch=epoch)
             )
             assert torch.equal(batch["label"], batch["id"] * 3 // 23)
-    assert not torch.equal(
-        next(iter(af.Loader(source, 4, WARP)))["image"],
-        next(iter(af.Loader(source, 4, WARP, seed=1)))["image"],
+    assert column(af.Loader(source, 4, WARP), "image") != column(
+        af.Loader(source, 4, WARP, seed=1), "image"
     )
 
 

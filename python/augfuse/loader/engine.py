@@ -4,8 +4,11 @@ DALI loses a whole batch, and the pipeline with it, to one image that does not d
 failure each sample of that batch is tried alone, and a new pipeline takes up where the old stopped.
 """
 
+import gc
 import logging
+import os
 import re
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,6 +22,11 @@ from augfuse.loader.reading import Batch, Reader
 from augfuse.loader.samples import BadSample, Sample
 
 logger = logging.getLogger("augfuse")
+
+# A forked child has none of a pipeline's threads, and would wait for them for ever if its garbage
+# collector came upon one that the parent had dropped.
+_runners: weakref.WeakSet[Any] = weakref.WeakSet()
+os.register_at_fork(after_in_child=lambda: gc.freeze() if _runners else None)
 
 
 @dataclass
@@ -51,6 +59,7 @@ class Runner:
         feeder = self.feeder
         self.pipeline, self._slots = graph.build(names, lambda: feeder(), batch_size, threads, gpu)
         self.pipeline.build()
+        _runners.add(self)
 
     def run(self, stream: Any = None) -> dict[str, Any]:
         outputs = self.pipeline.run(stream)

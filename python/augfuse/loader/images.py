@@ -11,6 +11,7 @@ MAX_PIXELS, MAX_SIDE = 80_000_000, 32768
 DALI_FORMATS = {"JPEG", "MPO", "PNG", "BMP", "TIFF", "WEBP", "PPM", "JPEG2000"}
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM", "JPEG2000", "GIF", "AVIF")
 BITS_PER_SAMPLE = 258
+JPEG2000_START, JPEG2000_DEPTH_OFFSET = b"\xff\x4f\xff\x51", 42
 JPEG_END = b"\xff\xd9"
 TOO_LARGE = f"past the limit of {MAX_PIXELS:,} pixels and {MAX_SIDE} a side"
 
@@ -32,8 +33,11 @@ def open_image(data: bytes) -> Image.Image:
     return image
 
 
-def _is_deep(image: Any) -> bool:
+def _is_deep(image: Any, data: bytes) -> bool:
     """Pillow shows 16-bit colour as 8-bit, so its mode does not tell."""
+    if image.format == "JPEG2000":
+        depth = data.find(JPEG2000_START) + JPEG2000_DEPTH_OFFSET
+        return data[depth] & 0x7F >= 8  # the bits of the first component, less one
     if image.format == "TIFF":
         return bool(max(image.tag_v2.get(BITS_PER_SAMPLE, (1,))) > 8)
     if image.format == "PPM" and image.tile[0].codec_name != "raw" and image.mode != "1":
@@ -53,7 +57,7 @@ def inspect_encoded(data: bytes, channels: int) -> tuple[Any, str]:
         return plain.getvalue(), "uint8"
     if image.format == "JPEG" and JPEG_END not in data[-64:]:
         image.load()  # a GPU's decoder might pad a truncated file without a word
-    return data, "uint16" if _is_deep(image) else "uint8"
+    return data, "uint16" if _is_deep(image, data) else "uint8"
 
 
 def from_pillow(image: Image.Image, channels: int) -> NDArray[Any]:

@@ -82,6 +82,7 @@ class Producer:
     def from_stream(
         self, batch_size: int, drop_last: bool, ids: Iterator[int], epoch: int, seed: int
     ) -> Iterator[Result]:
+        self.reader.rewind()
         with contextlib.closing(self.make_pool(seed)) as pool:
             batches = read_stream(pool, self.reader, batch_size, drop_last, ids)
             # There is no random access, so the first good samples are kept as spares.

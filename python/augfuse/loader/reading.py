@@ -76,6 +76,9 @@ class Reader:
         with contextlib.nullcontext() if seed is None else seeding.seeded(seed):
             return list(map(self.load, ids))
 
+    def rewind(self) -> None:
+        self._stream = None
+
     def take(self, count: int) -> list[Sample | str]:
         """The next items of an iterable dataset, or what is wrong with each."""
         self._stream = self._stream or iter(self.dataset)

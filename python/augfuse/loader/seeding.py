@@ -25,7 +25,7 @@ def _torch_generators() -> list[Any]:
 
 
 def seed_all(seed: int, *generators: Any) -> None:
-    random.seed(seed)
+    random.seed(derive(seed))  # the same seed would give NumPy's very numbers
     np.random.seed(as_words(seed))
     for generator in (*_torch_generators(), *generators):
         generator.manual_seed(seed)

@@ -47,6 +47,8 @@ class RecordFiles(Source):
         size = os.fstat(file.fileno()).st_size
         for index_path in (os.path.splitext(path)[0] + ".idx", path + ".idx"):
             try:
+                if not os.path.getsize(index_path):
+                    continue
                 offsets = np.unique(np.loadtxt(index_path, np.int64, usecols=self.OFFSET_COLUMN))
                 if offsets[0] == 0 and self._spot_check(file, np.append(offsets, size)):
                     return offsets

@@ -1,0 +1,57 @@
+import numpy as np
+
+from helpers import ROOT, noise, run_python
+from loading import data
+
+EXAMPLES = ROOT / "examples"
+
+
+def run(name, *arguments):
+    return run_python(EXAMPLES / name, *arguments).splitlines()
+
+
+def test_dali_pipeline(tmp_path):
+    index = data.write_recordio(
+        tmp_path / "a.rec", [(i, i, data.encode(data.numbered(i))) for i in range(9)]
+    )
+    assert run("dali_pipeline.py", tmp_path / "a.rec", index) == ["[8, 3, 112, 112] [8, 1]"]
+
+
+def test_whole_and_tiles(folder):
+    (folder / "list.csv").write_text("name,label\nclass0/001.png,7\n")
+    assert run("whole_and_tiles.py", folder / "list.csv") == ["[1, 3, 224, 224] 4 [7]"]
+
+
+def test_scans_with_masks(tmp_path):
+    for kind, pixels in (
+        ("scans", np.full((40, 50), 4095, np.uint16)),
+        ("masks", np.eye(40, 50, dtype=np.uint8)),
+    ):
+        (tmp_path / kind).mkdir()
+        for i in range(4):
+            (tmp_path / kind / f"{i}.png").write_bytes(data.encode(pixels))
+    printed = run("scans_with_masks.py", tmp_path / "scans", tmp_path / "masks")
+    assert printed == ["[4, 1, 256, 256] 1.00 [4, 256, 256] [0, 1, 255]"]
+
+
+def test_video_clips(tmp_path):
+    data.write_video(tmp_path / "run" / "1.mp4", "libx264", 16)
+    assert run("video_clips.py", tmp_path) == ["[2, 4, 3, 112, 112] ['run', 'run']"]
+
+
+def test_training_lowers_the_loss(tmp_path, rng):
+    for index in range(99):
+        pixels = noise(rng, (40, 48, 3)) // 2
+        pixels[..., index % 3] += 100
+        (tmp_path / str(index % 3)).mkdir(exist_ok=True)
+        (tmp_path / str(index % 3) / f"{index}.png").write_bytes(data.encode(pixels))
+    launch = (
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    )
+    printed = run_python(*launch, EXAMPLES / "train.py", tmp_path).splitlines()
+    losses = [float(line.split()[-1]) for line in printed if line.startswith("epoch")]
+    assert len(losses) == 8 and losses[-1] < losses[0] / 3
