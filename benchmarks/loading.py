@@ -131,11 +131,13 @@ def report_long_list(folder: Path) -> None:
     path.write_text(
         "".join(f"train/n{i % 1000:08}/n{i % 1000:08}_{i}.JPEG,{i % 1000}\n" for i in range(10**6))
     )
-    script = (
-        "import re, sys, time, augfuse.sources as s; t = time.perf_counter(); s.FileList(sys.argv[1]);"
-        "peak = int(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1]) // 1024;"
-        "print(f'| a million-entry list opens in {time.perf_counter() - t:.1f} s and {peak} MiB |')"
-    )
+    script = """
+import re, sys, time, augfuse.sources
+start = time.perf_counter()
+augfuse.sources.FileList(sys.argv[1])
+peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) // 1024
+print(f"| a million-entry list opens in {time.perf_counter() - start:.1f} s and {peak} MiB |")
+"""
     subprocess.run([sys.executable, "-c", script, path], check=True)
 
 

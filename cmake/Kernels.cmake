@@ -10,7 +10,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-fno-math-errno;-fno-strict-aliasing>")
 
-set(CSRC ${PROJECT_SOURCE_DIR}/csrc)
+get_filename_component(CSRC ${CMAKE_CURRENT_LIST_DIR}/../csrc ABSOLUTE)
 file(GLOB_RECURSE AUGFUSE_CUDA_SOURCES CONFIGURE_DEPENDS ${CSRC}/ops/*.cu)
 file(GLOB_RECURSE AUGFUSE_SIMD_SOURCES CONFIGURE_DEPENDS ${CSRC}/*_simd.cpp)
 file(GLOB_RECURSE AUGFUSE_HOST_SOURCES CONFIGURE_DEPENDS ${CSRC}/core/*.cpp ${CSRC}/cpu/*.cpp
@@ -37,8 +37,9 @@ function(augfuse_add_cpu_library name)
     target_include_directories(${name}_${isa} PRIVATE ${CSRC})
     target_compile_definitions(${name}_${isa} PRIVATE AUGFUSE_SIMD=${isa})
     # GCC 12 warns of its own intrinsics' undefined operands.
-    target_compile_options(${name}_${isa} PRIVATE ${AUGFUSE_FLAGS_${isa}} ${ARGN} -Wno-psabi
-                                                  -Wno-maybe-uninitialized -Wno-uninitialized)
+    target_compile_options(
+      ${name}_${isa} PRIVATE ${AUGFUSE_FLAGS_${isa}} ${ARGN} -Wno-psabi
+                             $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
     target_sources(${name} PRIVATE $<TARGET_OBJECTS:${name}_${isa}>)
   endforeach()
 endfunction()

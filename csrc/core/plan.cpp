@@ -32,7 +32,10 @@ void Plan::add(const Clip& in, const Clip& out, const Pass& pass, std::optional<
     job.resampling = *pass.resampling;
   } else if (!pass.warps.empty()) {
     job.source = pass.nearest ? Source::kNearest : Source::kBilinear;
-    if (!fill && pass.nearest && pass.warps.size() == 1) fill = pass.warps[0].stage.fill;
+    // Copying keeps a float's sign of zero and NaN payload. Integers are faster in the sampler.
+    if (!fill && pass.nearest && pass.warps.size() == 1 && info(job.in.type).is_float) {
+      fill = pass.warps[0].stage.fill;
+    }
   }
   if (fill && keeps_values(job) && !as_runs(job).length) {
     job.source = Source::kNearestBits;

@@ -74,7 +74,8 @@ def test_two_torchrun_processes(folder, tmp_path):
     (tmp_path / "ranks.py").write_text(f"""
 import json, torch, torch.distributed as dist, augfuse as af
 dist.init_process_group("gloo")
-loader = af.Loader(af.sources.ImageFolder({str(folder)!r}), 4, shuffle=True, device="cpu", cache={str(tmp_path / "cache")!r})
+options = dict(device="cpu", cache={str(tmp_path / "cache")!r})
+loader = af.Loader(af.sources.ImageFolder({str(folder)!r}), 4, shuffle=True, **options)
 seen = torch.zeros(23)
 for _ in range(2):
     for batch in loader:

@@ -1,7 +1,33 @@
+# The native tests. This folder also configures alone, with any compiler and without CUDA or Python:
+# scripts/harden.sh uses that for ThreadSanitizer, libFuzzer and Arm.
+if(NOT PROJECT_NAME)
+  cmake_minimum_required(VERSION 3.26)
+  project(augfuse_native_tests LANGUAGES CXX)
+  find_package(Threads REQUIRED)
+  include(../../cmake/Kernels.cmake)
+endif()
+
+set(AUGFUSE_TEST_FLAGS
+    -O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+    CACHE STRING "Compiler and linker flags of the native tests")
+
 # The CUDA sources again, for the host compiler.
 set(HOST_CUDA_SOURCES ${AUGFUSE_CUDA_SOURCES} host_gpu.cpp)
 set_source_files_properties(${AUGFUSE_CUDA_SOURCES} PROPERTIES LANGUAGE CXX)
 
-pybind11_add_module(host_cuda NO_EXTRAS host_cuda_module.cpp ${HOST_CUDA_SOURCES})
-target_compile_options(host_cuda PRIVATE -O1)
-target_link_libraries(host_cuda PRIVATE augfuse_cpu)
+augfuse_add_cpu_library(augfuse_checked ${AUGFUSE_TEST_FLAGS})
+add_library(trials OBJECT trial.cpp fuzz_operators.cpp ${HOST_CUDA_SOURCES})
+target_link_libraries(trials PUBLIC augfuse_checked)
+add_executable(native_tests native_tests.cpp)
+target_link_libraries(native_tests PRIVATE trials)
+
+if(AUGFUSE_TEST_FLAGS MATCHES fuzzer-no-link)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE trials -fsanitize=fuzzer)
+endif()
+
+if(TARGET augfuse_cpu)
+  pybind11_add_module(host_cuda NO_EXTRAS host_cuda_module.cpp ${HOST_CUDA_SOURCES})
+  target_compile_options(host_cuda PRIVATE -O1)
+  target_link_libraries(host_cuda PRIVATE augfuse_cpu)
+endif()

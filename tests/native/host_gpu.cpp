@@ -13,6 +13,9 @@ constexpr int kPoison = 0xa5;
 
 thread_local std::vector<std::pair<uintptr_t, size_t>> writes;
 
+// Since the last HostGpu was made.
+thread_local std::vector<std::pair<uintptr_t, size_t>> earlier_writes;
+
 std::vector<int> shuffled(int count, std::mt19937& random) {
   std::vector<int> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -38,10 +41,23 @@ HostCounters& host_counters() {
   return counters;
 }
 
+HostGpu::HostGpu() { earlier_writes.clear(); }
+
+int64_t HostGpu::scratch_bytes_written() const {
+  int64_t total = 0;
+  for (const auto& [address, bytes] : earlier_writes) {
+    for (const auto range : ranges_) {
+      if (address - reinterpret_cast<uintptr_t>(range.data()) < range.size()) total += bytes;
+    }
+  }
+  return total;
+}
+
 void* HostGpu::scratch(size_t bytes) {
   void* memory;
   if (posix_memalign(&memory, 256, bytes)) throw std::bad_alloc();
   memory_.emplace_back(memory, free);
+  ranges_.emplace_back(static_cast<std::byte*>(memory), bytes);
   return memset(memory, kPoison, bytes);
 }
 
@@ -73,6 +89,7 @@ void host::run(int blocks, size_t shared_bytes, std::span<const Phase> phases) {
     }
   }
   require_no_overlap();
+  earlier_writes.insert(earlier_writes.end(), writes.begin(), writes.end());
 }
 
 }  // namespace cuda

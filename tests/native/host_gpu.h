@@ -9,12 +9,17 @@ namespace augfuse::testing {
 
 class HostGpu final : public Gpu {
  public:
+  HostGpu();
   void* stream() const override { return nullptr; }
   void* scratch(size_t bytes) override;
   const void* upload(std::span<const std::byte> bytes) override;
 
+  // Of intermediates, rather than outputs.
+  int64_t scratch_bytes_written() const;
+
  private:
   std::vector<std::unique_ptr<void, void (*)(void*)>> memory_;
+  std::vector<std::span<const std::byte>> ranges_;
 };
 
 struct HostCounters {

@@ -1,6 +1,7 @@
 #include "bindings/dali/call.h"
 
 #include "core/error.h"
+#include "cpu/pages.h"
 
 namespace augfuse::dali_binding {
 namespace {
@@ -145,6 +146,7 @@ Batch Call<Backend>::allocate(const OutputSpec& spec) {
   auto& output = workspace_.Output<Backend>(next_output_++);
   output.Resize(shapes, type_id(spec.type), dali::BatchContiguity::Contiguous);
   output.SetLayout(name);
+  if (!kOnGpu && input.num_samples()) cpu::prefer_huge_pages(output.raw_mutable_tensor(0), output.nbytes());
   Batch batch;
   for (int sample = 0; sample < input.num_samples(); ++sample) {
     output.SetSourceInfo(sample, input.GetMeta(sample).GetSourceInfo());

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "cpu/pages.h"
+
 namespace augfuse::torch_binding {
 namespace {
 
@@ -48,7 +50,9 @@ Front::Array Front::empty(const Array& like, const Tensor& tensor) {
     throw std::runtime_error(std::string(like.is_cuda() ? "CUDA" : "CPU") + " out of memory: augfuse could not allocate " +
                              to_string(tensor.shape) + " of " + std::string(info(tensor.type).name));
   }
-  return Array(handle);
+  Array array(handle);
+  if (array.is_cpu()) cpu::prefer_huge_pages(array.mutable_data_ptr(), array.numel() * info(tensor.type).size);
+  return array;
 }
 
 Front::Call::Call(const Array& image) : image_(image) {

@@ -14,6 +14,7 @@ class Sampler {
   void locate(const Floats* x, const Floats* y, int vectors);
   // Prefetches this far from each position, where a later row is expected to sample.
   void look_ahead(float dx, float dy);
+  int64_t bytes_ahead() const { return bytes_ahead_; }
   // Interpolates the span's channels.
   void sample(Span& span) const { (this->*sample_)(span); }
 

@@ -63,7 +63,7 @@ class Warper {
         for (int row = 0; row < rows_; ++row) {
           const VectorSet bordered = confine_row(last_, row, job_.stages.count <= 1);
           if (job_.source == Source::kNearestBits) {
-            copy_row(row, bordered);
+            copy_row(sampler, row, bordered);
           } else {
             sample_row(sampler, row, bordered);
           }
@@ -161,7 +161,7 @@ class Warper {
     }
   }
 
-  void copy_row(int row, VectorSet bordered) {
+  void copy_row(const Sampler& sampler, int row, VectorSet bordered) {
     Ints columns[kSpanVectors], rows[kSpanVectors];  // a row of -1 stands for the fill
     for (int v = 0; v < divide_up(pixels_, kLanes); ++v) {
       columns[v] = nearest_pixel(x_[row][v], job_.in.size.width);
@@ -169,17 +169,25 @@ class Warper {
       if (bordered >> v & 1) rows[v] |= coverage_of(row)[v].cover == 0.0f;
     }
     with_element_size(info(job_.in.type).size, [&]<class T>(T) {
-      const Image in = job_.in, out = job_.out;
-      const T fill = static_cast<T>(job_.fill_bits);
-      const int32_t* x = reinterpret_cast<int32_t*>(columns);
-      const int32_t* y = reinterpret_cast<int32_t*>(rows);
-      for (int c = 0, pixels = pixels_; c < in.channels; ++c) {
-        T* to = out.at<T>(top_ + row, left_, c);
-        for (int i = 0; i < pixels; ++i) {
-          to[i * out.stride_x] = y[i] < 0 ? fill : *in.at<T>(y[i], x[i], c);
-        }
-      }
+      const auto *x = reinterpret_cast<int32_t*>(columns), *y = reinterpret_cast<int32_t*>(rows);
+      if (job_.in.channels == 3) return copy_pixels<T, 3>(x, y, row, 0, sampler.bytes_ahead());
+      for (int c = 0; c < job_.in.channels; ++c) copy_pixels<T, 1>(x, y, row, c, sampler.bytes_ahead());
     });
+  }
+
+  template <class T, int C>
+  void copy_pixels(const int32_t* x, const int32_t* y, int row, int channel, int64_t ahead) const {
+    const Image in = job_.in, out = job_.out;
+    const T fill = static_cast<T>(job_.fill_bits);
+    T* to = out.at<T>(top_ + row, left_, channel);
+    for (int i = 0, pixels = pixels_; i < pixels; ++i, to += out.stride_x) {
+      const T* from = y[i] < 0 ? nullptr : in.at<T>(y[i], x[i], channel);
+      AF_UNROLL
+      for (int c = 0; c < C; ++c) {
+        if (from && i % 8 == 0) prefetch(from + c * in.stride_c, ahead);
+        to[c * out.stride_c] = from ? from[c * in.stride_c] : fill;
+      }
+    }
   }
 
   const Job& job_;

@@ -1,0 +1,154 @@
+// Usage: native_tests NAME [NUMBER]. tests/test_native.py runs each test, built with sanitizers.
+#include <cmath>
+#include <iostream>
+#include <map>
+#include <random>
+#include <thread>
+
+#include "core/filter.h"
+#include "core/random.h"
+#include "core/stage.h"
+#include "cpu/parallel.h"
+#include "fuzz_operators.h"
+#include "ops/gamma/gamma.h"
+#include "ops/recipe/apply.h"
+#include "ops/thin_plate_spline/cubic_bound.h"
+#include "trial.h"
+
+namespace augfuse::testing {
+namespace {
+
+void fuzz(int runs) {
+  std::mt19937 random(runs);
+  int accepted = 0;
+  for (int run = 0; run < runs; ++run) {
+    std::vector<uint8_t> bytes(600);
+    for (uint8_t& byte : bytes) byte = random();
+    accepted += fuzz_operators(bytes);
+  }
+  check(accepted > runs / 3 && accepted < runs, "the fuzzer reaches both the kernels and the checks");
+}
+
+GuardedArray ramp(DType type, Shape shape, bool guard_after) {
+  GuardedArray array(type, shape, contiguous_strides(shape), guard_after);
+  const size_t size = info(type).size;
+  for (size_t i = 0; i < array.bytes.size() / size; ++i) {
+    const uint64_t bits = element_bits(i % 7 * (info(type).is_float ? 0.125 : 32), type);
+    memcpy(&array.bytes[i * size], &bits, size);
+  }
+  return array;
+}
+
+auto running(const std::string& steps) {
+  return [recipe = Recipe("Options 0 0 0 0 0 0\n" + steps)](const Context& context, const Batch& images) {
+    augment_images(context, recipe, {}, images);
+  };
+}
+
+// Every kernel at every width, with each end of the input and the output against a guard page.
+void guard_pages(int) {
+  // Shrinking with a replicated border samples all four corners.
+  const std::string shrink = "RandomAffine 1 0 0 0 0 0.73 0.73 0 0 1 0 0 0 0 ";
+  const std::string steps[] = {"RandomGamma 1 2 2 1 1", "RandomHorizontalFlip 1", "Resize 1 2 33",
+                               shrink + "0 1 0", "RandomRoll 1 0.5 0.5"};
+  for (int width = 1; width <= 70; ++width) {
+    for (DType type : {DType::kUInt8, DType::kFloat16, DType::kFloat32}) {
+      for (int64_t channels : {1, 3, 4}) {
+        for (bool guard_after : {false, true}) {
+          const GuardedArray input = ramp(type, {3, width, channels}, guard_after);
+          for (const std::string& step : steps) {
+            const Trial trial{input, Layout::parse("HWC", 3, "image"), running(step), guard_after, info(type).is_float ? 1e-3 : 1};
+            check(trial.run(), "the step is accepted");
+          }
+        }
+      }
+    }
+  }
+}
+
+// Large enough to be shared among threads, from several callers at once. For ThreadSanitizer.
+void threads(int) {
+  const GuardedArray input = ramp(DType::kFloat32, {2, 200, 200, 3}, true);
+  const auto apply = running(
+      "Compose 1 3\nResize 1 180 190\nRandomThinPlateSpline 1 0.2 4 4 0 0 0\nRandomGamma 1 1 2 1 1");
+  {
+    std::vector<std::jthread> callers;
+    for (int i = 0; i < 3; ++i) {
+      callers.emplace_back([&] { check(Trial{input, Layout::parse("NHWC", 4, "image"), apply, true, 0.1}.run(), "accepted"); });
+    }
+  }
+  cpu::TransientThreads pool(4);
+  try {
+    cpu::parallel_for(pool, 4, 1000, [](int64_t task) {
+      if (task >= 500) throw task;
+    });
+    check(false, "a task's exception reaches the caller");
+  } catch (int64_t task) {
+    check(task == 500, "the lowest task's exception wins");
+  }
+}
+
+// Scans the knot over and around the square, and the square's points on a fine grid.
+void cubic_bound(int) {
+  constexpr int kSteps = 24;
+  double weights[kSteps + 1][4] = {}, lebesgue = 0;
+  for (int i = 0; i <= kSteps; ++i) {
+    double total = 0;
+    for (int node = 0; node < 4; ++node) {
+      for (int power = 0; power < 4; ++power) {
+        weights[i][node] += kNodesToPowers[power][node] * std::pow(double(i) / kSteps - 0.5, power);
+      }
+      total += std::abs(weights[i][node]);
+    }
+    lebesgue = std::max(lebesgue, total);
+  }
+  check(lebesgue * lebesgue <= kNodeNoiseGain, "the noise gain holds");
+
+  const auto next = [](double at) { return at < 1.5 ? at + 0.02 : at * 1.3; };
+  for (double x = 0; x < 40; x = next(x)) {
+    for (double y = 0; y <= x; y = next(y)) {
+      double at_nodes[16];
+      for (int n = 0; n < 16; ++n) at_nodes[n] = radial(kCubicNodes[n % 4] - x, kCubicNodes[n / 4] - y);
+      for (int p = 0; p < (kSteps + 1) * (kSteps + 1); ++p) {
+        const int i = p % (kSteps + 1), j = p / (kSteps + 1);
+        double error = radial(double(i) / kSteps - 0.5 - x, double(j) / kSteps - 0.5 - y);
+        for (int n = 0; n < 16; ++n) error -= weights[i][n % 4] * weights[j][n / 4] * at_nodes[n];
+        check(std::abs(error) <= cubic_error_bound(x * x + y * y), "the cubic's error bound holds");
+      }
+    }
+  }
+}
+
+void arithmetic(int) {
+  // Known answers published with the generator.
+  check(philox(0, 0, 0) == std::array<uint64_t, 2>{0xe169c58d6627e8d5, 0x9b00dbd8bc57ac4c}, "Philox of zeros");
+  check(philox(~0ull, ~0ull, ~0ull) == std::array<uint64_t, 2>{0x41c83b0e408f276d, 0x6d5451fda20bc7c6}, "Philox of ones");
+  for (double x = 1e-30; x < 1e30; x *= 1.0137) {
+    check(std::abs(log2_precise(x) - std::log2(x)) <= 4e-16 * (1 + std::abs(std::log2(x))), "log2 in float64");
+  }
+  for (int in : {1, 2, 7, 224, 32767, 32768}) {
+    for (int out : {1, 3, 224, 32767, 32768}) {
+      for (int index : {0, out / 2, out - 1}) {
+        const Footprint taps = footprint(index, in, out);
+        double total = 0;
+        for (int tap = 0; tap < taps.count; ++tap) {
+          check(taps.weight(tap) > 0, "every tap counts");
+          total += taps.weight(tap);
+        }
+        check(taps.first >= 0 && taps.first + taps.count <= in && float(total) == taps.total(), "a footprint is whole");
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace augfuse::testing
+
+int main(int count, char** arguments) {
+  using namespace augfuse::testing;
+  const std::map<std::string, void (*)(int)> tests = {
+      {"fuzz", fuzz}, {"guard_pages", guard_pages}, {"threads", threads}, {"cubic_bound", cubic_bound}, {"arithmetic", arithmetic}};
+  check(count >= 2 && tests.contains(arguments[1]), "usage: native_tests NAME [NUMBER]");
+  tests.at(arguments[1])(count > 2 ? std::stoi(arguments[2]) : 1000);
+  std::cout << "passed" << std::endl;
+}
