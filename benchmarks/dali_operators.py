@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from itertools import repeat
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from nvidia.dali import Pipeline, fn, types
 from nvidia.dali.plugin.pytorch import TorchPythonFunction
-from nvidia.dali.tensors import TensorListCPU
+from nvidia.dali.tensors import TensorCPU, TensorListCPU
 
 import augfuse.dali  # noqa: F401
 from augfuse.cli import python_operators
@@ -18,18 +19,19 @@ from benchmarks.inputs import copy_of, gammas, landmarks, photos
 from benchmarks.operators import BATCH, SIDE, SPLINE_LEVELS, TILE
 
 
+def as_batch(samples: Any) -> TensorListCPU:
+    if isinstance(samples, list):
+        return TensorListCPU([TensorCPU(sample, "HWC") for sample in samples])
+    return TensorListCPU(samples, "HWC" if samples.ndim == 4 else None)
+
+
 def in_dali(graph: Callable[..., Any], *inputs: Any, mark: float | None = None) -> Contender:
     """A pipeline that does all its work inside `run`, on images and their parameters."""
     pipeline = Pipeline(
         len(inputs[0]), 1, None, exec_dynamic=False, exec_async=False, exec_pipelined=False
     )
     with pipeline:
-        nodes = [
-            fn.external_source(
-                repeat(TensorListCPU(x, "HWC" if x.ndim == 4 else None)), no_copy=True
-            )
-            for x in inputs
-        ]
+        nodes = [fn.external_source(repeat(as_batch(x)), no_copy=True) for x in inputs]
         outputs = graph(*nodes)
         pipeline.set_outputs(*(outputs if isinstance(outputs, list) else [outputs]))
     return Contender(pipeline.run, lambda results: [np.array(x.as_array()) for x in results], mark)
@@ -59,6 +61,12 @@ def with_torch(function: Callable[..., torch.Tensor]) -> Any:
     return torch_python(on_batch, batch_processing=True, output_layouts=["HWC"])
 
 
+def whole_image_spline(image: Any, src: Any, dst: Any) -> Any:
+    """The same float32 code, without the bands that keep it in the cache."""
+    maps = python_operators.spline_maps(src, dst, *image.shape[:2], band_rows=len(image))
+    return cv2.remap(image, *maps, cv2.INTER_LINEAR)
+
+
 def spline() -> Case:
     inputs = photos(BATCH, SIDE, SIDE), *landmarks(BATCH)
     contenders = {
@@ -67,6 +75,7 @@ def spline() -> Case:
             *inputs,
         ),
         "PythonFunction": in_dali(python(python_operators.thin_plate_spline), *inputs, mark=20),
+        "PythonFunction, whole-image NumPy": in_dali(python(whole_image_spline), *inputs),
         "TorchPythonFunction": in_dali(with_torch(peers.kornia_spline), *inputs),
         FLOOR: copy_of(inputs[0]),
     }

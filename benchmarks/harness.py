@@ -3,7 +3,6 @@
 import statistics
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,8 +32,6 @@ class Case:
     on_gpu: bool = False
     # For random work: every contender runs this many rounds, and means replace medians.
     draws: int = 0
-    # Entered for the checks and the timing, to set threads or the instruction set.
-    setting: Callable[[], AbstractContextManager[Any]] = nullcontext
 
 
 def _as_float(array: Any) -> Any:

@@ -58,7 +58,7 @@ def spline_float32() -> Case:
     return Case("spline, float32 CHW, 4x4 points", BATCH, contenders, (SPLINE_LEVELS / 255, 2e-4))
 
 
-def gamma_uint8() -> Case:
+def gamma_uint8(name: str) -> Case:
     images, exponents = photos(BATCH, SIDE, SIDE), gammas(BATCH)
     tables = np.rint(255 * (np.arange(256) / 255) ** exponents[:, None]).astype(np.uint8)
     tensors = torch.from_numpy(images).permute(0, 3, 1, 2)
@@ -81,7 +81,7 @@ def gamma_uint8() -> Case:
         FLOOR: copy_of(images, 1 / 1.5 if has_vbmi else None),
     }
     # Albumentations and torchvision round down.
-    return Case("gamma, uint8 HWC", BATCH, contenders, (1, 0.6))
+    return Case(name, BATCH, contenders, (1, 0.6))
 
 
 def gamma_float32() -> Case:
@@ -136,7 +136,7 @@ def split_and_resize() -> Case:
 def cases() -> Iterator[Case]:
     yield spline_uint8("spline, uint8 HWC, 4x4 points", 2)
     yield spline_float32()
-    yield gamma_uint8()
+    yield gamma_uint8("gamma, uint8 HWC")
     yield gamma_float32()
     yield split()
     yield split_and_resize()

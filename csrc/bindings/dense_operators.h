@@ -27,7 +27,8 @@ struct Operators {
                                        LayoutName layout) {
     Arrays<Front> arrays(image, layout);
     const Grid grid = Grid::make(rows, cols, size, include_whole, stack);
-    return arrays.run([&](const Context& context) { augfuse::grid_split(context, arrays.input(), grid); });
+    return arrays.run(
+        [&](const Context& context) { augfuse::grid_split(context, arrays.input(), grid); });
   }
 
   static Array thin_plate_spline(Array image, Array src, Array dst, Array smoothing, Array fill,

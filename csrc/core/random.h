@@ -7,7 +7,8 @@
 namespace augfuse {
 
 // Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), with words paired low first.
-constexpr std::array<uint64_t, 2> philox(uint64_t key, uint64_t counter_low, uint64_t counter_high) {
+constexpr std::array<uint64_t, 2> philox(uint64_t key, uint64_t counter_low,
+                                         uint64_t counter_high) {
   uint32_t a = counter_low, b = counter_low >> 32, c = counter_high, d = counter_high >> 32;
   uint32_t key_low = key, key_high = key >> 32;
   for (int round = 0; round < 10; ++round, key_low += 0x9e3779b9, key_high += 0xbb67ae85) {

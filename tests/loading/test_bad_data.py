@@ -1,3 +1,4 @@
+import multiprocessing
 import signal
 import struct
 import subprocess
@@ -86,6 +87,12 @@ def test_bad_labels_and_streams_are_skipped_too():
         list(af.Loader(items, 2))
     assert column(af.Loader(items, 2, on_error="skip")) == [0, 1, 3, 4]
     assert column(af.Loader(iter([b"", b"", PNG, PNG[:2000], PNG]), 2, on_error="skip")) == [2, 4]
+
+
+def test_a_stand_in_does_not_fail_by_a_draw_of_its_own():
+    items = [{"image": numbered(i), "boxes": [[2, 2, 8, 7]]} for i in range(40)]
+    loader = af.Loader(items, 4, af.RandomRoll(p=1), on_error="skip")
+    assert sorted(column(loader) + list(loader.skipped)) == list(range(40)) and loader.skipped
 
 
 def test_a_resumed_loader_picks_the_same_substitutes(folder):
@@ -185,15 +192,16 @@ def test_a_break_leaves_no_thread(folder, num_workers):
     source = ImageFolder(folder) if num_workers is None else [PNG] * 40
     loader, before = af.Loader(source, 2, num_workers=num_workers or 0), set(threading.enumerate())
     for _ in loader:
-        assert set(threading.enumerate()) > before
+        assert set(threading.enumerate()) > before or multiprocessing.active_children()
         break
-    assert set(threading.enumerate()) <= before
+    assert set(threading.enumerate()) <= before and not multiprocessing.active_children()
 
 
 @pytest.mark.parametrize("num_workers", [0, 2])
 def test_ctrl_c_ends_a_stuck_loader(num_workers):
     script = f"""
-import time, numpy as np, augfuse as af
+import signal, time, numpy as np, augfuse as af
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
 class Stuck:
     def __len__(self): return 100
     def __getitem__(self, i):

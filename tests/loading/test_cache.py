@@ -157,7 +157,7 @@ def test_a_cache_of_format_1_opens_whole(cache):
         "fingerprint": fingerprint,
         "samples": 3,
         "fields": fields,
-        "failures": {"1": "b: bad"},
+        "failures": {"1": ["b: bad", False]},
     }
     (own / "manifest.json").write_text(json.dumps(manifest))
 
@@ -178,3 +178,18 @@ def test_a_cache_of_format_1_opens_whole(cache):
     (own / "manifest.json").write_text(json.dumps(manifest | {"version": 2}))
     with pytest.raises(RuntimeError, match="newer augfuse"):
         store.Store.open(own, fingerprint)
+
+
+def test_a_read_that_failed_once_is_tried_again(cache):
+    class Flaky(list):
+        is_down = True
+
+        def __getitem__(self, index):
+            if index == 2 and self.is_down:
+                raise TimeoutError("the drive is away")
+            return super().__getitem__(index)
+
+    source, options = Flaky(map(numbered, range(4))), {"cache": cache, "cache_key": "a"}
+    assert column(af.Loader(source, 2, on_error="skip", **options)) == [0, 1, 3]
+    source.is_down = False
+    assert column(af.Loader(source, 2, **options)) == [0, 1, 2, 3]

@@ -1,5 +1,6 @@
 """Users' own datasets, and the three frameworks."""
 
+import os
 import random
 
 import numpy as np
@@ -193,3 +194,54 @@ del cycle  # a pipeline whose threads a child would wait for in vain
 print(len(list(af.Loader(Collecting(images), num_workers=1, framework="numpy"))))
 """
     assert run_python("-c", script).strip() == "9"
+
+
+def test_masks_as_other_libraries_give_them():
+    tv = pytest.importorskip("torchvision.tv_tensors")
+    classes, flip = np.arange(12 * 16).reshape(12, 16) % 5, af.RandomHorizontalFlip(1)
+    big_endian = Image.frombytes("I;16B", (16, 12), classes.astype(">u2").tobytes())
+    for item, expected in (
+        ((PIXELS[0], tv.Mask(classes)), classes),
+        ((PIXELS[0], Image.fromarray(classes.astype(np.uint8))), classes),
+        ({"image": PIXELS[0], "mask": encode(big_endian, "TIFF")}, classes),
+        ({"image": PIXELS[0], "mask": encode(classes > 2)}, classes > 2),
+        ({"image": PIXELS[0], "mask": torch.tensor(np.stack([classes] * 2))}, [classes] * 2),
+    ):
+        (batch,) = af.Loader([item], 1, flip)
+        assert (batch["mask"][0] * 1).tolist() == np.flip(expected, -1).tolist()
+    with pytest.raises(ValueError, match="'masks' would not follow the image"):
+        list(af.Loader([(PIXELS[0], {"masks": classes[None]})], 1, flip))
+
+
+def test_a_type_that_would_rescale_under_max_value_is_refused():
+    scans, recipe = (
+        [np.full((2, 2), 4095, np.uint16)],
+        af.Compose([af.Normalize(0, 1)], max_value=4095),
+    )
+    assert next(iter(af.Loader(scans, 1, recipe)))["image"].unique().tolist() == [1]
+    with pytest.raises(ValueError, match="max_value; leave dtype unset"):
+        list(af.Loader(scans, 1, recipe, dtype="float32"))
+
+
+def test_loops_over_an_iterable_are_separate_and_an_iterator_serves_one():
+    loader = af.Loader(TorchStream(), 1)
+    assert [
+        (a["label"].item(), b["label"].item()) for a, b in zip(loader, loader, strict=True)
+    ] == [(i, i) for i in range(7)]
+    loader = af.Loader(iter(PIXELS))
+    assert len(column(loader)) == 7
+    with pytest.raises(ValueError, match="used up"):
+        iter(loader)
+
+
+class Failing(list):
+    def __getitem__(self, index):
+        return os._exit(7) if super().__getitem__(index) else {}["key"]
+
+
+def test_a_workers_error_or_death_is_reported():
+    with pytest.raises(ValueError, match="sample 0 of Failing: KeyError") as caught:
+        list(af.Loader(Failing([False]), num_workers=1))
+    assert "in __getitem__" in caught.value.__notes__[0]
+    with pytest.raises(RuntimeError, match="exit code 7"):
+        list(af.Loader(Failing([True]), num_workers=1))

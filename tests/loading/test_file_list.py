@@ -75,6 +75,12 @@ def test_other_encodings_are_asked_for(tmp_path, encoding):
         ("a.jpg,1,2\n", 'line 1: .*calls one of them "label"'),
         ('a.jpg,1\n"b.jpg,2\nc.jpg,3\n', "line 3: "),
         ("a.jpg,1\nb.jpg,99999999999999999999\n", "line 2: "),
+        ("a.jpg,1\nTotal,1253\n", "line 2: "),
+        ("a.jpg 1\nb.jpg 1 2\n", "line 2: "),
+        ("a.jpg,1\n#2.jpg,cat\n", "line 2: "),
+        ("a.jgp,0\nc.jpg,2\n", "line 1: 'a.jgp' is not an image"),
+        ("id,filename\n0,a.jpg\n", "line 1: the first column counts rows"),
+        (",path\n0,a.jpg\n", "line 1: the first column counts rows"),
         ("", "none of the first 50 lines"),
     ],
 )

@@ -118,6 +118,10 @@ def samplers(source):
             "sampler": paddle.io.WeightedRandomSampler(weights, 23, False),
             "batch_size": 4,
         },
+        "paddle-subset": lambda: {
+            "sampler": paddle.io.SubsetRandomSampler(EVERY_ID),
+            "batch_size": 4,
+        },
         "paddle-batches": lambda: {
             "batch_sampler": paddle.io.BatchSampler(source, shuffle=True, batch_size=5)
         },
@@ -242,6 +246,8 @@ def test_a_state_of_format_1_resumes_as_it_did(source):
         ({"shuffle": True, "sampler": [0]}, "shuffle must be False"),
         ({"batch_size": 2, "batch_sampler": [[0]]}, "batch_sampler excludes"),
         ({"sampler": [0, 23]}, "gave id 23, but the source has 23"),
+        ({"sampler": iter([0])}, "not an iterator"),
+        ({"sampler": [[0, 1]]}, "whole-number ids"),
         ({"rank": 2, "world_size": 2}, "rank must be"),
         ({"device": "tpu"}, "device must be"),
         ({"device": "cuda", "framework": "numpy"}, "numpy can use no GPU"),

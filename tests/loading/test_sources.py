@@ -223,3 +223,26 @@ def test_an_unreadable_video_is_one_bad_sample(tmp_path):
     with pytest.raises(ValueError, match=r"2\.mp4.*not a readable video"):
         list(af.Loader(sources.VideoClips(tmp_path, 4)))
     assert column(af.Loader(sources.VideoClips(tmp_path, 4), 2, on_error="skip")) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("colorspace", "color_range"), [("ITU601", 1), ("ITU709", 1), ("ITU601", 2)]
+)
+def test_video_colours_follow_the_files_tags(tmp_path, colorspace, color_range):
+    av = pytest.importorskip("av")
+    with av.open(str(tmp_path / "a.webm"), "w") as container:
+        stream = container.add_stream("libvpx-vp9", rate=25, width=64, height=48)
+        stream.codec_context.colorspace = {"ITU601": 5, "ITU709": 1}[colorspace]
+        stream.codec_context.color_range = color_range
+        frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), (30, 200, 60), np.uint8), "rgb24")
+        tagged = frame.reformat(
+            format="yuv420p", dst_colorspace=colorspace, dst_color_range=color_range
+        )
+        container.mux([*stream.encode(tagged), *stream.encode()])
+    (batch,) = af.Loader(sources.VideoClips(tmp_path, 1), framework="numpy")
+    assert_close(batch["image"][0, 0, 20, 20], [30, 200, 60], 4)
+
+
+def test_old_caffe_records_without_a_flag_or_a_label(tmp_path):
+    source = sources.Lmdb(data.write_lmdb(tmp_path, [data.field(4, IMAGES[0])]))
+    assert source[0] == {"image": IMAGES[0]}

@@ -29,7 +29,8 @@ class Choices {
   double number(double low, double high, int rarity = 64) {
     if (below(rarity) != 1) return low + (high - low) * below(256) / 255;
     using Limits = std::numeric_limits<double>;
-    return among({0.0, 1e-45, 1e-9, 0.5, 1.0, 90.0, 32768.0, 3e9, 1e15, 1e29, 1e300, Limits::infinity(), Limits::quiet_NaN()}) *
+    return among({0.0, 1e-45, 1e-9, 0.5, 1.0, 90.0, 32768.0, 3e9, 1e15, 1e29, 1e300,
+                  Limits::infinity(), Limits::quiet_NaN()}) *
            among({1, -1});
   }
   std::vector<double> numbers(int count, double low, double high) {
@@ -38,7 +39,8 @@ class Choices {
     return values;
   }
   std::optional<Shape> size() {
-    return below(2) ? std::optional(Shape{below(70), below(4) ? below(70) : 250 + below(20)}) : std::nullopt;
+    return below(2) ? std::optional(Shape{below(70), below(4) ? below(70) : 250 + below(20)})
+                    : std::nullopt;
   }
 
  private:
@@ -53,9 +55,11 @@ GuardedArray any_array(Choices& choose, DType type, bool guard_after) {
   Shape strides(5);
   int64_t stride = 1;
   using Order = std::array<int, 5>;
-  for (int axis : choose.among({Order{4, 3, 2, 1, 0}, Order{3, 2, 4, 1, 0}, Order{2, 3, 0, 4, 1}})) {
+  for (int axis :
+       choose.among({Order{4, 3, 2, 1, 0}, Order{3, 2, 4, 1, 0}, Order{2, 3, 0, 4, 1}})) {
     strides[axis] = stride * choose.among({1, 1, 1, 1, 1, 1, 1, 1, -1, -1, 2, 0});
-    stride = std::max(std::abs(strides[axis]) * shape[axis], stride) + choose.among({0, 0, 0, 0, 1});
+    stride =
+        std::max(std::abs(strides[axis]) * shape[axis], stride) + choose.among({0, 0, 0, 0, 1});
   }
   GuardedArray array(type, shape, strides, guard_after);
   uint32_t state = choose.below(256);
@@ -64,7 +68,8 @@ GuardedArray any_array(Choices& choose, DType type, bool guard_after) {
 }
 
 Argument points(const char* name, std::vector<double> values) {
-  return Argument::dense(name, {values.data(), DType::kFloat64, {std::ssize(values) / 2, 2}, {2, 1}}, 1, 2);
+  return Argument::dense(
+      name, {values.data(), DType::kFloat64, {std::ssize(values) / 2, 2}, {2, 1}}, 1, 2);
 }
 
 void write_step(Choices& choose, std::ostream& out, int depth) {
@@ -82,10 +87,12 @@ void write_step(Choices& choose, std::ostream& out, int depth) {
     case 1:
       return line("RandomVerticalFlip", {p});
     case 2:
-      return line("RandomAffine", {p, n(-180, 0), n(0, 180), n(0, 1), n(0, 1), n(0.2, 1), n(1, 3), n(0.2, 1), n(1, 3),
-                                   whole(2), n(-40, 0), n(0, 40), n(-9, 0), n(0, 9), whole(2), whole(3), n(0, 300)});
+      return line("RandomAffine", {p, n(-180, 0), n(0, 180), n(0, 1), n(0, 1), n(0.2, 1), n(1, 3),
+                                   n(0.2, 1), n(1, 3), whole(2), n(-40, 0), n(0, 40), n(-9, 0),
+                                   n(0, 9), whole(2), whole(3), n(0, 300)});
     case 3:
-      return line("RandomThinPlateSpline", {p, n(0, 1), whole(4), 2 + whole(3), whole(2), whole(3), n(0, 300)});
+      return line("RandomThinPlateSpline",
+                  {p, n(0, 1), whole(4), 2 + whole(3), whole(2), whole(3), n(0, 300)});
     case 4:
       return line("RandomRoll", {p, n(0, 1), n(0, 1)});
     case 5:
@@ -93,7 +100,8 @@ void write_step(Choices& choose, std::ostream& out, int depth) {
     case 6:
       return line("CenterCrop", {1, 1 + whole(50), 1 + whole(80)});
     case 7:
-      return line("RandomResizedCrop", {1, 1 + whole(40), 1 + whole(40), n(0, 1), n(0, 1), n(0.1, 1), n(1, 9)});
+      return line("RandomResizedCrop",
+                  {1, 1 + whole(40), 1 + whole(40), n(0, 1), n(0, 1), n(0.1, 1), n(1, 9)});
     case 8:
       return line("CentralResizedCrop", {1, 1 + whole(40), 1 + whole(40)});
     case 9:
@@ -112,16 +120,22 @@ void write_step(Choices& choose, std::ostream& out, int depth) {
 
 std::string any_program(Choices& choose) {
   std::ostringstream out;
-  out << "Options 0 0 0 " << choose.below(256) << ' ' << choose.below(2) * choose.number(1, 255) << " 1";
+  out << "Options 0 0 0 " << choose.below(256) << ' ' << choose.below(2) * choose.number(1, 255)
+      << " 1";
   if (choose.below(2)) out << " 1 0";
   write_step(choose, out, 0);
-  if (choose.below(3) == 1) out << "\nNormalize " << choose.below(5) << ' ' << choose.number(0, 1) << ' ' << choose.number(0, 1);
+  if (choose.below(3) == 1)
+    out << "\nNormalize " << choose.below(5) << ' ' << choose.number(0, 1) << ' '
+        << choose.number(0, 1);
   if (choose.below(3) == 1) out << "\nLayout " << choose.below(2);
   if (choose.below(4) == 1) {
-    out << "\nGridSplit 2 " << choose.below(4) << ' ' << choose.below(2) * 9 << " 11 " << choose.below(2) << ' ' << choose.below(2);
+    out << "\nGridSplit 2 " << choose.below(4) << ' ' << choose.below(2) * 9 << " 11 "
+        << choose.below(2) << ' ' << choose.below(2);
   }
   std::string program = out.str();
-  while (choose.below(16) == 1) program[choose.below(256) * program.size() / 256] = choose.among({' ', '\n', '9', '-', 'e', '\0'});
+  while (choose.below(16) == 1)
+    program[choose.below(256) * program.size() / 256] =
+        choose.among({' ', '\n', '9', '-', 'e', '\0'});
   return program;
 }
 
@@ -131,7 +145,8 @@ void move_labels(const Recipe& recipe, const Batch& images, std::vector<double> 
       try {
         const MovedRows moved = move_rows(recipe, {}, images, sample, rows, columns);
         check(moved.values.size() == rows.size(), "labels keep their rows");
-        check(std::ranges::all_of(moved.values, [](float value) { return std::isfinite(value); }), "labels stay finite");
+        check(std::ranges::all_of(moved.values, [](float value) { return std::isfinite(value); }),
+              "labels stay finite");
       } catch (const std::invalid_argument&) {
       }
     }
@@ -150,8 +165,10 @@ bool fuzz_operators(std::span<const uint8_t> bytes) {
   if (kind == 0) {
     trial.cuda_tolerance = 0;
     trial.apply = [exponent = Argument::constant("gamma", choose.number(0.1, 3, 4)),
-                   gain = Argument::constant("gain", choose.number(0, 2, 4)), white = choose.number(1, 255, 4)](
-                      const Context& context, const Batch& images) { gamma(context, images, exponent, gain, white); };
+                   gain = Argument::constant("gain", choose.number(0, 2, 4)),
+                   white = choose.number(1, 255, 4)](const Context& context, const Batch& images) {
+      gamma(context, images, exponent, gain, white);
+    };
   } else if (kind == 1) {
     const auto size = choose.size();
     if (!size || !info(input.tensor.type).is_float) trial.cuda_tolerance = size ? 1 : 0;
@@ -161,15 +178,18 @@ bool fuzz_operators(std::span<const uint8_t> bytes) {
     };
   } else if (kind == 2) {
     const int count = choose.below(12);
-    const SplineArguments arguments{points("src", choose.numbers(2 * count, -20, 90)),
-                                    points("dst", choose.numbers(2 * count, 0, 70)),
-                                    Argument::constant("smoothing", choose.below(2) * choose.number(0, 99, 8)),
-                                    Argument::constant("fill", choose.number(0, 300, 8)),
-                                    choose.size(),
-                                    choose.below(8) == 1,
-                                    choose.among({"bilinear", "nearest"}),
-                                    choose.among({"constant", "replicate", "reflect"})};
-    trial.apply = [arguments](const Context& context, const Batch& images) { thin_plate_spline(context, images, arguments); };
+    const SplineArguments arguments{
+        points("src", choose.numbers(2 * count, -20, 90)),
+        points("dst", choose.numbers(2 * count, 0, 70)),
+        Argument::constant("smoothing", choose.below(2) * choose.number(0, 99, 8)),
+        Argument::constant("fill", choose.number(0, 300, 8)),
+        choose.size(),
+        choose.below(8) == 1,
+        choose.among({"bilinear", "nearest"}),
+        choose.among({"constant", "replicate", "reflect"})};
+    trial.apply = [arguments](const Context& context, const Batch& images) {
+      thin_plate_spline(context, images, arguments);
+    };
   } else {
     const std::string program = any_program(choose);
     std::vector<double> rows = choose.numbers(8, -10, 60);
@@ -178,8 +198,10 @@ bool fuzz_operators(std::span<const uint8_t> bytes) {
       const Recipe recipe(program);
       for (const Clip& clip : images.samples) {
         // Intermediates are not the operator's outputs, so the trial's own limit misses them.
-        for (const Link& link : recipe.draw({}, &clip - images.samples.data(), clip.first.size, {}).links) {
-          if (int64_t{link.to.height} * link.to.width > 1 << 16) throw std::invalid_argument("too large");
+        for (const Link& link :
+             recipe.draw({}, &clip - images.samples.data(), clip.first.size, {}).links) {
+          if (int64_t{link.to.height} * link.to.width > 1 << 16)
+            throw std::invalid_argument("too large");
         }
       }
       if (is_mask) return augment_masks(context, recipe, {}, images, images);

@@ -26,7 +26,8 @@ void fuzz(int runs) {
     for (uint8_t& byte : bytes) byte = random();
     accepted += fuzz_operators(bytes);
   }
-  check(accepted > runs / 3 && accepted < runs, "the fuzzer reaches both the kernels and the checks");
+  check(accepted > runs / 3 && accepted < runs,
+        "the fuzzer reaches both the kernels and the checks");
 }
 
 GuardedArray ramp(DType type, Shape shape, bool guard_after) {
@@ -40,7 +41,8 @@ GuardedArray ramp(DType type, Shape shape, bool guard_after) {
 }
 
 auto running(const std::string& steps) {
-  return [recipe = Recipe("Options 0 0 0 0 0 0\n" + steps)](const Context& context, const Batch& images) {
+  return [recipe = Recipe("Options 0 0 0 0 0 0\n" + steps)](const Context& context,
+                                                            const Batch& images) {
     augment_images(context, recipe, {}, images);
   };
 }
@@ -57,7 +59,8 @@ void guard_pages(int) {
         for (bool guard_after : {false, true}) {
           const GuardedArray input = ramp(type, {3, width, channels}, guard_after);
           for (const std::string& step : steps) {
-            const Trial trial{input, Layout::parse("HWC", 3, "image"), running(step), guard_after, info(type).is_float ? 1e-3 : 1};
+            const Trial trial{input, Layout::parse("HWC", 3, "image"), running(step), guard_after,
+                              info(type).is_float ? 1e-3 : 1};
             check(trial.run(), "the step is accepted");
           }
         }
@@ -70,11 +73,14 @@ void guard_pages(int) {
 void threads(int) {
   const GuardedArray input = ramp(DType::kFloat32, {2, 200, 200, 3}, true);
   const auto apply = running(
-      "Compose 1 3\nResize 1 180 190\nRandomThinPlateSpline 1 0.2 4 4 0 0 0\nRandomGamma 1 1 2 1 1");
+      "Compose 1 3\nResize 1 180 190\nRandomThinPlateSpline 1 0.2 4 4 0 0 0\nRandomGamma 1 1 2 1 "
+      "1");
   {
     std::vector<std::jthread> callers;
     for (int i = 0; i < 3; ++i) {
-      callers.emplace_back([&] { check(Trial{input, Layout::parse("NHWC", 4, "image"), apply, true, 0.1}.run(), "accepted"); });
+      callers.emplace_back([&] {
+        check(Trial{input, Layout::parse("NHWC", 4, "image"), apply, true, 0.1}.run(), "accepted");
+      });
     }
   }
   cpu::TransientThreads pool(4);
@@ -108,7 +114,8 @@ void cubic_bound(int) {
   for (double x = 0; x < 40; x = next(x)) {
     for (double y = 0; y <= x; y = next(y)) {
       double at_nodes[16];
-      for (int n = 0; n < 16; ++n) at_nodes[n] = radial(kCubicNodes[n % 4] - x, kCubicNodes[n / 4] - y);
+      for (int n = 0; n < 16; ++n)
+        at_nodes[n] = radial(kCubicNodes[n % 4] - x, kCubicNodes[n / 4] - y);
       for (int p = 0; p < (kSteps + 1) * (kSteps + 1); ++p) {
         const int i = p % (kSteps + 1), j = p / (kSteps + 1);
         double error = radial(double(i) / kSteps - 0.5 - x, double(j) / kSteps - 0.5 - y);
@@ -121,10 +128,14 @@ void cubic_bound(int) {
 
 void arithmetic(int) {
   // Known answers published with the generator.
-  check(philox(0, 0, 0) == std::array<uint64_t, 2>{0xe169c58d6627e8d5, 0x9b00dbd8bc57ac4c}, "Philox of zeros");
-  check(philox(~0ull, ~0ull, ~0ull) == std::array<uint64_t, 2>{0x41c83b0e408f276d, 0x6d5451fda20bc7c6}, "Philox of ones");
+  check(philox(0, 0, 0) == std::array<uint64_t, 2>{0xe169c58d6627e8d5, 0x9b00dbd8bc57ac4c},
+        "Philox of zeros");
+  check(philox(~0ull, ~0ull, ~0ull) ==
+            std::array<uint64_t, 2>{0x41c83b0e408f276d, 0x6d5451fda20bc7c6},
+        "Philox of ones");
   for (double x = 1e-30; x < 1e30; x *= 1.0137) {
-    check(std::abs(log2_precise(x) - std::log2(x)) <= 4e-16 * (1 + std::abs(std::log2(x))), "log2 in float64");
+    check(std::abs(log2_precise(x) - std::log2(x)) <= 4e-16 * (1 + std::abs(std::log2(x))),
+          "log2 in float64");
   }
   for (int in : {1, 2, 7, 224, 32767, 32768}) {
     for (int out : {1, 3, 224, 32767, 32768}) {
@@ -135,7 +146,8 @@ void arithmetic(int) {
           check(taps.weight(tap) > 0, "every tap counts");
           total += taps.weight(tap);
         }
-        check(taps.first >= 0 && taps.first + taps.count <= in && float(total) == taps.total(), "a footprint is whole");
+        check(taps.first >= 0 && taps.first + taps.count <= in && float(total) == taps.total(),
+              "a footprint is whole");
       }
     }
   }
@@ -146,8 +158,11 @@ void arithmetic(int) {
 
 int main(int count, char** arguments) {
   using namespace augfuse::testing;
-  const std::map<std::string, void (*)(int)> tests = {
-      {"fuzz", fuzz}, {"guard_pages", guard_pages}, {"threads", threads}, {"cubic_bound", cubic_bound}, {"arithmetic", arithmetic}};
+  const std::map<std::string, void (*)(int)> tests = {{"fuzz", fuzz},
+                                                      {"guard_pages", guard_pages},
+                                                      {"threads", threads},
+                                                      {"cubic_bound", cubic_bound},
+                                                      {"arithmetic", arithmetic}};
   check(count >= 2 && tests.contains(arguments[1]), "usage: native_tests NAME [NUMBER]");
   tests.at(arguments[1])(count > 2 ? std::stoi(arguments[2]) : 1000);
   std::cout << "passed" << std::endl;

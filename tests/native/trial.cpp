@@ -21,7 +21,8 @@ struct GuardedOutputs final : Outputs {
   explicit GuardedOutputs(const Trial& trial, uint8_t poison) : trial(trial), poison(poison) {}
 
   Batch allocate(const OutputSpec& spec) override {
-    const Shape shape = spec.shape(trial.input.tensor.shape, trial.layout), strides = contiguous_strides(shape);
+    const Shape shape = spec.shape(trial.input.tensor.shape, trial.layout),
+                strides = contiguous_strides(shape);
     elements += shape[0] * strides[0];
     require(elements <= kMostElements, "too large for a trial");
     const GuardedArray& array = arrays.emplace_back(spec.type, shape, strides, trial.guard_after);
@@ -52,13 +53,15 @@ Result run_on(const Trial& trial, int threads, Gpu* gpu, uint8_t poison) try {
 }
 
 // A tolerance of 0 still lets two NaNs differ in their payload.
-void check_close(const Result& actual, const Result& expected, double tolerance, std::string_view what) {
+void check_close(const Result& actual, const Result& expected, double tolerance,
+                 std::string_view what) {
   for (size_t i = 0; i < expected->size(); ++i) {
     const GuardedArray &a = (*actual)[i], &b = (*expected)[i];
     if (std::ranges::equal(a.bytes, b.bytes)) continue;
     const DType type = a.tensor.type;
     for (size_t at = 0; at < a.bytes.size() / info(type).size; ++at) {
-      const double x = read_number(a.bytes.data(), type, at), y = read_number(b.bytes.data(), type, at);
+      const double x = read_number(a.bytes.data(), type, at),
+                   y = read_number(b.bytes.data(), type, at);
       check(x == y || std::abs(x - y) <= tolerance || (std::isnan(x) && std::isnan(y)), what);
     }
   }
@@ -107,7 +110,8 @@ bool Trial::run() const {
   if (!result) return false;
   int64_t bytes = 0;
   for (const GuardedArray& array : *result) bytes += array.bytes.size();
-  check(host_counters().bytes_written == bytes + gpu.scratch_bytes_written(), "CUDA writes each output once");
+  check(host_counters().bytes_written == bytes + gpu.scratch_bytes_written(),
+        "CUDA writes each output once");
   if (cuda_tolerance) check_close(result, expected, *cuda_tolerance, "CUDA agrees with the CPU");
   return true;
 }

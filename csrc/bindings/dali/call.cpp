@@ -146,7 +146,8 @@ Batch Call<Backend>::allocate(const OutputSpec& spec) {
   auto& output = workspace_.Output<Backend>(next_output_++);
   output.Resize(shapes, type_id(spec.type), dali::BatchContiguity::Contiguous);
   output.SetLayout(name);
-  if (!kOnGpu && input.num_samples()) cpu::prefer_huge_pages(output.raw_mutable_tensor(0), output.nbytes());
+  if (!kOnGpu && input.num_samples())
+    cpu::prefer_huge_pages(output.raw_mutable_tensor(0), output.nbytes());
   Batch batch;
   for (int sample = 0; sample < input.num_samples(); ++sample) {
     output.SetSourceInfo(sample, input.GetMeta(sample).GetSourceInfo());

@@ -10,7 +10,8 @@
 namespace augfuse::dali_binding {
 namespace {
 
-std::vector<int64_t> read_integers(const dali::OpSpec& spec, const dali::Workspace& workspace, const char* name) {
+std::vector<int64_t> read_integers(const dali::OpSpec& spec, const dali::Workspace& workspace,
+                                   const char* name) {
   if (!spec.HasTensorArgument(name)) return {spec.GetArgument<int64_t>(name)};
   const auto& batch = workspace.ArgumentInput(name);
   std::vector<int64_t> values;
@@ -21,7 +22,9 @@ std::vector<int64_t> read_integers(const dali::OpSpec& spec, const dali::Workspa
   return values;
 }
 
-Recipe recipe_of(const dali::OpSpec& spec) { return Recipe(spec.GetArgument<std::string>("program")); }
+Recipe recipe_of(const dali::OpSpec& spec) {
+  return Recipe(spec.GetArgument<std::string>("program"));
+}
 
 int count_outputs(const dali::OpSpec& spec) {
   const std::optional<Grid> grid = recipe_of(spec).grid;
@@ -30,7 +33,8 @@ int count_outputs(const dali::OpSpec& spec) {
 
 template <class Backend>
 struct RecipeOperator : PureOperator<Backend> {
-  explicit RecipeOperator(const dali::OpSpec& spec) : PureOperator<Backend>(spec), recipe(recipe_of(spec)) {}
+  explicit RecipeOperator(const dali::OpSpec& spec)
+      : PureOperator<Backend>(spec), recipe(recipe_of(spec)) {}
 
   Identities identities(const dali::Workspace& workspace) const {
     const dali::OpSpec& spec = this->spec_;
@@ -45,7 +49,8 @@ struct RecipeOperator : PureOperator<Backend> {
     for (int sample = 0; sample < shapes.num_samples(); ++sample) {
       const auto extents = shapes.tensor_shape_span(sample);
       const Shape shape(extents.begin(), extents.end());
-      images.append({nullptr, type_of(workspace.GetInputDataType(1)), shape, Shape(shape.size())}, layout, "image");
+      images.append({nullptr, type_of(workspace.GetInputDataType(1)), shape, Shape(shape.size())},
+                    layout, "image");
     }
     return images;
   }
@@ -94,12 +99,15 @@ struct RecipeRows : RecipeOperator<dali::CPUBackend> {
       flag_shapes.set_tensor_shape(sample, Shape{count});
     }
 
-    auto &rows = workspace.Output<dali::CPUBackend>(0), &flags = workspace.Output<dali::CPUBackend>(1);
-    rows.Resize(row_shapes, type_id(MovedRows::type_for(type_of(input.type()))), dali::BatchContiguity::Contiguous);
+    auto &rows = workspace.Output<dali::CPUBackend>(0),
+         &flags = workspace.Output<dali::CPUBackend>(1);
+    rows.Resize(row_shapes, type_id(MovedRows::type_for(type_of(input.type()))),
+                dali::BatchContiguity::Contiguous);
     flags.Resize(flag_shapes, DALI_BOOL, dali::BatchContiguity::Contiguous);
     const Identities who = identities(workspace);
     for (int sample = 0; sample < samples; ++sample) {
-      move_rows(recipe, who, images, sample, given.item(sample), columns).write(view(rows, sample), view(flags, sample));
+      move_rows(recipe, who, images, sample, given.item(sample), columns)
+          .write(view(rows, sample), view(flags, sample));
     }
   }
 };
@@ -144,7 +152,8 @@ DALI_REGISTER_OPERATOR(augfuse__RecipeImage, RecipeImage<dali::CPUBackend>, dali
 DALI_REGISTER_OPERATOR(augfuse__RecipeImage, RecipeImage<dali::GPUBackend>, dali::GPU);
 
 DALI_SCHEMA(augfuse__RecipeMask)
-    .DocStr("Runs a recipe on masks, given their images. Call an ``augfuse.Compose`` rather than this.")
+    .DocStr(
+        "Runs a recipe on masks, given their images. Call an ``augfuse.Compose`` rather than this.")
     .NumInput(2)
     .InputDevice(1, dali::InputDevice::Metadata)
     .OutputFn(count_outputs)
@@ -154,7 +163,9 @@ DALI_REGISTER_OPERATOR(augfuse__RecipeMask, RecipeMask<dali::CPUBackend>, dali::
 DALI_REGISTER_OPERATOR(augfuse__RecipeMask, RecipeMask<dali::GPUBackend>, dali::GPU);
 
 DALI_SCHEMA(augfuse__RecipeRows)
-    .DocStr("Moves keypoints or boxes, given their images. Call an ``augfuse.Compose`` rather than this.")
+    .DocStr(
+        "Moves keypoints or boxes, given their images. Call an ``augfuse.Compose`` rather than "
+        "this.")
     .NumInput(2)
     .InputDevice(1, dali::InputDevice::Metadata)
     .NumOutput(2)

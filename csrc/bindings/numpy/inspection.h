@@ -20,7 +20,8 @@ inline void define_inspection(py::module_& module) {
     who.require_samples(std::ssize(*who.ids));
     py::list samples;
     for (int64_t sample = 0; sample < std::ssize(*who.ids); ++sample) {
-      const Chain chain = recipe.draw(who, sample, *parse_size(size), {DType::kFloat32, true, every_step});
+      const Chain chain =
+          recipe.draw(who, sample, *parse_size(size), {DType::kFloat32, true, every_step});
       Fusion fusion(chain.input, DType::kFloat32);
       const std::vector<int> takers = fusion.add(chain);
       if (recipe.grid && recipe.grid->size) fusion.cut();

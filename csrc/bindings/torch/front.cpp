@@ -43,15 +43,20 @@ Tensor Front::host_view(const Array& array) {
 Front::Array Front::empty(const Array& like, const Tensor& tensor) {
   AtenTensorHandle handle;
   const AOTITorchError error = aoti_torch_empty_strided(
-      tensor.rank(), tensor.shape.data(), tensor.strides.data(), type_codes()[static_cast<int>(tensor.type)],
-      like.is_cuda() ? aoti_torch_device_type_cuda() : aoti_torch_device_type_cpu(), like.get_device_index(), &handle);
+      tensor.rank(), tensor.shape.data(), tensor.strides.data(),
+      type_codes()[static_cast<int>(tensor.type)],
+      like.is_cuda() ? aoti_torch_device_type_cuda() : aoti_torch_device_type_cpu(),
+      like.get_device_index(), &handle);
   if (error != AOTI_TORCH_SUCCESS) {
     // The stable ABI drops torch's message, and batch-size finders look for these words.
-    throw std::runtime_error(std::string(like.is_cuda() ? "CUDA" : "CPU") + " out of memory: augfuse could not allocate " +
-                             to_string(tensor.shape) + " of " + std::string(info(tensor.type).name));
+    throw std::runtime_error(std::string(like.is_cuda() ? "CUDA" : "CPU") +
+                             " out of memory: augfuse could not allocate " +
+                             to_string(tensor.shape) + " of " +
+                             std::string(info(tensor.type).name));
   }
   Array array(handle);
-  if (array.is_cpu()) cpu::prefer_huge_pages(array.mutable_data_ptr(), array.numel() * info(tensor.type).size);
+  if (array.is_cpu())
+    cpu::prefer_huge_pages(array.mutable_data_ptr(), array.numel() * info(tensor.type).size);
   return array;
 }
 

@@ -22,7 +22,8 @@ struct Route {
 };
 
 size_t bytes_of(const Clip& clip) {
-  return divide_up<size_t>(clip.frames * clip.stride_frame * info(clip.first.type).size, kScratchAlignment) *
+  return divide_up<size_t>(clip.frames * clip.stride_frame * info(clip.first.type).size,
+                           kScratchAlignment) *
          kScratchAlignment;
 }
 
@@ -31,19 +32,22 @@ Clip intermediate_like(const Clip& input, Size size, DType type) {
   const int64_t plane = int64_t{size.height} * size.width;
   const Image packed{nullptr, int64_t{size.width} * channels, channels, 1, size, channels, type};
   const Image planar{nullptr, size.width, 1, plane, size, channels, type};
-  return {channels == 3 && input.first.stride_c == 1 ? packed : planar, input.frames, plane * channels};
+  return {channels == 3 && input.first.stride_c == 1 ? packed : planar, input.frames,
+          plane * channels};
 }
 
 class Runner {
  public:
-  Runner(const Context& context, const Recipe& recipe, const Batch& input, std::optional<double> mask_fill)
+  Runner(const Context& context, const Recipe& recipe, const Batch& input,
+         std::optional<double> mask_fill)
       : device_(context.device), recipe_(recipe), input_(input), mask_fill_(mask_fill) {}
 
   void run(Outputs& outputs, const Identities& identities, DType image_type) {
     identities.require_samples(input_.size());
     std::vector<Route> routes;
     for (int64_t sample = 0; sample < input_.size(); ++sample) {
-      routes.push_back(route(sample, recipe_.draw(identities, sample, input_[sample].first.size, {image_type})));
+      routes.push_back(
+          route(sample, recipe_.draw(identities, sample, input_[sample].first.size, {image_type})));
     }
 
     OutputSpec spec{input_.type, [&](Size size) { return recipe_.output_size(size); }};
@@ -51,7 +55,8 @@ class Runner {
       if (recipe_.normalize) spec.type = recipe_.normalize->type;
       spec.channels_first = recipe_.channels_first;
     }
-    outputs_ = recipe_.grid ? recipe_.grid->allocate(outputs, spec) : std::vector{outputs.allocate(spec)};
+    outputs_ =
+        recipe_.grid ? recipe_.grid->allocate(outputs, spec) : std::vector{outputs.allocate(spec)};
 
     const size_t budget = device_.gpu ? SIZE_MAX : kCpuScratchBytes * device_.threads.count();
     for (auto first = routes.begin(); first != routes.end();) {
@@ -84,9 +89,11 @@ class Runner {
       route.last.push_back(std::move(fusion.legs().back()));
     }
     if (recipe_.normalize && !mask_fill_) {
-      const auto scales = recipe_.normalize->scales(resolve_max_value(recipe_.max_value, input_.type));
+      const auto scales =
+          recipe_.normalize->scales(resolve_max_value(recipe_.max_value, input_.type));
       require(scales.size() == 1 || std::ssize(scales) == input.first.channels, "Normalize has ",
-              scales.size(), " means, but the image of sample ", sample, " has ", input.first.channels, " channels");
+              scales.size(), " means, but the image of sample ", sample, " has ",
+              input.first.channels, " channels");
       for (Leg& leg : route.last) leg.pass.scales = scales;
     }
 
@@ -102,7 +109,8 @@ class Runner {
   char* scratch(size_t bytes) {
     if (bytes == 0) return nullptr;
     if (device_.gpu) return static_cast<char*>(device_.gpu->scratch(bytes));
-    if (bytes > host_bytes_) host_scratch_ = std::make_unique_for_overwrite<char[]>(host_bytes_ = bytes);
+    if (bytes > host_bytes_)
+      host_scratch_ = std::make_unique_for_overwrite<char[]>(host_bytes_ = bytes);
     return host_scratch_.get();
   }
 
@@ -151,14 +159,16 @@ void augment_masks(const Context& context, const Recipe& recipe, const Identitie
   const DTypeInfo& type = info(masks.type);
   require(!type.is_float && masks.type != DType::kUnsupported,
           "mask must have an integer or bool type, but has ", masks.type);
-  require(recipe.mask_fill >= std::max(type.lowest, -0x1p53) && recipe.mask_fill <= std::min(type.highest, 0x1p53),
+  require(recipe.mask_fill >= std::max(type.lowest, -0x1p53) &&
+              recipe.mask_fill <= std::min(type.highest, 0x1p53),
           "mask_fill is ", recipe.mask_fill, ", which a ", masks.type, " mask cannot hold");
-  require(masks.size() == images.size(), "there are ", masks.size(), " masks for ", images.size(), " images");
+  require(masks.size() == images.size(), "there are ", masks.size(), " masks for ", images.size(),
+          " images");
   for (int64_t sample = 0; sample < masks.size(); ++sample) {
     const Clip &mask = masks[sample], &image = images[sample];
-    require(mask.first.size == image.first.size && mask.frames == image.frames, "mask of sample ", sample,
-            " has ", mask.frames, " frame(s) of ", mask.first.size, " pixels, but its image has ",
-            image.frames, " of ", image.first.size);
+    require(mask.first.size == image.first.size && mask.frames == image.frames, "mask of sample ",
+            sample, " has ", mask.frames, " frame(s) of ", mask.first.size,
+            " pixels, but its image has ", image.frames, " of ", image.first.size);
   }
   Runner(context, recipe, masks, recipe.mask_fill).run(context.outputs, identities, images.type);
 }

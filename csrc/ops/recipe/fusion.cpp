@@ -17,7 +17,8 @@ void move_range(Axis axis, int& begin, int& end) {
 // float32 can still pick the neighbour of a centre that lies within 1/1000 px of an edge.
 Warp stretch(Size from, Size to) {
   const double x = double(from.width) / to.width, y = double(from.height) / to.height;
-  const Affine<double> map{x, 0, (x - 1) / 2 + 0.25 / to.width, 0, y, (y - 1) / 2 + 0.25 / to.height};
+  const Affine<double> map{x, 0, (x - 1) / 2 + 0.25 / to.width,
+                           0, y, (y - 1) / 2 + 0.25 / to.height};
   return {{.affine = map, .frame = from, .border = Border::kReplicate}, {}};
 }
 

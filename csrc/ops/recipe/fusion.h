@@ -12,7 +12,9 @@ struct Leg {
   Pass pass;
   Size size;
 
-  bool is_only_a_view() const { return !pass.resampling && pass.warps.empty() && pass.tones.empty(); }
+  bool is_only_a_view() const {
+    return !pass.resampling && pass.warps.empty() && pass.tones.empty();
+  }
   // Crops or mirrors the output, at no cost.
   void look_through(const Window& window);
   // The type in which to keep the output for another leg. Drops a rounding that storing repeats.

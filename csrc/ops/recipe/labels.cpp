@@ -12,7 +12,8 @@ namespace {
 constexpr double kFarthest = 1e9;
 
 bool is_inside(Point point, Size size) {
-  return point.x >= -0.5 && point.x <= size.width - 0.5 && point.y >= -0.5 && point.y <= size.height - 0.5;
+  return point.x >= -0.5 && point.x <= size.width - 0.5 && point.y >= -0.5 &&
+         point.y <= size.height - 0.5;
 }
 
 const Stage* roll_of(const Link& link) {
@@ -23,7 +24,8 @@ const Stage* roll_of(const Link& link) {
 // Where a link takes a point, before any wrapping around.
 std::optional<Point> forward(const Link& link, Point point) {
   if (const auto* window = std::get_if<Window>(&link.effect)) {
-    return Point{(point.x - window->x.first) * window->x.step, (point.y - window->y.first) * window->y.step};
+    return Point{(point.x - window->x.first) * window->x.step,
+                 (point.y - window->y.first) * window->y.step};
   }
   if (std::holds_alternative<Resize>(link.effect)) {
     return Point{(point.x + 0.5) * link.to.width / link.from.width - 0.5,
@@ -36,10 +38,12 @@ std::optional<Point> forward(const Link& link, Point point) {
 }
 
 bool is_mirrored(const Chain& chain) {
-  return std::ranges::count_if(chain.links, [](const Link& link) {
-           const auto* window = std::get_if<Window>(&link.effect);
-           return window && window->x.step != window->y.step;
-         }) % 2;
+  return std::ranges::count_if(chain.links,
+                               [](const Link& link) {
+                                 const auto* window = std::get_if<Window>(&link.effect);
+                                 return window && window->x.step != window->y.step;
+                               }) %
+         2;
 }
 
 MovedRows move_keypoints(const Chain& chain, std::vector<Point> points, std::span<const int> flip) {
@@ -89,9 +93,11 @@ void move_outline(const Link& link, Outline& outline, size_t row) {
     return;
   }
   const bool bends = warping && !warping->warp.knots.empty();
-  const double spacing = std::min(link.from.width, link.from.height) / std::max(8.0, bends ? 2 * std::sqrt(warping->warp.knots.size()) : 0);
-  outline = mapped(outline, [&](Point point) { return forward(link, point); },
-                   bends ? std::optional(std::max(spacing, 1.0)) : std::nullopt);
+  const double spacing = std::min(link.from.width, link.from.height) /
+                         std::max(8.0, bends ? 2 * std::sqrt(warping->warp.knots.size()) : 0);
+  outline = mapped(
+      outline, [&](Point point) { return forward(link, point); },
+      bends ? std::optional(std::max(spacing, 1.0)) : std::nullopt);
 }
 
 MovedRows move_boxes(const Chain& chain, const std::vector<Point>& corners) {
@@ -100,7 +106,10 @@ MovedRows move_boxes(const Chain& chain, const std::vector<Point>& corners) {
     const Point a = corners[2 * row], b = corners[2 * row + 1];
     require(a.x <= b.x && a.y <= b.y, "box ", row, " is (", a.x, ", ", a.y, ", ", b.x, ", ", b.y,
             "), but boxes must be XYXY: left, top, right, bottom");
-    Outline outline{{a.x - 0.5, a.y - 0.5}, {b.x - 0.5, a.y - 0.5}, {b.x - 0.5, b.y - 0.5}, {a.x - 0.5, b.y - 0.5}};
+    Outline outline{{a.x - 0.5, a.y - 0.5},
+                    {b.x - 0.5, a.y - 0.5},
+                    {b.x - 0.5, b.y - 0.5},
+                    {a.x - 0.5, b.y - 0.5}};
     for (const Link& link : chain.links) move_outline(link, outline, row);
 
     const auto [low, high] = bounds(outline);
@@ -128,7 +137,8 @@ MovedRows move_rows(const Recipe& recipe, const Identities& identities, const Ba
   const Chain chain = recipe.draw(identities, sample, images[sample].first.size, {images.type});
   try {
     const std::vector<Point> points = finite_points(rows, "coordinates");
-    return columns == 2 ? move_keypoints(chain, points, recipe.keypoint_flip) : move_boxes(chain, points);
+    return columns == 2 ? move_keypoints(chain, points, recipe.keypoint_flip)
+                        : move_boxes(chain, points);
   } catch (const std::invalid_argument& error) {
     fail(rows_name(columns), " of sample ", sample, ": ", error.what());
   }

@@ -20,7 +20,8 @@ Outline cut(const Outline& outline, Depth depth) {
   for (size_t i = 0; i < outline.size(); ++i) {
     const Point a = outline[i], b = outline[(i + 1) % outline.size()];
     if (depth(a) >= 0) kept.push_back(a);
-    if ((depth(a) >= 0) != (depth(b) >= 0)) kept.push_back(between(a, b, depth(a) / (depth(a) - depth(b))));
+    if ((depth(a) >= 0) != (depth(b) >= 0))
+      kept.push_back(between(a, b, depth(a) / (depth(a) - depth(b))));
   }
   return kept;
 }
@@ -39,9 +40,10 @@ struct Tracer {
   void trace(const Vertex& a, const Vertex& b, int halvings_left) {
     if (halvings_left > 0 && (a.to || b.to)) {
       const Vertex middle = vertex(between(a.from, b.from, 0.5));
-      const bool is_straight = a.to && b.to && middle.to &&
-                               std::hypot((a.to->x + b.to->x) / 2 - middle.to->x,
-                                          (a.to->y + b.to->y) / 2 - middle.to->y) <= 4 * kStraightPixels;
+      const bool is_straight =
+          a.to && b.to && middle.to &&
+          std::hypot((a.to->x + b.to->x) / 2 - middle.to->x,
+                     (a.to->y + b.to->y) / 2 - middle.to->y) <= 4 * kStraightPixels;
       trace(a, middle, is_straight ? 0 : halvings_left - 1);
       return trace(middle, b, is_straight ? 0 : halvings_left - 1);
     }
@@ -67,7 +69,8 @@ Outline mapped(const Outline& outline, const std::function<std::optional<Point>(
     const double length = std::hypot(corner.x - start.x, corner.y - start.y);
     const int pieces = spacing ? static_cast<int>(length / *spacing) + 1 : 1;
     for (int piece = 1; piece <= pieces; ++piece) {
-      const Tracer::Vertex next = tracer.vertex(piece == pieces ? corner : between(start, corner, double(piece) / pieces));
+      const Tracer::Vertex next =
+          tracer.vertex(piece == pieces ? corner : between(start, corner, double(piece) / pieces));
       tracer.trace(previous, next, spacing && length > 1 ? kMaxHalvings : 0);
       previous = next;
     }

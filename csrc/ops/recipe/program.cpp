@@ -40,7 +40,8 @@ class Reader {
         require_valid(name == "GridSplit" && line.arguments.size() == 6);
         std::optional<Shape> size;
         if (line[2]) size = Shape{line.integer(2, 1, kMaxSide), line.integer(3, 1, kMaxSide)};
-        recipe_.grid = Grid::make(line.integer(0, 1, kMaxTiles), line.integer(1, 1, kMaxTiles), size, line[4], line[5]);
+        recipe_.grid = Grid::make(line.integer(0, 1, kMaxTiles), line.integer(1, 1, kMaxTiles),
+                                  size, line[4], line[5]);
       }
     }
   }
@@ -85,7 +86,8 @@ class Reader {
       step.arguments.clear();
     } else if (name == "OneOf") {
       children = static_cast<int>(step.arguments.size());
-      require_valid(children > 0 && std::ranges::min(step.arguments) >= 0 && std::ranges::max(step.arguments) > 0);
+      require_valid(children > 0 && std::ranges::min(step.arguments) >= 0 &&
+                    std::ranges::max(step.arguments) > 0);
     } else {
       step.kind = &step_kind(name);
       require_valid(std::ssize(step.arguments) == step.kind->arguments);

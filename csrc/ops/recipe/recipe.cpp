@@ -58,7 +58,8 @@ struct Drawer {
       for (const Step& child : step.children) draw(child);
     } else {
       if (options.is_recorded) chain.records.push_back({step.index, 0, {}});
-      Draw drawn{step, random, chain, white, std::exchange(opens_recipe, false), options.is_recorded};
+      Draw drawn{
+          step, random, chain, white, std::exchange(opens_recipe, false), options.is_recorded};
       step.kind->draw(drawn);
       if (options.is_recorded) chain.records.back().links_so_far = chain.links.size();
     }
@@ -68,7 +69,8 @@ struct Drawer {
 }  // namespace
 
 void Identities::append(std::vector<int64_t>& values, const Tensor& tensor, std::string_view name) {
-  if (tensor.rank() > 1) fail(name, " must be a number or a vector, but has shape ", to_string(tensor.shape));
+  if (tensor.rank() > 1)
+    fail(name, " must be a number or a vector, but has shape ", to_string(tensor.shape));
   const int64_t count = tensor.rank() ? tensor.shape[0] : 1;
   require(count == 0 || (!info(tensor.type).is_float && tensor.type != DType::kUnsupported), name,
           " must hold integers, but has ", tensor.type);
@@ -78,7 +80,9 @@ void Identities::append(std::vector<int64_t>& values, const Tensor& tensor, std:
 }
 
 void Identities::require_samples(int64_t samples) const {
-  if (ids) require(std::ssize(*ids) == samples, "ids has ", ids->size(), " entries for a batch of ", samples);
+  if (ids)
+    require(std::ssize(*ids) == samples, "ids has ", ids->size(), " entries for a batch of ",
+            samples);
   for (const auto& [name, values] : {std::pair{"epoch", &epochs}, {"view", &views}}) {
     require(values->size() == 1 || std::ssize(*values) == samples, name, " has ", values->size(),
             " entries for a batch of ", samples);
@@ -96,8 +100,11 @@ std::vector<ChannelScale> Normalize::scales(float white) const {
 
 Size Recipe::output_size(Size input) const { return size_after(root, input); }
 
-Chain Recipe::draw(const Identities& identities, int64_t sample, Size input, DrawOptions options) const try {
-  const auto entry = [&](const std::vector<int64_t>& values) { return values[values.size() > 1 ? sample : 0]; };
+Chain Recipe::draw(const Identities& identities, int64_t sample, Size input,
+                   DrawOptions options) const try {
+  const auto entry = [&](const std::vector<int64_t>& values) {
+    return values[values.size() > 1 ? sample : 0];
+  };
   const int64_t id = identities.ids ? entry(*identities.ids) : sample;
   const auto [high, low] = philox(seed, id, entry(identities.epochs));
   const uint64_t key = philox(high, low, entry(identities.views))[0];

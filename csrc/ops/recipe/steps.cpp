@@ -65,13 +65,15 @@ void affine(Draw& draw) {
 
 // The corners and centre, or a lattice of rows x cols.
 void prepare_spline(Step& step) {
-  const int rows = step.integer(1, 0, kMaxControlPoints), cols = step.integer(2, 0, kMaxControlPoints);
+  const int rows = step.integer(1, 0, kMaxControlPoints),
+            cols = step.integer(2, 0, kMaxControlPoints);
   require(rows * cols <= kMaxControlPoints && (rows == 0 || std::min(rows, cols) >= 2),
           "RandomThinPlateSpline: grid must be at least 2x2 and have at most ", kMaxControlPoints,
           " points");
   if (rows == 0) step.landmarks = {{-1, -1}, {-1, 1}, {1, -1}, {1, 1}, {0, 0}};
   for (int i = 0; i < rows * cols; ++i) {
-    step.landmarks.push_back({2.0 * (i % cols) / (cols - 1) - 1, 2.0 * (i / cols) / (rows - 1) - 1});
+    step.landmarks.push_back(
+        {2.0 * (i % cols) / (cols - 1) - 1, 2.0 * (i / cols) / (rows - 1) - 1});
   }
   step.system = std::make_shared<SplineSystem>(step.landmarks, 0);
 }
@@ -116,7 +118,8 @@ Size resized_size(const Step& step, Size input) {
   if (step[1] != 0) return fixed_size(step, input);
   const int shorter = step.integer(0, 1, kMaxSide);
   const auto scaled = [&](int64_t side) {
-    return static_cast<int>(std::min<int64_t>(shorter * side / std::min(input.height, input.width), INT32_MAX));
+    return static_cast<int>(
+        std::min<int64_t>(shorter * side / std::min(input.height, input.width), INT32_MAX));
   };
   return {scaled(input.height), scaled(input.width)};
 }
@@ -202,12 +205,14 @@ void brightness(Draw& draw) {
 void cutout(Draw& draw) {
   const Step& step = draw.step;
   const auto place = [&](int extent) {
-    const int length = std::clamp(nearest_even(extent * draw.random.uniform(step[2], step[3])), 1, extent);
+    const int length =
+        std::clamp(nearest_even(extent * draw.random.uniform(step[2], step[3])), 1, extent);
     const int start = draw.random.integer(0, extent - length);
     return std::pair(start, start + length);
   };
   const int fewest = step.integer(0, 0, kMaxCutouts);
-  for (int left = draw.random.integer(fewest, step.integer(1, fewest, kMaxCutouts)); left > 0; --left) {
+  for (int left = draw.random.integer(fewest, step.integer(1, fewest, kMaxCutouts)); left > 0;
+       --left) {
     const auto [x0, x1] = place(draw.chain.size.width);
     const auto [y0, y1] = place(draw.chain.size.height);
     for (int edge : {x0, y0, x1, y1}) draw.note("blocks", edge);

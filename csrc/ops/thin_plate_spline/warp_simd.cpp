@@ -171,7 +171,8 @@ class Warper {
     with_element_size(info(job_.in.type).size, [&]<class T>(T) {
       const auto *x = reinterpret_cast<int32_t*>(columns), *y = reinterpret_cast<int32_t*>(rows);
       if (job_.in.channels == 3) return copy_pixels<T, 3>(x, y, row, 0, sampler.bytes_ahead());
-      for (int c = 0; c < job_.in.channels; ++c) copy_pixels<T, 1>(x, y, row, c, sampler.bytes_ahead());
+      for (int c = 0; c < job_.in.channels; ++c)
+        copy_pixels<T, 1>(x, y, row, c, sampler.bytes_ahead());
     });
   }
 

@@ -16,7 +16,9 @@ Array = NDArray[Any]
 BAND_ROWS = 16  # keeps the temporaries in the cache
 
 
-def spline_maps(src: Array, dst: Array, height: int, width: int) -> Array:
+def spline_maps(
+    src: Array, dst: Array, height: int, width: int, band_rows: int = BAND_ROWS
+) -> Array:
     """The x and y maps for `cv2.remap`, from points in the normalized frame."""
     count = len(dst)
     squares = np.square(dst[:, None] - dst, dtype=np.float64).sum(-1)
@@ -32,8 +34,8 @@ def spline_maps(src: Array, dst: Array, height: int, width: int) -> Array:
     across = np.square(x - knots[:, :1])[:, None] + np.float32(1e-30)
     down = np.square(y - knots[:, 1:])[:, :, None]
     maps = np.empty((2, height, width), np.float32)
-    for top in range(0, height, BAND_ROWS):
-        rows = slice(top, top + BAND_ROWS)
+    for top in range(0, height, band_rows):
+        rows = slice(top, top + band_rows)
         terms = across + down[:, rows]
         terms *= np.log(terms)
         maps[:, rows] = (weights[:count].T @ terms.reshape(count, -1)).reshape(2, -1, width)

@@ -4,11 +4,9 @@ DALI loses a whole batch, and the pipeline with it, to one image that does not d
 failure each sample of that batch is tried alone, and a new pipeline takes up where the old stopped.
 """
 
-import gc
+import contextlib
 import logging
-import os
 import re
-import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,11 +20,6 @@ from augfuse.loader.reading import Batch, Reader
 from augfuse.loader.samples import BadSample, Sample
 
 logger = logging.getLogger("augfuse")
-
-# A forked child has none of a pipeline's threads, and would wait for them for ever if its garbage
-# collector came upon one that the parent had dropped.
-_runners: weakref.WeakSet[Any] = weakref.WeakSet()
-os.register_at_fork(after_in_child=lambda: gc.freeze() if _runners else None)
 
 
 @dataclass
@@ -59,7 +52,6 @@ class Runner:
         feeder = self.feeder
         self.pipeline, self._slots = graph.build(names, lambda: feeder(), batch_size, threads, gpu)
         self.pipeline.build()
-        _runners.add(self)
 
     def run(self, stream: Any = None) -> dict[str, Any]:
         outputs = self.pipeline.run(stream)
@@ -88,38 +80,40 @@ class Engine:
         skips: bool,
         threads: int,
         gpu: int | None,
-        skipped: dict[int, str],
+        skipped: dict[int, BadSample],
     ) -> None:
         self._graph, self._reader, self._skips = graph, reader, skips
         self._threads, self._gpu = threads, gpu
         self._idle: Runner | None = None
+        self._probe: Runner | None = None
+        self._undecodable: dict[int, BadSample] = {}
         self.skipped = skipped
 
     def close(self) -> None:
-        if self._idle is not None:
-            self._idle.close()
-            self._idle = None
+        for runner in filter(None, (self._idle, self._probe)):
+            runner.close()
+        self._idle = self._probe = None
 
     def _fault(self, rows: Rows, sample: Sample, epoch: int) -> BadSample | None:
         """Runs one sample alone."""
         feeds = self._graph.feeds(rows, [sample], epoch)
-        runner, remaining = Runner(self._graph, list(feeds), 1, 1, self._gpu), iter([feeds])
-        runner.feeder.next = remaining.__next__
+        runner = self._probe or Runner(self._graph, list(feeds), 1, 1, self._gpu)
+        runner.feeder.next, self._probe = iter([feeds]).__next__, None
         try:
             runner.run()
         except (RuntimeError, ValueError) as error:
-            cause = _cause(error)
-            is_decoder = (
-                "decoders." in str(error).partition("encountered:")[0].partition("which")[0]
-            )
-            return self._reader.bad(
-                int(rows.ids[0]),
-                f"it cannot be decoded; it may be truncated or damaged ({cause})"
-                if is_decoder
-                else cause,
-            )
-        finally:
             runner.close()
+            index, cause = int(rows.ids[0]), _cause(error)
+            if "decoders." not in str(error).partition("which")[0]:
+                return self._reader.bad(index, cause)
+            fault = self._reader.bad(index, f"it cannot be decoded; it may be damaged ({cause})")
+            if self._reader.is_fixed:
+                self._undecodable[index] = fault
+            return fault
+        with contextlib.suppress(StopIteration):
+            runner.run()
+        runner.pipeline.reset()
+        self._probe = runner
         return None
 
     def _find_faults(self, batch: Batch, epoch: int) -> bool:
@@ -136,7 +130,9 @@ class Engine:
 
     def _conform(self, batch: Batch) -> None:
         for row, sample in enumerate(batch.samples):
-            if isinstance(sample, Sample):
+            if self._skips and (fault := self._undecodable.get(batch.rows.ids[row])):
+                batch.samples[row] = fault
+            elif isinstance(sample, Sample):
                 try:
                     batch.samples[row] = self._graph.format.conform(sample)
                 except ValueError as error:
@@ -145,35 +141,36 @@ class Engine:
     def _substitute(self, batch: Batch, spares: Iterator[Batch], epoch: int) -> Result:
         """Puts the batch's first good sample, or else a spare, in place of each bad one."""
         faults = [sample for sample in batch.samples if isinstance(sample, BadSample)]
-        good = [
-            (i, s)
-            for i, s in zip(batch.rows.ids, batch.samples, strict=True)
-            if isinstance(s, Sample)
-        ]
+        good = [(row, s) for row, s in enumerate(batch.samples) if isinstance(s, Sample)]
         if not faults:
             return Result(batch.rows, [sample for _, sample in good], {})
         if not self._skips:
             raise faults[0]
-        while not good:
-            if (spare := next(spares, None)) is None:
-                raise BadSample(
-                    f"no sample could stand in for a whole batch of bad ones, such as {faults[0]}"
-                )
-            self._conform(spare)
-            if isinstance(sample := spare.samples[0], Sample) and not self._fault(
-                spare.rows, sample, epoch
-            ):
-                good = [(spare.rows.ids[0], sample)]
+        if good:
+            rows, stand_in = batch.rows[good[0][0] : good[0][0] + 1], good[0][1]
+        else:
+            rows, stand_in = self._first_good(spares, epoch, faults[0])
+        # It keeps its own draw too, since another might fail where this one did not.
         is_bad = np.array([isinstance(sample, BadSample) for sample in batch.samples])
-        ids = np.where(is_bad, good[0][0], batch.rows.ids)
-        views = np.where(is_bad, np.arange(len(ids)), batch.rows.views)
-        samples = [sample if isinstance(sample, Sample) else good[0][1] for sample in batch.samples]
-        return Result(Rows(ids, views, batch.rows.valid).invalid_where(is_bad), samples, {})
+        ids = np.where(is_bad, rows.ids, batch.rows.ids)
+        views = np.where(is_bad, rows.views, batch.rows.views)
+        samples = [sample if isinstance(sample, Sample) else stand_in for sample in batch.samples]
+        return Result(Rows(ids, views, batch.rows.valid & ~is_bad), samples, {})
+
+    def _first_good(
+        self, spares: Iterator[Batch], epoch: int, fault: BadSample
+    ) -> tuple[Rows, Sample]:
+        for spare in spares:
+            self._conform(spare)
+            (sample,) = spare.samples
+            if isinstance(sample, Sample) and not self._fault(spare.rows, sample, epoch):
+                return spare.rows, sample
+        raise BadSample(f"no sample could stand in for a whole batch of bad ones, such as {fault}")
 
     def _report(self, batch: Batch) -> None:
         for row, sample in enumerate(batch.samples):
             if isinstance(sample, BadSample) and batch.rows.valid[row]:
-                self.skipped[int(batch.rows.ids[row])] = str(sample)
+                self.skipped[int(batch.rows.ids[row])] = sample
                 logger.warning("skipped %s", sample)
 
     def run(

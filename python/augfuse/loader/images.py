@@ -95,7 +95,7 @@ def channels_last(value: Any, channels: int) -> NDArray[Any]:
         pixels = np.moveaxis(pixels, -3, -1)
     elif not last:
         raise ValueError(
-            f"its image has shape {shape}, but channels={channels}; set channels to match"
+            f"its image of shape {shape} is not HWC, CHW, THWC or TCHW with channels={channels}"
         )
     if pixels.shape[-1] != channels:
         pixels = pixels.repeat(channels, -1)

@@ -2,28 +2,26 @@ import contextlib
 import itertools
 import operator
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from augfuse.loader import cache as caching
-from augfuse.loader import placement, seeding, store, workers
-from augfuse.loader.engine import Result
-from augfuse.loader.frameworks import FRAMEWORKS, hand_over
-from augfuse.loader.graph import Graph
-from augfuse.loader.order import Order, Rows
+from augfuse.loader import placement, seeding, workers
+from augfuse.loader.cache import cached
+from augfuse.loader.delivery import Delivery
+from augfuse.loader.frameworks import FRAMEWORKS
+from augfuse.loader.order import Order
 from augfuse.loader.position import Position
 from augfuse.loader.producer import Producer
 from augfuse.loader.reading import Reader, is_framework_iterable, is_iterable
-from augfuse.loader.samples import HOLDS, Format
+from augfuse.loader.samples import HOLDS
 from augfuse.sources import Source
-from augfuse.transforms import Compose, Normalize, Step
+from augfuse.transforms import Step
 from augfuse.transforms.compose import as_recipe
-from augfuse.transforms.output import Layout, OutputStep, dtype_name
+from augfuse.transforms.output import OutputStep, dtype_name
 
 MOST_READING_THREADS = 8  # more would only queue for the GIL
-CACHING_BATCH = 32
 
 
 def _whole(name: str, value: Any, least: int) -> int:
@@ -86,6 +84,10 @@ class Loader:
                 dtype is not None and dtype_name(dtype) not in HOLDS,
                 f"dtype must be one of {', '.join(HOLDS)}",
             ),
+            (
+                isinstance(sampler, Iterator) or isinstance(batch_sampler, Iterator),
+                "a sampler must be iterable anew each epoch, not an iterator",
+            ),
             (shuffle and has_sampler, "a sampler sets the order, so shuffle must be False"),
             (
                 batch_sampler is not None
@@ -124,9 +126,6 @@ class Loader:
             world_size=self.world_size,
         )
         gpu = placement.find_gpu(device, framework)
-        self._framework = FRAMEWORKS[framework](gpu)
-        self._channels = _whole("channels", channels, 1)
-        self._num_workers = _whole("num_workers", num_workers, 0)
         self._cache = None if cache is None else (Path(cache).expanduser().absolute(), cache_key)
 
         given = as_recipe(recipe or [])
@@ -134,26 +133,25 @@ class Loader:
         mixed_seed = given._options()["seed"] ^ (seed and seeding.derive("recipe", seed))
         self.recipe = given._rebuilt(outputs, seed=mixed_seed)
         """The recipe with the loader's seed mixed in, which replays any row of any batch."""
-        self._to_bfloat16 = any(
-            isinstance(s, Normalize) and s.dtype_name == "bfloat16" for s in outputs
+        self._delivery = Delivery(
+            FRAMEWORKS[framework](gpu), self.recipe, _whole("channels", channels, 1)
         )
-        if self._to_bfloat16 and framework == "numpy":
-            raise ValueError("NumPy has no bfloat16")
 
-        reader = Reader(source, self._channels, gpu is not None)
         threads = _whole(
             "num_threads", placement.find_threads() if num_threads is None else num_threads, 1
         )
         self._producer = Producer(
-            reader,
-            _graph_maker(self.recipe, self._channels, self._framework.channels_first),
-            _pool_maker(reader, self._num_workers, threads),
-            dtype and dtype_name(dtype),
-            on_error == "skip",
-            threads,
-            gpu,
-            self._framework.stream,
+            reader=Reader(source, channels, gpu is not None),
+            make_graph=self._delivery.graph,
+            make_pool=self._make_pool_for(_whole("num_workers", num_workers, 0), threads),
+            dtype=None if dtype is None else dtype_name(dtype),
+            may_rescale=self.recipe.max_value is None,
+            skips=on_error == "skip",
+            threads=threads,
+            gpu=gpu,
+            stream=self._delivery.framework.stream,
         )
+        self._has_looped = False
         self._next = Position(self._order.sampler_epoch() or 0)  # where the next loop starts
         self._reached = self._next  # what `state_dict` saves
         self._is_pinned = False  # by `set_epoch`
@@ -167,7 +165,7 @@ class Loader:
     @property
     def skipped(self) -> dict[int, str]:
         """The ids that `on_error="skip"` has skipped so far, and why."""
-        return self._producer.skipped
+        return {index: str(fault) for index, fault in self._producer.skipped.items()}
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the epoch of the next loop. A loaded state still resumes if it is of this epoch."""
@@ -208,7 +206,14 @@ class Loader:
         self._producer.close()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        self._open_cache()
+        if self._cache is not None:
+            self._producer = cached(
+                self._producer, self.recipe, self._delivery.channels, *self._cache
+            )
+            self._cache = None
+        if isinstance(self.source, Iterator) and self._has_looped:
+            raise ValueError("the source is an iterator, which the first epoch has used up")
+        self._has_looped = True
         order = self._order
         at = replace(self._next) if self.epoch == self._next.epoch else Position(self.epoch)
         steps = [] if self._streams else order.steps(at.epoch)
@@ -231,89 +236,17 @@ class Loader:
     def _deliver(self, results: Any, at: Position) -> Iterator[dict[str, Any]]:
         with contextlib.closing(results):
             for result in results:
-                batch = self._to_batch(result)
+                batch = self._delivery.to_batch(result, self._producer.reader.name)
                 at.batches_done += 1
                 yield batch
         if self._reached is at:
             self._reached = self._next
 
-    def _to_batch(self, result: Result) -> dict[str, Any]:
-        batch = hand_over(result, self._framework, self._producer.reader.name)
-        if self._to_bfloat16:  # which DALI lacks
-            batch["image"] = each_tile(lambda tile: tile.bfloat16(), batch["image"])
-        mask, image = result.samples[0].fields.get("mask"), result.samples[0]
-        is_video = image.kind not in ("encoded", "pixels")
-        if self._framework.channels_first and mask is not None and mask.ndim == 3 + is_video:
-            batch["mask"] = each_tile(
-                lambda tile: tile.moveaxis(-1, -3).contiguous(), batch["mask"]
-            )
-        return batch
-
-    def _open_cache(self) -> None:
-        if self._cache is None:
-            return
-        (root, key), decoder, samples = self._cache, self._producer, self._order.samples
-        resize = Compose(caching.leading_resize(self.recipe))
-        fingerprint = caching.fingerprint(
-            self.source,
-            key,
-            [step._arguments() for step in resize.steps],
-            decoder.dtype,
-            self._channels,
-            decoder.gpu is not None,
-        )
-
-        def entries() -> Iterator[store.Entry]:
-            filler = replace(
-                decoder,
-                make_graph=lambda form: Graph(form, resize, self._channels, fills_cache=True),
-                stream=lambda: None,
-                skipped={},
-            )
-            rows = Rows.of(range(samples))
-            steps = [
-                rows[start : start + CACHING_BATCH] for start in range(0, samples, CACHING_BATCH)
-            ]
-            with contextlib.closing(filler):
-                yield from caching.entries(
-                    filler.from_steps(steps, 0, 0, 0), filler.skipped, samples
-                )
-
-        reader = caching.CachedReader(
-            self.source, store.open_or_build(root, fingerprint, samples, entries)
-        )
-        self._producer = replace(
-            decoder, reader=reader, make_pool=lambda _: workers.Threads(reader, 1)
-        )
-        self._cache = None
-
-
-def each_tile(convert: Any, value: Any) -> Any:
-    return list(map(convert, value)) if isinstance(value, list) else convert(value)
-
-
-def _graph_maker(recipe: Compose, channels: int, channels_first: bool) -> Any:
-    outputs: list[Step] = [
-        replace(step, dtype="float32")
-        if isinstance(step, Normalize) and step.dtype_name == "bfloat16"
-        else step
-        for step in recipe._leaves()
-        if isinstance(step, OutputStep)
-    ]
-    if channels_first and not any(isinstance(step, Normalize) and step.layout for step in outputs):
-        outputs.append(Layout("CHW"))
-
-    def make(form: Format) -> Graph:
-        # Floats run to 1 here, as they do in torch and NumPy.
-        white = recipe.max_value or (1.0 if form.dtype.startswith("float") else None)
-        return Graph(form, recipe._rebuilt(outputs, max_value=white), channels)
-
-    return make
-
-
-def _pool_maker(reader: Reader, num_workers: int, threads: int) -> Any:
-    if isinstance(reader.dataset, Source):
-        return lambda _: workers.Threads(reader, min(threads, MOST_READING_THREADS))
-    if num_workers:
-        return lambda seed: workers.Processes(reader, num_workers, seed)
-    return lambda _: workers.Inline(reader)
+    def _make_pool_for(
+        self, num_workers: int, threads: int
+    ) -> Callable[[Reader, int], workers.Inline]:
+        if isinstance(self.source, Source):
+            return lambda reader, _: workers.Threads(reader, min(threads, MOST_READING_THREADS))
+        if num_workers:
+            return lambda reader, seed: workers.Processes(reader, num_workers, seed)
+        return lambda reader, _: workers.Inline(reader)

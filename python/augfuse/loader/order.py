@@ -40,6 +40,13 @@ def occurrences(ids: NDArray[np.int64]) -> NDArray[np.int64]:
     return counts
 
 
+def _as_ids(group: Iterable[Any]) -> NDArray[np.int64]:
+    ids = np.array(list(group))
+    if ids.size and (ids.ndim != 1 or ids.dtype.kind not in "iu"):
+        raise ValueError("a sampler must give whole-number ids, and a batch_sampler lists of them")
+    return ids.astype(np.int64)
+
+
 @dataclass(frozen=True)
 class Order:
     samples: int
@@ -103,7 +110,7 @@ class Order:
         self.set_sampler_epoch(epoch)
         with seeding.seeded(seed, *own):
             groups: list[Iterable[Any]] = list(self.sampler) if self.batches else [self.sampler]
-            drawn = [ids for group in groups if len(ids := np.fromiter(group, np.int64))]
+            drawn = [ids for group in groups if len(ids := _as_ids(group))]
         if before is not None:
             self.set_sampler_epoch(before)
         ids = np.concatenate([np.zeros(0, np.int64), *drawn])

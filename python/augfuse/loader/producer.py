@@ -1,6 +1,7 @@
 """Joins a dataset, its workers and the engine into a stream of results."""
 
 import contextlib
+import copy
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -20,13 +21,14 @@ MOST_SPARES = 1000
 class Producer:
     reader: Reader
     make_graph: Callable[[Format], Graph]
-    make_pool: Callable[[int], workers.Inline]  # from a seed
+    make_pool: Callable[[Reader, int], workers.Inline]  # the int is a seed
     dtype: str | None
+    may_rescale: bool
     skips: bool
     threads: int
     gpu: int | None
     stream: Callable[[], Any] = lambda: None
-    skipped: dict[int, str] = field(default_factory=dict)
+    skipped: dict[int, BadSample] = field(default_factory=dict)
     _engine: Engine | None = None
 
     def close(self) -> None:
@@ -45,7 +47,7 @@ class Producer:
                 first_fault = first_fault or sample
             else:
                 raise BadSample(f"none of the samples tried could be loaded, such as {first_fault}")
-            graph = self.make_graph(Format.of(sample, self.dtype))
+            graph = self.make_graph(Format.of(sample, self.dtype, self.may_rescale))
             self._engine = Engine(
                 graph, self.reader, self.skips, self.threads, self.gpu, self.skipped
             )
@@ -57,7 +59,7 @@ class Producer:
         """`seed` is for any randomness inside the dataset."""
         if first_step >= len(steps):
             return
-        with contextlib.closing(self.make_pool(seed)) as pool:
+        with contextlib.closing(self.make_pool(self.reader, seed)) as pool:
 
             def spares() -> Iterator[Batch]:
                 """The first samples, and then some spread over the rest."""
@@ -82,8 +84,8 @@ class Producer:
     def from_stream(
         self, batch_size: int, drop_last: bool, ids: Iterator[int], epoch: int, seed: int
     ) -> Iterator[Result]:
-        self.reader.rewind()
-        with contextlib.closing(self.make_pool(seed)) as pool:
+        # Each loop has a stream of its own.
+        with contextlib.closing(self.make_pool(copy.copy(self.reader), seed)) as pool:
             batches = read_stream(pool, self.reader, batch_size, drop_last, ids)
             # There is no random access, so the first good samples are kept as spares.
             opening: list[Batch] = []

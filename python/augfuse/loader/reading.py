@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import traceback
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -54,6 +55,7 @@ class Reader:
     def __init__(self, dataset: Any, channels: int, on_gpu: bool) -> None:
         self.dataset, self._channels, self._on_gpu = dataset, channels, on_gpu
         self._stream: Iterator[Any] | None = None
+        self.is_fixed = isinstance(dataset, Source)  # an id always gives the same bytes
 
     def name(self, index: int) -> str:
         return name_of(self.dataset, index)
@@ -61,7 +63,8 @@ class Reader:
     def bad(self, index: int, error: Any) -> BadSample:
         is_ours = isinstance(error, (str, OSError)) or type(error) is ValueError
         failure = BadSample(f"{self.name(index)}: {error if is_ours else repr(error)}")
-        failure.__cause__ = error if isinstance(error, Exception) else None
+        if not is_ours:  # a note, unlike a cause, survives the way back from a worker
+            failure.add_note("".join(traceback.format_exception(error)))
         return failure
 
     def load(self, index: int) -> Loaded:
@@ -70,14 +73,13 @@ class Reader:
         except (ImportError, MemoryError):
             raise
         except Exception as error:
-            return self.bad(index, error)
+            failure = self.bad(index, error)
+            failure.is_unread = True
+            return failure
 
     def load_many(self, ids: list[int], seed: int | None = None) -> list[Loaded]:
         with contextlib.nullcontext() if seed is None else seeding.seeded(seed):
             return list(map(self.load, ids))
-
-    def rewind(self) -> None:
-        self._stream = None
 
     def take(self, count: int) -> list[Sample | str]:
         """The next items of an iterable dataset, or what is wrong with each."""

@@ -1,5 +1,6 @@
 """One sample, from whatever a dataset yields to what the pipeline is fed."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +16,8 @@ from augfuse.transforms import Normalize
 ROW_COLUMNS = {"keypoints": 2, "boxes": 4}
 SPATIAL = ("mask", *ROW_COLUMNS)
 RESERVED = ("id", "valid", "keypoints_visible", "boxes_visible")
+VIDEO_KINDS = ("frames", "video", "clip")
+TORCHVISION_TYPES = {"Mask": "mask", "BoundingBoxes": "boxes", "KeyPoints": "keypoints"}
 # Which types each one can hold without loss.
 HOLDS = {
     "uint8": {"uint8"},
@@ -26,6 +29,8 @@ HOLDS = {
 
 class BadSample(ValueError):
     """A sample that cannot be loaded. The message names its file or record."""
+
+    is_unread = False  # it failed before decoding, so another try might work
 
 
 @dataclass(frozen=True)
@@ -48,15 +53,17 @@ def _as_bytes(value: Any) -> bytes | None:
     return None
 
 
-def _spatial_label(name: str, value: Any) -> Any:
+def _spatial_label(name: str, value: Any, image_rank: int) -> Any:
     if name == "mask":
         if (data := _as_bytes(value)) is not None:
             value = images.open_image(data)
         if isinstance(value, Image.Image):  # a palette's indices are the classes
-            return np.array(ImageOps.exif_transpose(value))
+            value = ImageOps.exif_transpose(value)
         mask = images.as_array(value)
-        is_planar = hasattr(value, "detach") and mask.ndim == 3 and mask.shape[0] == 1
-        return np.ascontiguousarray(np.moveaxis(mask, 0, -1) if is_planar else mask)
+        if hasattr(value, "detach") and mask.ndim == image_rank and mask.shape[-3] < mask.shape[-1]:
+            mask = np.moveaxis(mask, -3, -1)
+        # Pillow's true is the byte 255.
+        return np.ascontiguousarray(mask.view(np.uint8) != 0 if mask.dtype == bool else mask)
     if getattr(getattr(value, "format", None), "name", "XYXY") != "XYXY":
         raise ValueError(f"its boxes are {value.format.name}, but must be XYXY")
     rows = np.ascontiguousarray(images.as_array(value), np.float32)
@@ -72,45 +79,58 @@ def _fields_of(item: Any) -> dict[str, Any]:
     fields = dict(item) if isinstance(item, Mapping) else {"image": item}
     if "image" not in fields:
         raise ValueError(f'it has no "image"; its keys are {list(fields)}')
+    # torchvision's datasets tell labels apart by type, or give a mask as the label.
+    renamed = {name: f"dataset_{name}" for name in RESERVED}
     for name, value in fields.items():
-        if name in SPATIAL:
-            fields[name] = _spatial_label(name, value)
-        elif name != "image" and hasattr(value, "detach"):
-            fields[name] = images.as_array(value)
-    # The loader's own keys win; the dataset's stay available.
+        is_picture = name == "label" and isinstance(value, Image.Image)
+        kind = "mask" if is_picture else TORCHVISION_TYPES.get(type(value).__name__)
+        if kind and name not in ("image", "masks") and kind not in (*fields, *renamed.values()):
+            renamed[name] = kind
+    return {renamed.get(name, name): value for name, value in fields.items()}
+
+
+def _with_arrays(fields: dict[str, Any], is_video: bool) -> dict[str, Any]:
     return {
-        f"dataset_{name}" if name in RESERVED else name: value for name, value in fields.items()
+        name: _spatial_label(name, value, 3 + is_video)
+        if name in SPATIAL
+        else images.as_array(value)
+        if hasattr(value, "detach")
+        else value
+        for name, value in fields.items()
     }
 
 
-def to_sample(item: Any, channels: int, on_gpu: bool) -> Sample:
-    fields = _fields_of(item)
-    image = fields.pop("image")
+def _read_image(image: Any, channels: int, on_gpu: bool) -> tuple[str, Any, str]:
+    """A sample's kind, image and type."""
+    if isinstance(image, (str, os.PathLike)):
+        raise ValueError(f"its image is the path {image!r}; give the file's bytes instead")
     if isinstance(image, Clip):
         if image.suits_dali(on_gpu, channels):
-            return Sample("video", (read_file(image.video.path), image.frames), "uint8", fields)
+            return "video", (read_file(image.video.path), image.frames), "uint8"
         image = image.decode(channels)
     elif isinstance(image, Image.Image):
         image = images.from_pillow(image, channels)
     else:
         is_sequence = isinstance(image, (list, tuple))
         encoded = [
-            data
-            for part in (image if is_sequence else [image])
-            if (data := _as_bytes(part)) is not None
+            data for data in map(_as_bytes, image if is_sequence else [image]) if data is not None
         ]
         if encoded:
-            parts, types = zip(
-                *(images.inspect_encoded(data, channels) for data in encoded), strict=True
-            )
+            parts, types = zip(*(images.inspect_encoded(x, channels) for x in encoded), strict=True)
             if isinstance(parts[0], bytes):
                 if channels not in (1, 3):
                     raise ValueError(f"encoded images decode to 1 or 3 channels, not {channels}")
                 deepest = "uint16" if "uint16" in types else "uint8"
-                return Sample("frames" if is_sequence else "encoded", parts, deepest, fields)
+                return "frames" if is_sequence else "encoded", parts, deepest
             image = np.stack(parts)[..., None] if is_sequence else parts[0]
     pixels = images.channels_last(image, channels)
-    return Sample("pixels" if pixels.ndim == 3 else "clip", pixels, pixels.dtype.name, fields)
+    return "pixels" if pixels.ndim == 3 else "clip", pixels, pixels.dtype.name
+
+
+def to_sample(item: Any, channels: int, on_gpu: bool) -> Sample:
+    fields = _fields_of(item)
+    kind, image, dtype = _read_image(fields.pop("image"), channels, on_gpu)
+    return Sample(kind, image, dtype, _with_arrays(fields, kind in VIDEO_KINDS))
 
 
 @dataclass(frozen=True)
@@ -121,18 +141,20 @@ class Format:
     frames: int  # if the kind is "frames"
     dtype: str
     converts_deeper: bool  # the user chose the type
+    may_rescale: bool  # the recipe has no max_value, which is on the samples' own scale
     fields: frozenset[str]
     mask: tuple[str, int] | None  # its type and rank
     is_resized: bool
 
     @classmethod
-    def of(cls, first: Sample, dtype: str | None) -> "Format":
+    def of(cls, first: Sample, dtype: str | None, may_rescale: bool) -> "Format":
         mask = first.fields.get("mask")
         return cls(
             first.kind,
             len(first.image) if first.kind == "frames" else 1,
             dtype or first.dtype,
             dtype is not None,
+            may_rescale,
             frozenset(first.fields),
             None if mask is None else (mask.dtype.name, mask.ndim),
             first.labelled_size is not None,
@@ -140,7 +162,7 @@ class Format:
 
     @property
     def is_video(self) -> bool:
-        return self.kind in ("frames", "video", "clip")
+        return self.kind in VIDEO_KINDS
 
     def conform(self, sample: Sample) -> Sample:
         """Raises ValueError if the sample cannot share a batch with the first."""
@@ -166,6 +188,11 @@ class Format:
             sample = replace(sample, fields={**sample.fields, "mask": mask.astype(self.mask[0])})
         if sample.dtype == self.dtype:
             return sample
+        if not self.may_rescale:
+            raise ValueError(
+                f"it is {sample.dtype}, and turning it into {self.dtype} would rescale it under "
+                "the recipe's max_value; leave dtype unset, and let Normalize set the output's type"
+            )
         if sample.dtype not in HOLDS[self.dtype] and not self.converts_deeper:
             raise ValueError(
                 f"it is {sample.dtype}, deeper than the first sample's {self.dtype}; pass "

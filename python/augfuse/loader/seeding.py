@@ -20,14 +20,18 @@ def as_words(seed: int) -> list[int]:
     return [seed & 0xFFFFFFFF, seed >> 32]
 
 
-def _torch_generators() -> list[Any]:
-    return [sys.modules["torch"].default_generator] if "torch" in sys.modules else []
+def _framework_generators() -> list[Any]:
+    torch, paddle = sys.modules.get("torch"), sys.modules.get("paddle")
+    return [
+        *([torch.default_generator] if torch else []),
+        *([paddle.framework.core.default_cpu_generator()] if paddle else []),
+    ]
 
 
 def seed_all(seed: int, *generators: Any) -> None:
     random.seed(derive(seed))  # the same seed would give NumPy's very numbers
     np.random.seed(as_words(seed))
-    for generator in (*_torch_generators(), *generators):
+    for generator in (*_framework_generators(), *generators):
         generator.manual_seed(seed)
 
 
@@ -35,7 +39,7 @@ def seed_all(seed: int, *generators: Any) -> None:
 def seeded(seed: int, *generators: Any) -> Iterator[None]:
     """Leaves the generators as it found them. `generators` are further ones of torch's."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
-    states = [(each, each.get_state()) for each in (*_torch_generators(), *generators)]
+    states = [(each, each.get_state()) for each in (*_framework_generators(), *generators)]
     seed_all(seed, *generators)
     try:
         yield

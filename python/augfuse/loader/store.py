@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,13 @@ from numpy.typing import NDArray
 FORMAT, VERSION = "augfuse-cache", 1
 MANIFEST = "manifest.json"
 
-Entry = dict[str, Any] | str  # a sample's fields, or why it could not be loaded
+
+class Failure(NamedTuple):
+    cause: str
+    is_unread: bool
+
+
+Entry = dict[str, Any] | Failure
 
 
 class Store:
@@ -34,7 +40,7 @@ class Store:
         ):
             raise ValueError("the cache is of something else")
         self.samples = int(manifest["samples"])
-        self._failures = {int(index): str(cause) for index, cause in manifest["failures"].items()}
+        self.failures = {int(index): Failure(*why) for index, why in manifest["failures"].items()}
         self._columns = []
         for number, field in enumerate(manifest["fields"]):
             values, shapes = (
@@ -42,7 +48,7 @@ class Store:
                 for name in _file_names(number)
             )
             counts = shapes.prod(1)
-            counts[list(self._failures)] = 0
+            counts[list(self.failures)] = 0
             offsets = np.r_[0, counts.cumsum()]
             if (values.dtype.name, values.shape, len(shapes)) != (
                 field["dtype"],
@@ -64,8 +70,8 @@ class Store:
         return None
 
     def __getitem__(self, index: int) -> Entry:
-        if index in self._failures:
-            return self._failures[index]
+        if index in self.failures:
+            return self.failures[index]
         entry = {}
         for name, is_text, values, shapes, offsets in self._columns:
             value = values[offsets[index] : offsets[index + 1]].reshape(shapes[index])
@@ -147,7 +153,7 @@ def _write(folder: Path, fingerprint: str, samples: int, entries: Iterable[Entry
             return files.enter_context(_replacing(folder / name))
 
         for index, entry in zip(range(samples), entries, strict=True):
-            if isinstance(entry, str):
+            if isinstance(entry, Failure):
                 failures[index] = entry
                 continue
             columns = columns or [
@@ -174,20 +180,31 @@ def _write(folder: Path, fingerprint: str, samples: int, entries: Iterable[Entry
 
 
 def open_or_build(
-    root: Path, fingerprint: str, samples: int, entries: Callable[[], Iterable[Entry]]
+    root: Path,
+    fingerprint: str,
+    samples: int,
+    entries: Callable[[], Iterable[Entry]],
+    is_readable: Callable[[int], bool],
 ) -> Store:
     """Of several processes, one builds while the others wait. The lock dies with its holder."""
     folder = root / f"augfuse-{fingerprint[:24]}"
-    if (store := Store.open(folder, fingerprint)) is None:
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / "lock").open("a") as lock:
-            fcntl.lockf(lock, fcntl.LOCK_EX)  # unlike flock, not inherited by worker processes
-            if (store := Store.open(folder, fingerprint)) is None:
-                try:
-                    _write(folder, fingerprint, samples, entries())
-                except OSError as error:
-                    raise OSError(
-                        error.errno, f"the cache in {root} could not be written: {error.strerror}"
-                    ) from error
-                store = Store(folder, fingerprint)
-    return store
+
+    def current() -> Store | None:
+        """A read that failed once, on a network drive say, is not held against its sample."""
+        store = Store.open(folder, fingerprint)
+        failures = store.failures.items() if store else ()
+        return None if any(why.is_unread and is_readable(i) for i, why in failures) else store
+
+    if store := current():
+        return store
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("a") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)  # unlike flock, not inherited by worker processes
+        if store := current():
+            return store
+        try:
+            _write(folder, fingerprint, samples, entries())
+        except OSError as error:
+            message = f"the cache in {root} could not be written: {error.strerror}"
+            raise OSError(error.errno, message) from error
+        return Store(folder, fingerprint)

@@ -1,12 +1,17 @@
 """Where a dataset's code runs: on this thread, in other threads or in other processes."""
 
+import gc
 import multiprocessing
 import os
+import queue
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection, wait
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 import augfuse.numpy
@@ -14,7 +19,12 @@ from augfuse.loader import seeding
 
 Pending = Callable[[], Any]  # waits for a result
 
-_reader: Any = None  # a worker process's own
+# A forked child has none of a DALI pipeline's threads, and crashes or hangs if its garbage
+# collector comes upon one that the parent had dropped.
+os.register_at_fork(after_in_child=gc.freeze)
+
+_collector = threading.local()
+gc.callbacks.append(lambda phase, _: setattr(_collector, "is_running", phase == "start"))
 
 
 class Inline:
@@ -42,83 +52,103 @@ class Threads(Inline):
         return self._pool.submit(getattr(self._reader, method), *arguments).result
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        # The collector may have interrupted code that holds a lock which joining needs.
+        self._pool.shutdown(wait=not getattr(_collector, "is_running", False), cancel_futures=True)
+
+
+class _Process:
+    """Answers calls in order. It alone holds its end of the pipe, so its death is always seen."""
+
+    def __init__(self, *setting: Any) -> None:
+        self._pipe, theirs = multiprocessing.Pipe()
+        self._process = multiprocessing.Process(target=_serve, args=(theirs, *setting), daemon=True)
+        self._process.start()
+        theirs.close()
+        self._sent = self._received = 0
+        self._replies: dict[int, tuple[Any, str]] = {}
+
+    def _died(self) -> RuntimeError:
+        self._process.join(5)
+        return RuntimeError(
+            f"a loader's worker process ended with exit code {self._process.exitcode} (-9 often "
+            "means that memory ran out); num_workers=0 shows an error in the dataset directly"
+        )
+
+    def submit(self, *call: Any) -> Pending:
+        try:
+            self._pipe.send(call)
+        except OSError:
+            raise self._died() from None
+        ticket, self._sent = self._sent, self._sent + 1
+        return lambda: self._reply(ticket)
+
+    def _reply(self, ticket: int) -> Any:
+        while ticket not in self._replies:
+            try:
+                if self._pipe not in wait([self._pipe, self._process.sentinel]):
+                    raise EOFError
+                self._replies[self._received] = self._pipe.recv()
+            except (EOFError, OSError):
+                raise self._died() from None
+            self._received += 1
+        result, failure = self._replies.pop(ticket)
+        if failure:
+            raise RuntimeError(f"in a loader's worker process:\n{failure}")
+        return result
+
+    def close(self) -> None:
+        self._process.kill()  # a dataset may block for ever, and holds nothing of ours
+        self._process.join()
+        self._pipe.close()
 
 
 class Processes(Inline):
-    """Each process has its own copy of the reader, and takes its calls in order."""
+    """Each process has its own copy of the reader."""
 
     def __init__(self, reader: Any, count: int, seed: int) -> None:
         self.count = count
-        self._pools = [
-            ProcessPoolExecutor(1, initializer=_start, initargs=(reader, worker, count, seed))
-            for worker in range(count)
-        ]
-        self._pids = [pool.submit(os.getpid) for pool in self._pools]
+        self._processes = [_Process(reader, worker, count, seed) for worker in range(count)]
 
     def submit(self, worker: int, method: str, *arguments: Any) -> Pending:
-        return self._pools[worker % self.count].submit(_call, method, *arguments).result
+        return self._processes[worker % self.count].submit(method, *arguments)
 
     def close(self) -> None:
-        # A dataset may block for ever, so its work is interrupted rather than awaited.
-        for pid in self._pids:
-            _interrupt(pid)
-        for pool in self._pools:
-            pool.shutdown(cancel_futures=True)
+        for process in self._processes:
+            process.close()
 
 
-class _Interrupted(BaseException):
-    pass
-
-
-_is_working = _is_closing = False
-
-
-def _interrupt(pid: Future[int]) -> None:
-    if pid.exception() is None:
-        try:
-            os.kill(pid.result(), signal.SIGUSR1)
-        except ProcessLookupError:
-            return
-
-
-def _on_interrupt(*_: Any) -> None:
-    # Only inside the dataset's code: dying in mid-reply would leave the pool waiting for the rest.
-    global _is_closing
-    _is_closing = True
-    if _is_working:
-        raise _Interrupted
-
-
-def _call(method: str, *arguments: Any) -> Any:
-    global _is_working
-    try:
-        _is_working = True
-        return None if _is_closing else getattr(_reader, method)(*arguments)
-    finally:
-        _is_working = False
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    if parent is not None:
-        parent.join()
-        os._exit(1)
-
-
-def _start(reader: Any, worker: int, count: int, seed: int) -> None:
-    global _reader
-    _reader = reader
+def _become_worker(dataset: Any, worker: int, count: int, seed: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
-    signal.signal(signal.SIGUSR1, _on_interrupt)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
     seeding.seed_all(seed + worker)
     augfuse.numpy.set_num_threads(1)
-
-    # Datasets shard themselves by their framework's `get_worker_info()`.
-    facts = {"id": worker, "num_workers": count, "seed": seed + worker, "dataset": reader.dataset}
     if "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(1)
+    # Datasets shard themselves by their framework's `get_worker_info()`.
+    facts = {"id": worker, "num_workers": count, "seed": seed + worker, "dataset": dataset}
     for name in ("torch.utils.data._utils.worker", "paddle.io.dataloader.worker"):
         if (module := sys.modules.get(name)) is not None:
             vars(module)["_worker_info"] = module.WorkerInfo(**facts)
+
+
+def _serve(pipe: Connection, reader: Any, *setting: int) -> None:
+    _become_worker(reader.dataset, *setting)
+    # Threads empty and fill the pipe, so that neither side ever waits for the other to read.
+    calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def forward(take: Callable[[], Any], give: Callable[[Any], None]) -> None:
+        try:
+            while True:
+                give(take())
+        finally:
+            os._exit(1)
+
+    parent: Any = multiprocessing.parent_process()
+    for ends in ((pipe.recv, calls.put), (replies.get, pipe.send_bytes), (parent.join, sys.exit)):
+        threading.Thread(target=forward, args=ends, daemon=True).start()
+    while True:
+        method, *arguments = calls.get()
+        try:
+            replies.put(ForkingPickler.dumps((getattr(reader, method)(*arguments), "")))
+        except Exception:
+            replies.put(ForkingPickler.dumps((None, traceback.format_exc())))

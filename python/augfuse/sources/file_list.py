@@ -16,6 +16,7 @@ from augfuse.sources.folders import IMAGE_SUFFIXES
 
 DELIMITERS = "\t;, "
 LABEL_HEADINGS = {"label", "labels", "class", "class_id", "classid", "target", "category", "y"}
+ROW_NUMBER_HEADINGS = {"", "#", "id", "idx", "index", "no", "no.", "row", "unnamed: 0"}
 HEADING_LINES = 50
 # A spreadsheet may add ".0" or ".00". Three zeros could be a thousand, so they are refused.
 WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})(?:\.00?)?")
@@ -86,24 +87,46 @@ class FileList(Source):
     def _is_image(self, name: str) -> bool:
         return name.lower().endswith(IMAGE_SUFFIXES) or os.path.isfile(self._path_of(name))
 
+    def _is_comment(self, row: list[str]) -> bool:
+        return row[0].startswith("# ") or (row[0][:1] == "#" and not any(map(self._is_image, row)))
+
+    def _columns_of(self, lines: list[str], delimiter: str, row: list[str]) -> _Columns | None:
+        """If the last of `lines` is the first of the data, and splits into `row`."""
+        above = [entry for entry in _rows(lines[:-1], delimiter) if not self._is_comment(entry[1])]
+        headings = [text.lower() for text in above[-1][1]] if above else []
+        name = next(i for i, field in enumerate(row) if self._is_image(field))
+        others = [i for i, field in enumerate(row) if field and i != name]
+        if len(others) > 1:
+            others = [i for i, text in enumerate(headings[: len(row)]) if text in LABEL_HEADINGS]
+        if len(others) != 1 or not WHOLE_NUMBER.fullmatch(row[label := others[0]]):
+            return None
+        if len(headings) == len(row):
+            if label < name and headings[label] in ROW_NUMBER_HEADINGS:
+                raise self._refuse(
+                    above[-1][0],
+                    'the first column counts rows; if it holds the labels, call it "label"',
+                )
+            # A title may end in a number too, but then a space comes before it.
+            if WHOLE_NUMBER.fullmatch(headings[label]) and (
+                delimiter != " " or "." in headings[name]
+            ):
+                raise self._refuse(above[-1][0], f"{above[-1][1][name]!r} is not an image")
+        return _Columns(delimiter, len(lines), len(row), name, label)
+
     def _find_columns(self, lines: list[str]) -> _Columns:
         """The data starts at the first line that names an image. What comes before is headings."""
         for number, line in enumerate(lines, 1):
-            splits = {d: row for d in DELIMITERS for _, row in _rows([line], d)}
+            splits = {
+                d: row
+                for d in DELIMITERS
+                for _, row in _rows([line], d)
+                if not self._is_comment(row)
+            }
             naming = {d: row for d, row in splits.items() if any(map(self._is_image, row))}
             for delimiter, row in naming.items():
-                name = next(i for i, field in enumerate(row) if self._is_image(field))
-                others = [i for i, field in enumerate(row) if field and i != name]
-                if len(others) > 1:
-                    headings = [row for _, row in _rows(lines[: number - 1], delimiter)] or [[]]
-                    others = [
-                        i
-                        for i, text in enumerate(headings[-1][: len(row)])
-                        if text.lower() in LABEL_HEADINGS
-                    ]
-                if len(others) == 1 and WHOLE_NUMBER.fullmatch(row[others[0]]):
-                    return _Columns(delimiter, number, len(row), name, others[0])
-            if naming and not line.startswith("#"):
+                if columns := self._columns_of(lines[:number], delimiter, row):
+                    return columns
+            if naming and not line.startswith("# "):
                 raise self._refuse(
                     number,
                     f"{line.strip()!r} must hold a name and one whole-number label (with more "
@@ -118,20 +141,21 @@ class FileList(Source):
         def lines() -> Iterator[str]:
             return io.TextIOWrapper(io.BytesIO(encoded), "utf-8")
 
-        encoded = text.encode()
+        encoded = text.encode()  # a StringIO would take four bytes a character
         columns = self._find_columns(list(islice(lines(), HEADING_LINES)))
         skipped = columns.first_line - 1
         for number, row in _rows(islice(lines(), skipped, None), columns.delimiter):
+            if self._is_comment(row):
+                continue
             label = len(row) == columns.count and WHOLE_NUMBER.fullmatch(row[columns.label])
-            if label and row[columns.name] and "\n" not in row[columns.name] and row[0][:2] != "# ":
-                self._names.append(row[columns.name])
-                self._labels.append(int(label[1]))
-            elif not row[0].startswith("#"):
+            if not label or "\n" in row[columns.name] or not self._is_image(row[columns.name]):
                 raise self._refuse(
                     skipped + number,
-                    f"expected {columns.count} fields parted by {columns.delimiter!r}, with a name "
-                    f"and a whole-number label, but found {row}"[:400],
+                    f"expected {columns.count} fields parted by {columns.delimiter!r}, with an "
+                    f"image's name and a whole-number label, but found {row}"[:400],
                 )
+            self._names.append(row[columns.name])
+            self._labels.append(int(label[1]))
 
     def __len__(self) -> int:
         return len(self._names)

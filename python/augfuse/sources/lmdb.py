@@ -1,3 +1,4 @@
+import math
 import os
 import threading
 import weakref
@@ -85,10 +86,13 @@ def _pixels(data: bytes, floats: Any, shape: Any) -> Any:
 
 def _from_caffe(data: bytes) -> dict[str, Any]:
     datum = messages.parse("Datum", data)
-    if datum.encoded:
-        return {"image": datum.data, "label": datum.label}
-    planes = _pixels(datum.data, datum.float_data, (datum.channels, datum.height, datum.width))
-    return {"image": planes.transpose(1, 2, 0), "label": datum.label}
+    label = {"label": datum.label} if datum.HasField("label") else {}
+    shape = datum.channels, datum.height, datum.width
+    # Older writers have no flag for an encoded image.
+    is_unmarked = not datum.HasField("encoded") and len(datum.data) not in (0, math.prod(shape))
+    if datum.encoded or is_unmarked:
+        return {"image": datum.data, **label}
+    return {"image": _pixels(datum.data, datum.float_data, shape).transpose(1, 2, 0), **label}
 
 
 def _from_caffe2(data: bytes) -> dict[str, Any]:

@@ -18,12 +18,20 @@ CPU_CODECS = frozenset({"vp8", "vp9", "mjpeg"})
 GPU_CODECS = CPU_CODECS | {"h264", "hevc", "mpeg4", "av1"}
 # DALI takes a whole file for each clip, so beyond this PyAV, which seeks, is the faster.
 MOST_BYTES_FOR_DALI = 16 << 20
+BT601, FULL_RANGE = (2, 5, 6), 2  # FFmpeg's codes; colour space 2 is "unspecified"
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf"  # not playlists, which open other files
 
 
 def _open(path: str) -> Any:
     av = _install.require("av", "VideoClips", "av")
     return av.open(path, container_options={"format_whitelist": CONTAINERS})
+
+
+def _shows_plainly(frame: Any) -> bool:
+    """DALI ignores a video's rotation, and takes its colours for BT.601 in the usual range."""
+    has_usual_range = frame.color_range != FULL_RANGE or frame.format.name.startswith("yuvj")
+    is_8_bit = frame.format.name in ("yuv420p", "yuvj420p")
+    return not frame.rotation and frame.colorspace in BT601 and has_usual_range and is_8_bit
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ class Video:
                 container.seek(0)
                 first = next(container.decode(stream))
                 is_timed = all(time is not None for time, _ in packets) and not is_avi
-                is_plain = not first.rotation and os.path.getsize(path) <= MOST_BYTES_FOR_DALI
+                is_plain = _shows_plainly(first) and os.path.getsize(path) <= MOST_BYTES_FOR_DALI
                 codec = stream.codec_context.codec.canonical_name if is_plain else ""
         except (av.FFmpegError, OSError, ValueError, IndexError, StopIteration) as error:
             return cls(path, "", np.zeros(0, np.int64), [], f"it is not a readable video: {error}")

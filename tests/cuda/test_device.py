@@ -1,0 +1,105 @@
+"""What only a GPU can show: stream order, graph capture and synchronisation."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+import augfuse as af
+import augfuse.torch
+from fronts import feed, needs_dali, run_pipeline
+from helpers import assert_close, lattice, noise
+
+pytestmark = pytest.mark.gpu
+
+DST = lattice((70, 90), 4)
+SRC = DST + 3 * np.sin(DST)
+RECIPE = af.Compose([af.Resize((50, 61)), af.standard_recipe(), af.Normalize(0, 1, layout="CHW")])
+CALLS = {
+    "gamma": lambda x: augfuse.torch.gamma(x, 0.7),
+    "split": lambda x: augfuse.torch.grid_split(x, 3, 4)[5],
+    "resize": lambda x: augfuse.torch.grid_split(x, size=(20, 21), stack=True),
+    "spline": lambda x: augfuse.torch.thin_plate_spline(x, SRC, DST, border="replicate"),
+    "recipe": lambda x: RECIPE(x, ids=torch.arange(len(x)), epoch=0),
+}
+SLEEP_CYCLES = 10**9
+
+
+@pytest.fixture(params=CALLS)
+def call(request):
+    return CALLS[request.param]
+
+
+@pytest.fixture
+def images():
+    return torch.rand(4, 3, 70, 90, device="cuda")
+
+
+def test_every_kernel():
+    """Small enough for compute-sanitizer."""
+    types = (torch.uint8, torch.uint16, torch.float16, torch.bfloat16, torch.float32)
+    for dtype, channels, call in itertools.product(types, (1, 3), CALLS.values()):
+        ramp = torch.linspace(0, 1, 90).expand(2, channels, 70, 90)
+        images = (ramp * (1 if dtype.is_floating_point else 255)).to(dtype).contiguous()
+        tolerance = 0.05 if dtype.is_floating_point else 8  # the others test accuracy
+        torch.testing.assert_close(
+            call(images.cuda()).cpu().float(), call(images).float(), rtol=0.01, atol=tolerance
+        )
+    for dtype in (torch.bool, torch.int16, torch.int32, torch.int64):
+        mask = torch.ones(2, 70, 90, dtype=dtype, device="cuda")
+        assert af.RandomRoll(p=1)(images.cuda(), mask=mask)["mask"].all()
+
+
+def test_work_is_ordered_on_the_callers_stream_and_never_awaited(call, images):
+    expected, late, stream = call(images), torch.zeros_like(images), torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        warm = [call(late) for _ in range(3)]  # fills the allocators, which may themselves wait
+        del warm
+        torch.cuda.synchronize()
+        torch.cuda._sleep(SLEEP_CYCLES)
+        late.copy_(images)
+        result = call(late)
+        assert not stream.query()
+    stream.synchronize()
+    assert torch.equal(result, expected)
+
+
+def test_queued_calls_keep_their_own_parameters(images):
+    gammas = np.linspace(0.5, 2, 200)
+    torch.cuda._sleep(SLEEP_CYCLES)
+    results = [augfuse.torch.gamma(images, gamma) for gamma in gammas]
+    for result, gamma in zip(results, gammas, strict=True):
+        torch.testing.assert_close(result, images**gamma, rtol=0, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:The CUDA Graph is empty")
+def test_graph_capture_raises_and_does_no_harm(call, images):
+    expected = call(images)
+    with (
+        torch.cuda.graph(torch.cuda.CUDAGraph()),
+        pytest.raises(RuntimeError, match="cannot be captured"),
+    ):
+        call(images)
+    assert torch.equal(call(images), expected)
+
+
+def test_another_gpu(call, images):
+    if torch.cuda.device_count() < 2:
+        pytest.skip("there is only one GPU")
+    assert torch.equal(call(images.to(1)).to(0), call(images))
+
+
+@needs_dali
+@pytest.mark.parametrize("dynamic", [True, False])
+def test_a_ragged_batch_in_dalis_executors(dynamic, rng):
+    images = [noise(rng, (60 + 7 * i, 90 - i, 3)) for i in range(9)]
+
+    def run(device):
+        def build():
+            ids = feed(np.arange(9))
+            return RECIPE(feed(images, device, "HWC"), ids=ids, epoch=ids)
+
+        return np.stack(run_pipeline(9, device, build, exec_dynamic=dynamic)[0])
+
+    assert_close(run("gpu").mean((2, 3)), run("cpu").mean((2, 3)), 1e-3)

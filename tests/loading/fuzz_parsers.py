@@ -1,0 +1,101 @@
+"""A fuzz target: damages a good file of each format, which must then load or raise ValueError.
+
+test_parser_fuzz.py runs it with seeded bytes, and scripts/harden.sh under Atheris.
+"""
+
+import contextlib
+import functools
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+
+@functools.cache
+def formats():
+    """For each format: a good file, and a function that reads every sample of it."""
+    from augfuse import sources
+    from augfuse.loader import store
+    from augfuse.loader.reading import Reader
+    from augfuse.sources import lmdb, messages
+    from loading import data
+
+    formats.folder = tempfile.TemporaryDirectory()
+    root, pixels = Path(formats.folder.name), data.numbered(1, (3, 2))
+    png = data.encode(pixels)
+    data.write_recordio(
+        root / "a.rec", [(1, [2, 3], png), (0, [2, 3], b""), (2, 1, data.MAGIC * 2)]
+    )
+    data.write_tfrecord(root / "b.tfrecord", [(png, 1), (png, 2)])
+    (root / "c.csv").write_text('title\nname,label\n"a b.jpg",1\nc.png,2\n')
+    np.save(root / "d.npy", pixels)
+    for name, message in (("datum", data.datum), ("protos", data.tensor_protos)):
+        (root / name).write_bytes(message(pixels, 3))
+    (root / "example").write_bytes((root / "b.tfrecord").read_bytes()[12:])
+    entries = [
+        {"image": pixels, "path": "a"},
+        store.Failure("bad", True),
+        {"image": pixels, "path": ""},
+    ]
+    store.open_or_build(root, "f", 3, lambda: entries, lambda _: False)
+
+    def load_all(source):
+        for index in range(len(source)):
+            Reader(source, 3, False).load(index)  # which must report any failure, not raise it
+
+    def read_cache(_):
+        if opened := store.Store.open(root / "augfuse-f", "f"):
+            for index in range(opened.samples):
+                try:
+                    opened[index]
+                except ValueError as error:
+                    raise AssertionError("a cache that opens must be whole") from error
+
+    readers = {
+        "a.rec": lambda path: load_all(sources.RecordIO(path)),
+        "a.idx": lambda _: load_all(sources.RecordIO(root / "a.rec")),
+        "b.tfrecord": lambda path: load_all(sources.TFRecord(path)),
+        "b.idx": lambda _: load_all(sources.TFRecord(root / "b.tfrecord")),
+        "c.csv": lambda path: load_all(sources.FileList(path)),
+        "d.npy": lambda path: load_all(sources.NumpyFiles(path)),
+        "datum": lambda path: lmdb._from_caffe(path.read_bytes()),
+        "protos": lambda path: lmdb._from_caffe2(data.field(1, b"") + path.read_bytes()),
+        "example": lambda path: messages.parse("Example", path.read_bytes()),
+        **{
+            f"augfuse-f/{name}": read_cache
+            for name in (
+                "manifest.json",
+                "0.values.npy",
+                "0.shapes.npy",
+                "1.values.npy",
+                "1.shapes.npy",
+            )
+        },
+    }
+    return [(root / name, (root / name).read_bytes(), read) for name, read in readers.items()]
+
+
+def feed(script):
+    """The first byte picks the format. Each four after it are an edit: kind, place and value."""
+    path, good, read = formats()[script[0] % len(formats()) if script else 0]
+    damaged = bytearray(good)
+    for kind, high, low, value in zip(*[iter(script[1:])] * 4, strict=False):
+        at = (high * 256 + low) % (len(damaged) + 1)
+        removed, added = ((1, 1), (1, 1), (0, 1), (1, 0), (4, 4), (len(damaged), 0))[kind % 6]
+        damaged[at : at + removed] = bytes([value]) * added
+    path.write_bytes(damaged)
+    try:
+        with contextlib.suppress(ValueError):
+            read(path)
+    finally:
+        path.write_bytes(good)
+
+
+if __name__ == "__main__":
+    import atheris
+
+    with atheris.instrument_imports(include=["augfuse"]):
+        formats()
+    atheris.Setup(sys.argv, feed)
+    atheris.Fuzz()
