@@ -8,7 +8,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Without contraction into fused multiply-adds, every instruction set gives the same bytes.
 # Pixels are read through several types, hence no strict aliasing.
 add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-fno-math-errno;-fno-strict-aliasing>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-psabi;-ffp-contract=off;-fno-math-errno;-fno-strict-aliasing>")
 
 get_filename_component(CSRC ${CMAKE_CURRENT_LIST_DIR}/../csrc ABSOLUTE)
 file(GLOB_RECURSE AUGFUSE_CUDA_SOURCES CONFIGURE_DEPENDS ${CSRC}/ops/*.cu)
@@ -38,7 +38,7 @@ function(augfuse_add_cpu_library name)
     target_compile_definitions(${name}_${isa} PRIVATE AUGFUSE_SIMD=${isa})
     # GCC 12 warns of its own intrinsics' undefined operands.
     target_compile_options(
-      ${name}_${isa} PRIVATE ${AUGFUSE_FLAGS_${isa}} ${ARGN} -Wno-psabi
+      ${name}_${isa} PRIVATE ${AUGFUSE_FLAGS_${isa}} ${ARGN}
                              $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
     target_sources(${name} PRIVATE $<TARGET_OBJECTS:${name}_${isa}>)
   endforeach()

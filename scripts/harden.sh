@@ -24,7 +24,7 @@ step_fuzz() {
     '-O1;-fsanitize=fuzzer-no-link,address,undefined;-fno-sanitize-recover=all'
   mkdir -p build/fuzz/corpus
   build/fuzz/fuzzer build/fuzz/corpus -max_len=600 -len_control=0 -max_total_time="$seconds" \
-    -timeout=20 -artifact_prefix=build/fuzz/ -verbosity=0 -print_final_stats=1
+    -timeout=20 -artifact_prefix=build/fuzz/ -verbosity=0 -print_funcs=0 -print_final_stats=1
 }
 
 step_parsers() {

@@ -1,5 +1,9 @@
 #include "cpu/isa.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -13,7 +17,9 @@ constexpr std::string_view kNames[] = {"portable", "avx2", "avx512", "avx512vbmi
 
 Isa best_isa() {
 #ifdef __x86_64__
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("f16c")) return Isa::kPortable;
+  unsigned unused, features = 0;
+  __get_cpuid(1, &unused, &unused, &features, &unused);
+  if (!__builtin_cpu_supports("avx2") || !(features & bit_F16C)) return Isa::kPortable;
   if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
       !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl")) {
     return Isa::kAvx2;

@@ -5,8 +5,10 @@ test_parser_fuzz.py runs it with seeded bytes, and scripts/harden.sh under Ather
 
 import contextlib
 import functools
+import gc
 import sys
 import tempfile
+import types
 from pathlib import Path
 
 import numpy as np
@@ -95,7 +97,10 @@ def feed(script):
 if __name__ == "__main__":
     import atheris
 
-    with atheris.instrument_imports(include=["augfuse"]):
-        formats()
+    formats()
+    # Instrumenting on import does not see through an editable install.
+    for value in gc.get_objects():
+        if type(value) is types.FunctionType and str(value.__module__).startswith("augfuse"):
+            atheris.instrument_func(value)
     atheris.Setup(sys.argv, feed)
     atheris.Fuzz()

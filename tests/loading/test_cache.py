@@ -80,7 +80,12 @@ def test_a_changed_source_or_setting_is_never_served_stale(folder, cache):
 
 @pytest.mark.parametrize("name", ["manifest.json", "0.values.npy", "0.shapes.npy", "1.values.npy"])
 @pytest.mark.parametrize(
-    "damage", [Path.unlink, lambda path: os.truncate(path, path.stat().st_size - 9)]
+    "damage",
+    [
+        Path.unlink,
+        lambda path: path.write_bytes(path.read_bytes().replace(b"}", b"[", 1)),
+        lambda path: os.truncate(path, path.stat().st_size - 9),
+    ],
 )
 def test_a_damaged_cache_is_rebuilt_and_other_files_are_left(folder, cache, name, damage):
     expected = list(af.Loader(ImageFolder(folder), 4, cache=cache))

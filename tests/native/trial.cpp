@@ -86,7 +86,7 @@ GuardedArray::GuardedArray(DType type, Shape shape, Shape strides, bool guard_af
   mapping_.reset(mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
                  [total](void* memory) { munmap(memory, total); });
   uint8_t* start = static_cast<uint8_t*>(mapping_.get()) + page;
-  check(mprotect(start, usable, PROT_READ | PROT_WRITE) == 0, "memory for an array");
+  check(!usable || mprotect(start, usable, PROT_READ | PROT_WRITE) == 0, "memory for an array");
   bytes = {start + (guard_after ? usable - length : 0), length};
   tensor = {bytes.data() - lowest * int64_t(size), type, std::move(shape), std::move(strides)};
 }

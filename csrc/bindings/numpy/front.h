@@ -6,8 +6,7 @@
 
 #include <atomic>
 
-#include "bindings/dense_operators.h"
-#include "bindings/dense_recipes.h"
+#include "bindings/dense_functions.h"
 #include "cpu/parallel.h"
 
 namespace augfuse::numpy {
@@ -68,15 +67,8 @@ struct Front {
 
 template <class ArrayFront>
 void define_operators(py::module_& module) {
-  using Operators = dense::Operators<ArrayFront>;
-  module.def("gamma", Operators::gamma);
-  module.def("grid_split", Operators::grid_split);
-  module.def("thin_plate_spline", Operators::thin_plate_spline);
-  using Recipes = dense::Recipes<ArrayFront>;
-  module.def("recipe_image", Recipes::images);
-  module.def("recipe_mask", Recipes::masks);
-  module.def("recipe_rows", Recipes::rows);
-  module.def("warp_points", Recipes::warp_points);
+  dense::define_functions<ArrayFront>(
+      [&](const char* name, auto function) { module.def(name, function.value); });
 }
 
 }  // namespace augfuse::numpy

@@ -16,6 +16,10 @@ FORMAT, VERSION = "augfuse-cache", 1
 MANIFEST = "manifest.json"
 
 
+class NewerFormat(RuntimeError):
+    pass
+
+
 class Failure(NamedTuple):
     cause: str
     is_unread: bool
@@ -30,7 +34,7 @@ class Store:
     def __init__(self, folder: Path, fingerprint: str) -> None:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] == FORMAT and manifest["version"] > VERSION:
-            raise RuntimeError(
+            raise NewerFormat(
                 f"{folder} is from a newer augfuse; upgrade, or use another cache folder"
             )
         if (manifest["format"], manifest["version"], manifest["fingerprint"]) != (
@@ -63,11 +67,12 @@ class Store:
     @classmethod
     def open(cls, folder: Path, fingerprint: str) -> "Store | None":
         """None if the cache is absent, stale, unfinished or damaged."""
-        with contextlib.suppress(
-            OSError, ValueError, KeyError, TypeError, IndexError, AttributeError
-        ):
+        try:
             return cls(folder, fingerprint)
-        return None
+        except (NewerFormat, MemoryError):
+            raise
+        except Exception:  # NumPy raises all kinds for a damaged header
+            return None
 
     def __getitem__(self, index: int) -> Entry:
         if index in self.failures:

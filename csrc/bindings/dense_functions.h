@@ -1,0 +1,23 @@
+#pragma once
+
+#include "bindings/dense_operators.h"
+#include "bindings/dense_recipes.h"
+
+namespace augfuse::dense {
+
+template <auto function>
+using Function = std::integral_constant<decltype(function), function>;
+
+// Calls define(name, Function) for each function that NumPy and torch both have.
+template <class Front, class Define>
+void define_functions(Define define) {
+  define("gamma", Function<&Operators<Front>::gamma>{});
+  define("grid_split", Function<&Operators<Front>::grid_split>{});
+  define("thin_plate_spline", Function<&Operators<Front>::thin_plate_spline>{});
+  define("warp_points", Function<&Recipes<Front>::warp_points>{});
+  define("recipe_image", Function<&Recipes<Front>::images>{});
+  define("recipe_mask", Function<&Recipes<Front>::masks>{});
+  define("recipe_rows", Function<&Recipes<Front>::rows>{});
+}
+
+}  // namespace augfuse::dense
