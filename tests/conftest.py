@@ -3,6 +3,8 @@ import os
 # Idle OpenMP and BLAS threads spin, which starves the other test workers.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# For the few graphs compiled here, the header takes longer to build than it saves.
+os.environ.setdefault("TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS", "0")
 
 import numpy as np
 import pytest

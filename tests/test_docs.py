@@ -19,7 +19,7 @@ def code_of(page):
 
 
 @fronts.needs_dali_builtins
-@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
 def test_code_runs(page, tmp_path, monkeypatch):
     for name in ("first", "second"):
         shutil.copytree(ROOT / "python/augfuse/photos", tmp_path / "train" / name)
@@ -31,7 +31,8 @@ def test_code_runs(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
+    prose = "".join(page.read_text().split("```")[::2])
+    targets = re.findall(r"\]\(([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

@@ -132,13 +132,20 @@ def test_more_than_two_to_the_31_elements(device, shape):
     assert darker[-1, -1, -64:, -64:].eq(64).all() and darker.count_nonzero() == 64 * 64
 
 
-def test_spline_needs_under_32_mib_beyond_input_and_output():
-    script = """
+@pytest.mark.parametrize(
+    "call",
+    [
+        "augfuse.numpy.thin_plate_spline(images, dst + 3 * np.sin(dst), dst)",
+        "augfuse.standard_recipe()(images)",
+    ],
+)
+def test_one_pass_needs_under_32_mib_beyond_input_and_output(call):
+    script = f"""
 import resource, numpy as np, augfuse.numpy
 images = np.ones((8, 2048, 2048, 1), np.float32)
 dst = np.random.default_rng(0).uniform(0, 2047, (8, 16, 2))
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-augfuse.numpy.thin_plate_spline(images, dst + 3 * np.sin(dst), dst)
+{call}
 print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024 - 128)
 """
     # A second interpreter, since one started from here inherits this process's peak.

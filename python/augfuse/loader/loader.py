@@ -186,10 +186,8 @@ class Loader:
         if self._streams:
             raise TypeError("an iterable dataset has no random access, so it cannot resume")
         names = ("samples", "batch_size", "shuffle", "drop_last", "seed", "world_size")
-        sampler = self._order.sampler
-        return {name: getattr(self._order, name) for name in names} | {
-            "has_sampler": sampler is not None
-        }
+        settings = {name: getattr(self._order, name) for name in names}
+        return {**settings, "has_sampler": self._order.sampler is not None}
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch taken. It is plain JSON, and the same on every rank."""
