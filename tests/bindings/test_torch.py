@@ -77,7 +77,8 @@ def test_compiles_as_one_graph_forward_and_backward(images):
         return torch.stack(tiles) * 2
 
     results = []
-    for function in (chain, torch.compile(chain, fullgraph=True)):
+    # Inductor would spend minutes on the backward pass; the recipes' test goes through it.
+    for function in (chain, torch.compile(chain, fullgraph=True, backend="aot_eager")):
         inputs = [x.clone().requires_grad_() for x in (images, torch.tensor([0.8, 1.4]), SRC)]
         output = function(*inputs)
         results.append([output, *torch.autograd.grad(output.square().sum(), inputs)])
