@@ -1,8 +1,10 @@
 """Against the machine: a copy of the same bytes, more pixels, more threads and an empty call."""
 
 import functools
+import hashlib
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -90,6 +92,16 @@ def two_threads() -> Iterator[Case]:
         yield Case(f"spline on two threads, {name}", len(images), contenders)
 
 
+def two_threads_control() -> Case:
+    """What two threads gain on this machine for work that shares nothing."""
+    data, pool = bytes(1 << 21), ThreadPoolExecutor(2)
+    contenders = {
+        OURS: Contender(lambda: list(pool.map(hashlib.sha512, [data, data]))),
+        "on one thread": Contender(lambda: list(map(hashlib.sha512, [data, data]))),
+    }
+    return Case("control: SHA-512, not augfuse, on two threads", 2, contenders)
+
+
 def fixed_costs() -> Iterator[Case]:
     tiny = torch.rand(1, 3, 4, 4)
     for name, run in (
@@ -106,4 +118,5 @@ def cases() -> Iterator[Case]:
     yield from ten_times_the_pixels()
     if len(os.sched_getaffinity(0)) > 1:
         yield from two_threads()
+        yield two_threads_control()
     yield from fixed_costs()

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "core/dtype.h"
+#include "cpu/prefetch.h"
 
 namespace augfuse::AUGFUSE_SIMD {
 
@@ -43,16 +44,6 @@ template <class V>
 AF_INLINE void store(void* to, V value) {
   memcpy(to, &value, sizeof value);
 }
-
-inline constexpr int kCacheLine = 64;
-
-// Into the L1 cache, or only as far as the L2. The address may lie outside the image.
-template <int locality = 3>
-AF_INLINE void prefetch(const void* base, int64_t bytes) {
-  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(base) + bytes), 0,
-                     locality);
-}
-AF_INLINE void prefetch_far(const void* base, int64_t bytes) { prefetch<2>(base, bytes); }
 
 template <class V = Ints>
 AF_INLINE V lane_numbers() {

@@ -8,6 +8,7 @@
 
 #include "core/lanes.h"
 #include "cpu/isa.h"
+#include "cpu/prefetch.h"
 
 namespace augfuse {
 namespace {
@@ -28,6 +29,8 @@ void look_up_portable(const uint8_t* table, const uint8_t* from, uint8_t* to, in
 }
 
 #ifdef __x86_64__
+constexpr int kBytesAhead = 2048;
+
 // A byte shuffle reads a 16-entry table and gives 0 for a negative index. Lowering the index by 16
 // for each row of the table therefore switches off the rows past the byte's own; rows are stored
 // as differences (XOR) from the one before, so those that stay on add up to the right entry.
@@ -63,6 +66,8 @@ __attribute__((target("avx512f,avx512bw,avx512vbmi"))) void look_up_vbmi(const u
   // The first step reaches a cache line of the output, so that no later store straddles two.
   int64_t step = 64 - reinterpret_cast<uintptr_t>(to) % 64;
   for (int64_t i = 0; i < count; i += step, step = 64) {
+    prefetch(from + i, kBytesAhead);
+    prefetch(to + i, kBytesAhead);
     const __mmask64 used = ~uint64_t{0} >> (64 - lesser(step, count - i));
     const __m512i bytes = _mm512_maskz_loadu_epi8(used, from + i);
     const __m512i low = _mm512_permutex2var_epi8(quarters[0], bytes, quarters[1]);

@@ -5,6 +5,8 @@
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
+constexpr int kRowsAhead = 8;
+
 // The next span counts as the next row, for prefetching.
 Image as_row(void* data, DType type, int length) {
   return {data, kSpanPixels, 1, 1, {1, length}, 1, type};
@@ -40,8 +42,17 @@ void for_each_run(const Job& band, Runs runs, Body body) {
 void tone_runs(const Job& band, const Tables& tables, Runs runs) {
   if (keeps_values(band)) {
     const int size = info(band.in.type).size;
-    for_each_run(band, runs,
-                 [&](char* from, char* to, int64_t count) { memcpy(to, from, count * size); });
+    const int64_t from_ahead = kRowsAhead * band.in.stride_y * size;
+    const int64_t to_ahead = kRowsAhead * band.out.stride_y * size;
+    for_each_run(band, runs, [&](char* from, char* to, int64_t count) {
+      // Hardware prefetchers lose track between the short rows of a tile.
+      const int64_t bytes = count * size;
+      for (int64_t at = 0; runs.rows > 1 && at < lesser<int64_t>(bytes, 2048); at += kCacheLine) {
+        prefetch(from + at, from_ahead);
+        prefetch(to + at, to_ahead);
+      }
+      memcpy(to, from, bytes);
+    });
   } else if (band.in.type == DType::kUInt8 && band.out.type == DType::kUInt8) {
     uint8_t table[256];
     for (int level = 0; level < 256; ++level) table[level] = level;
