@@ -145,12 +145,17 @@ AF_INLINE F decode(IntLanes<F> bits) {
   }
 }
 
+// For a value already within the range of the integer type T.
+template <class T, class F>
+AF_INLINE IntLanes<F> round_to_level(F value) {
+  return bit_cast<IntLanes<F>>(value + kRoundingShift) & int32_t{static_cast<T>(~0)};
+}
+
 // Rounds to nearest. Integers saturate, and NaN becomes 0 in them.
 template <class T, class F>
 AF_INLINE IntLanes<F> encode(F value) {
   if constexpr (std::is_integral_v<T>) {
-    constexpr int32_t kTop = static_cast<T>(~0);
-    return bit_cast<IntLanes<F>>(clamp_or_low(value, 0, kTop) + kRoundingShift) & kTop;
+    return round_to_level<T>(clamp_or_low(value, 0, static_cast<T>(~0)));
   } else if constexpr (std::is_same_v<T, Float16>) {
     return encode_float16(value);
   } else if constexpr (std::is_same_v<T, BFloat16>) {

@@ -22,36 +22,43 @@ AF_INLINE T* opaque(T* pointer) {
   return pointer;
 }
 
-// Loads eight bytes per lane, into the low and the high word.
-AF_INLINE void gather_two_words(const char* base, const uint32_t* offsets, Words& low,
-                                Words& high) {
-  base = opaque(base), offsets = opaque(offsets);
-  // Lanes 0 and 1 of each group of four go to `front`, and 2 and 3 to `back`, so that one shuffle
-  // within groups sorts them.
-  const auto gather = [&](const uint32_t* at) __attribute__((always_inline)) {
+// Puts the eight bytes at `from` in one slot of `slots`. Slot 0 comes first and sets them all.
+template <int slot>
+AF_INLINE void insert_two_words(Doubles& slots, const char* from) {
 #if defined(__AVX512F__)
-    __m512d words = _mm512_set1_pd(load<double>(base + at[0]));
-    AF_UNROLL
-    for (int slot = 1; slot < 8; ++slot) {
-      asm("vbroadcastsd %1, %0%{%2%}"
-          : "+v"(words)
-          : "m"(*reinterpret_cast<const char (*)[8]>(base + at[slot / 2 * 4 + slot % 2])),
-            "Yk"(__mmask8(1 << slot)));
-    }
-    return Floats(words);
+  if constexpr (slot == 0) {
+    slots = _mm512_set1_pd(load<double>(from));
+  } else {
+    asm("vbroadcastsd %1, %0%{%2%}"
+        : "+v"(slots)
+        : "m"(*reinterpret_cast<const char (*)[8]>(from)), "Yk"(__mmask8(1 << slot)));
+  }
 #elif defined(__AVX2__)
-    const auto word = [&](int lane) __attribute__((always_inline)) {
-      return _mm256_set1_pd(load<double>(base + at[lane]));
-    };
-    return Floats(_mm256_blend_pd(_mm256_blend_pd(word(0), word(1), 0b0010),
-                                  _mm256_blend_pd(word(4), word(5), 0b1000), 0b1100));
+  const __m256d words = _mm256_set1_pd(load<double>(from));
+  slots = slot == 0 ? words : _mm256_blend_pd(slots, words, 1 << slot);
 #else
-    return Floats(DoubleBits{load<uint64_t>(base + at[0]), load<uint64_t>(base + at[1])});
+  slots[slot] = load<double>(from);
 #endif
-  };
-  const Floats front = gather(offsets), back = gather(offsets + 2);
-  low = Words(shuffle<lane_picks::alternate_in_groups<0>>(front, back));
-  high = Words(shuffle<lane_picks::alternate_in_groups<1>>(front, back));
+}
+
+// Loads eight bytes per lane from each of two rows, into two words each.
+AF_INLINE void gather_two_words(const char* upper, const char* lower, const uint32_t* offsets,
+                                Words* top, Words* bottom) {
+  upper = opaque(upper), lower = opaque(lower), offsets = opaque(offsets);
+  // Lanes 0 and 1 of each group of four go to the first vector, and 2 and 3 to the second, so that
+  // one shuffle within groups sorts them.
+  Doubles rows[2][2] = {};
+  [&]<int... lane>(std::integer_sequence<int, lane...>) __attribute__((always_inline)) {
+    ((insert_two_words<lane / 4 * 2 + lane % 2>(rows[0][lane / 2 % 2], upper + offsets[lane]),
+      insert_two_words<lane / 4 * 2 + lane % 2>(rows[1][lane / 2 % 2], lower + offsets[lane])),
+     ...);
+  }(std::make_integer_sequence<int, kLanes>{});
+  AF_UNROLL
+  for (int row = 0; row < 2; ++row) {
+    const Floats front = Floats(rows[row][0]), back = Floats(rows[row][1]);
+    (row ? bottom : top)[0] = Words(shuffle<lane_picks::alternate_in_groups<0>>(front, back));
+    (row ? bottom : top)[1] = Words(shuffle<lane_picks::alternate_in_groups<1>>(front, back));
+  }
 }
 
 AF_INLINE Words gather_word(const char* base, const uint32_t* offsets) {

@@ -59,8 +59,9 @@ AF_INLINE Floats pack_planes(Floats red, Floats green, Floats blue) {
       shuffle<lane_picks::packed_from_red_green<part>>(red, green), blue);
 }
 
-// Stores the low three bytes of each lane.
-AF_INLINE void store_three_bytes(uint8_t* to, Ints lanes) {
+// Stores three planes of levels from 0 to 255 as packed bytes.
+AF_INLINE void store_rgb(uint8_t* to, Ints red, Ints green, Ints blue) {
+  const Ints lanes = red | green << 8 | blue << 16;
 #if defined(__AVX2__)
   const __m128i drop_fourth = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
 #if defined(__AVX512F__)

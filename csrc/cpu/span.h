@@ -19,6 +19,13 @@ struct Span {
   int vectors() const { return divide_up(pixels, kLanes); }
 };
 
+// Spans touch memory in bursts, which hardware prefetchers follow poorly. So each access also
+// fetches the same place a few rows down.
+template <class T>
+AF_INLINE int64_t bytes_ahead(const Image& image) {
+  return 3 * image.stride_y * int64_t{sizeof(T)};
+}
+
 // Fills the span from the same place in `image`.
 void load_span(const Image& image, Span& span);
 

@@ -9,13 +9,6 @@ bool is_rgb(const Image& image, int64_t stride_x) {
   return image.channels == 3 && image.stride_c == 1 && image.stride_x == stride_x;
 }
 
-// Spans touch memory in bursts, which hardware prefetchers follow poorly. So each access also
-// fetches the same place a few rows down.
-template <class T>
-int64_t bytes_ahead(const Image& image) {
-  return 3 * image.stride_y * int64_t{sizeof(T)};
-}
-
 template <class T>
 AF_INLINE Floats load_ahead(const T* from, int64_t ahead) {
   prefetch(from, ahead);
@@ -91,7 +84,7 @@ int store_vectors(const Span& span, const Image& image) {
     const Floats red = span.planes[0][v], green = span.planes[1][v], blue = span.planes[2][v];
     if constexpr (sizeof(T) == 1) {
       prefetch(to, ahead);
-      store_three_bytes(to, encode<T>(red) | encode<T>(green) << 8 | encode<T>(blue) << 16);
+      store_rgb(to, encode<T>(red), encode<T>(green), encode<T>(blue));
     } else {
       store_ahead(to, ahead, pack_planes<0>(red, green, blue));
       store_ahead(to + kLanes, ahead, pack_planes<1>(red, green, blue));

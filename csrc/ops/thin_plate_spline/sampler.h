@@ -5,6 +5,10 @@
 
 namespace augfuse::AUGFUSE_SIMD {
 
+// One bit for each vector of a span.
+using VectorSet = uint64_t;
+static_assert(kSpanVectors <= 64);
+
 class Sampler {
  public:
   // `cyclic` allows positions on the seam between the last pixel and the first.
@@ -18,7 +22,15 @@ class Sampler {
   // Interpolates the span's channels.
   void sample(Span& span) const { (this->*sample_)(span); }
 
+  // For packed 8-bit RGB that needs no tone step: interpolates whole vectors, blends in the fill
+  // where `bordered` says, and stores them, prefetching `ahead` of each store.
+  bool reads_rgb_bytes() const;
+  void store_rgb_bytes(uint8_t* to, int64_t ahead, int vectors, VectorSet bordered,
+                       const Coverage<Floats>* coverages) const;
+
  private:
+  template <class T, int C, class Take>
+  AF_INLINE void interpolate(int channel, int vectors, Take take) const;
   template <class T>
   void choose_loop();
   template <class T, int C>

@@ -1,31 +1,51 @@
 #include "ops/thin_plate_spline/sampler.h"
 
 #include "cpu/gather.h"
+#include "cpu/shuffles.h"
 
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
-// Two neighbouring pixels of C packed channels per lane, read as whole words. The surplus bytes lie
-// after the pair in the upper row and before it in the lower, so always between the two rows.
-template <class T, int C, bool lower_row>
-struct Pair {
+// Element `index` of those of type T in each lane.
+template <class T>
+AF_INLINE Ints element_of(Words words, int index) {
+#ifdef __AVX2__
+  if (sizeof(T) == 1 && (index == 1 || index == 2)) {  // one shuffle for a shift and a mask
+    const Words picks = Words(lane_numbers() % 4 * 4 + index) | 0x80808000;
+#ifdef __AVX512F__
+    return Ints(_mm512_shuffle_epi8(__m512i(words), __m512i(picks)));
+#else
+    return Ints(_mm256_shuffle_epi8(__m256i(words), __m256i(picks)));
+#endif
+  }
+#endif
+  return Ints(words >> (index * sizeof(T) * 8) & static_cast<Storage<T>>(~0u));
+}
+
+// Two by two pixels of C packed channels per lane, read as whole words. The surplus bytes lie after
+// the upper pair and before the lower, so always between the two rows.
+template <class T, int C>
+struct Square {
   static constexpr int kBytes = 2 * C * sizeof(T);
   static constexpr int kWords = divide_up(kBytes, 4);
-  static constexpr int kSkipped = lower_row ? 4 * kWords - kBytes : 0;
-  Words words[kWords];
+  static constexpr int kSurplus = 4 * kWords - kBytes;
+  Words words[2][kWords];
 
-  AF_INLINE Pair(const char* row, const uint32_t* offsets) {
+  AF_INLINE Square(const char* upper, const char* lower, const uint32_t* offsets) {
+    lower -= kSurplus;
     AF_UNROLL
     for (int w = 0; w + 1 < kWords; w += 2) {
-      gather_two_words(row - kSkipped + 4 * w, offsets, words[w], words[w + 1]);
+      gather_two_words(upper + 4 * w, lower + 4 * w, offsets, words[0] + w, words[1] + w);
     }
-    if (kWords % 2) words[kWords - 1] = gather_word(row - kSkipped + 4 * (kWords - 1), offsets);
+    if (constexpr int w = kWords - 1; kWords % 2) {
+      words[0][w] = gather_word(upper + 4 * w, offsets);
+      words[1][w] = gather_word(lower + 4 * w, offsets);
+    }
   }
 
-  AF_INLINE Floats operator()(int pixel, int channel) const {
-    const int byte = kSkipped + (pixel * C + channel) * sizeof(T);
-    constexpr uint32_t kMask = static_cast<Storage<T>>(~0u);
-    return decode_lanes<T>(Ints(words[byte / 4] >> (byte % 4 * 8) & kMask));
+  AF_INLINE Floats tap(int row, int pixel, int channel) const {
+    const int byte = row * kSurplus + (pixel * C + channel) * sizeof(T);
+    return decode_lanes<T>(element_of<T>(words[row][byte / 4], byte % 4 / sizeof(T)));
   }
 };
 
@@ -55,6 +75,10 @@ void Sampler::choose_loop() {
   } else if (image_.is_packed() && image_.channels == 4) {
     sample_ = &Sampler::sample_pairs<T, 4>;
   }
+}
+
+bool Sampler::reads_rgb_bytes() const {
+  return sample_ == &Sampler::sample_pairs<uint8_t, 3> && !cyclic_;
 }
 
 Floats Sampler::on_axis(Floats position, int extent, bool mirrored) const {
@@ -89,25 +113,58 @@ void Sampler::locate(const Floats* x, const Floats* y, int vectors) {
   }
 }
 
+// Calls take(v, values) with C channels, from `channel` on, of each vector.
+template <class T, int C, class Take>
+AF_INLINE void Sampler::interpolate(int channel, int vectors, Take take) const {
+  const auto* upper = reinterpret_cast<const char*>(image_.at<T>(0, 0, channel));
+  const char* lower = upper + image_.stride_y * sizeof(T);
+  const int64_t ahead = bytes_ahead_;
+  const auto read = [&](int v) __attribute__((always_inline)) {
+    const auto* offsets = reinterpret_cast<const uint32_t*>(&offsets_[v]);
+    prefetch(upper, offsets[0] + ahead);
+    // One line for each vector would leave gaps, where its pixels fill a line or more.
+    if (sizeof(T) * C * kLanes >= kCacheLine) prefetch(lower, offsets[kLanes / 2] + ahead);
+    return Square<T, C>(upper, lower, offsets);
+  };
+  // Reading a vector ahead keeps the loads going during the long chain of arithmetic.
+  Square<T, C> next = read(0);
+  for (int v = 0; v < vectors; ++v) {
+    const Square<T, C> square = next;
+    if (v + 1 < vectors) next = read(v + 1);
+    Floats values[C];
+    AF_UNROLL
+    for (int c = 0; c < C; ++c) {
+      values[c] = bilinear<T>(square.tap(0, 0, c), square.tap(0, 1, c), square.tap(1, 0, c),
+                              square.tap(1, 1, c), weight_x_[v], weight_y_[v]);
+    }
+    take(v, values);
+  }
+}
+
+void Sampler::store_rgb_bytes(uint8_t* to, int64_t ahead, int vectors, VectorSet bordered,
+                              const Coverage<Floats>* coverages) const {
+  interpolate<uint8_t, 3>(0, vectors, [=](int v, Floats(&rgb)[3]) __attribute__((always_inline)) {
+    Ints levels[3];
+    AF_UNROLL
+    for (int c = 0; c < 3; ++c) levels[c] = round_to_level<uint8_t>(rgb[c]);
+    if (bordered >> v & 1) {
+      AF_UNROLL
+      for (int c = 0; c < 3; ++c) levels[c] = encode<uint8_t>(coverages[v].blend(rgb[c]));
+    }
+    prefetch(to + 3 * kLanes * v, ahead);
+    store_rgb(to + 3 * kLanes * v, levels[0], levels[1], levels[2]);
+  });
+}
+
 template <class T, int C>
 void Sampler::sample_pairs(Span& span) const {
   const int vectors = span.vectors();
   for (int plane = 0; plane < span.channels; plane += C) {
-    const auto* upper =
-        reinterpret_cast<const char*>(image_.at<T>(0, 0, span.first_channel + plane));
-    const char* lower = upper + image_.stride_y * sizeof(T);
-    for (int v = 0; v < vectors; ++v) {
-      const auto* offsets = reinterpret_cast<const uint32_t*>(&offsets_[v]);
-      prefetch(upper, offsets[0] + bytes_ahead_);
-      const Pair<T, C, false> top(upper, offsets);
-      const Pair<T, C, true> bottom(lower, offsets);
-      const Floats weight_x = weight_x_[v], weight_y = weight_y_[v];
+    const auto keep = [&](int v, const Floats(&values)[C]) __attribute__((always_inline)) {
       AF_UNROLL
-      for (int c = 0; c < C; ++c) {
-        span.planes[plane + c][v] =
-            bilinear<T>(top(0, c), top(1, c), bottom(0, c), bottom(1, c), weight_x, weight_y);
-      }
-    }
+      for (int c = 0; c < C; ++c) span.planes[plane + c][v] = values[c];
+    };
+    interpolate<T, C>(span.first_channel + plane, vectors, keep);
   }
   for (int v = 0; cyclic_ && v < vectors; ++v) {
     const auto [height, width] = image_.size;

@@ -11,10 +11,6 @@ namespace {
 constexpr float kRowsAhead = 6;
 constexpr int kPitchVectors = kStripPitch / kLanes;
 
-// One bit for each vector of a row.
-using VectorSet = uint64_t;
-static_assert(kSpanVectors <= 64);
-
 template <class Body>
 AF_INLINE void for_each(VectorSet set, Body body) {
   for (; set; set &= set - 1) body(__builtin_ctzll(set));
@@ -50,6 +46,7 @@ class Warper {
 
   void warp(int top, int bottom) {
     Sampler sampler(job_.in, nearest_, last_.border == Border::kWrap);
+    stores_directly_ = sampler.reads_rgb_bytes() && keeps_values(job_) && job_.out.is_packed();
     const int width = job_.out.size.width;
     for (top_ = top; top_ < bottom; top_ += kTileSide) {
       rows_ = lesser(kTileSide, bottom - top_);
@@ -149,6 +146,11 @@ class Warper {
     span.x = left_, span.y = top_ + row, span.pixels = pixels_;
     sampler.locate(x_[row], y_[row], span.vectors());
     const Coverage<Floats>* coverages = coverage_of(row);
+    if (stores_directly_ && pixels_ % kLanes == 0) {
+      return sampler.store_rgb_bytes(job_.out.at<uint8_t>(span.y, span.x),
+                                     bytes_ahead<uint8_t>(job_.out), span.vectors(), bordered,
+                                     coverages);
+    }
     for (int channel = 0; channel < job_.in.channels; channel += kSpanChannels) {
       span.first_channel = channel;
       span.channels = lesser(kSpanChannels, job_.in.channels - channel);
@@ -194,6 +196,7 @@ class Warper {
   const Job& job_;
   const Tables& tables_;
   const bool nearest_;
+  bool stores_directly_;
   Stage last_;
   SplineTiles splines_;
   int left_, top_, pixels_, rows_;
