@@ -5,8 +5,6 @@
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
-constexpr int kRowsAhead = 8;
-
 // The next span counts as the next row, for prefetching.
 Image as_row(void* data, DType type, int length) {
   return {data, kSpanPixels, 1, 1, {1, length}, 1, type};
@@ -28,7 +26,7 @@ void convert_run(const Job& job, const Tables& tables, char* from, char* to, int
 // Calls body(from, to, count) for each run of the band.
 template <class Body>
 void for_each_run(const Job& band, Runs runs, Body body) {
-  const Image &in = band.in, &out = band.out;
+  const Image in = band.in, out = band.out;
   const int in_size = info(in.type).size, out_size = info(out.type).size;
   for (int plane = 0; plane < runs.planes; ++plane) {
     for (int row = 0; row < runs.rows; ++row) {
@@ -39,20 +37,39 @@ void for_each_run(const Job& band, Runs runs, Body body) {
   }
 }
 
+// For the short rows of a tile, between which hardware prefetchers lose track. Needs a whole line.
+AF_INLINE void copy_lines(const char* from, char* to, int64_t bytes, int64_t from_ahead,
+                          int64_t to_ahead) {
+  const auto copy_line = [&](int64_t at) __attribute__((always_inline)) {
+    prefetch(from + at, from_ahead);
+    prefetch(to + at, to_ahead);
+    AF_UNROLL
+    for (int part = 0; part < kCacheLine; part += sizeof(Words)) {
+      store(to + at + part, load<Words>(from + at + part));
+    }
+  };
+  for (int64_t at = 0; at < bytes - kCacheLine; at += kCacheLine) copy_line(at);
+  copy_line(bytes - kCacheLine);
+}
+
+void copy_runs(const Job& band, Runs runs) {
+  const int size = info(band.in.type).size;
+  const int64_t bytes = runs.length * size;
+  if (runs.rows == 1 || bytes < kCacheLine) {
+    return for_each_run(band, runs,
+                        [=](char* from, char* to, int64_t) { memcpy(to, from, bytes); });
+  }
+  const int64_t rows_ahead = greater<int64_t>(4, lesser<int64_t>(4096 / bytes, 16));
+  const int64_t from_ahead = rows_ahead * band.in.stride_y * size;
+  const int64_t to_ahead = rows_ahead * band.out.stride_y * size;
+  for_each_run(band, runs, [=](char* from, char* to, int64_t) {
+    copy_lines(from, to, bytes, from_ahead, to_ahead);
+  });
+}
+
 void tone_runs(const Job& band, const Tables& tables, Runs runs) {
   if (keeps_values(band)) {
-    const int size = info(band.in.type).size;
-    const int64_t from_ahead = kRowsAhead * band.in.stride_y * size;
-    const int64_t to_ahead = kRowsAhead * band.out.stride_y * size;
-    for_each_run(band, runs, [&](char* from, char* to, int64_t count) {
-      // Hardware prefetchers lose track between the short rows of a tile.
-      const int64_t bytes = count * size;
-      for (int64_t at = 0; runs.rows > 1 && at < lesser<int64_t>(bytes, 2048); at += kCacheLine) {
-        prefetch(from + at, from_ahead);
-        prefetch(to + at, to_ahead);
-      }
-      memcpy(to, from, bytes);
-    });
+    copy_runs(band, runs);
   } else if (band.in.type == DType::kUInt8 && band.out.type == DType::kUInt8) {
     uint8_t table[256];
     for (int level = 0; level < 256; ++level) table[level] = level;
