@@ -30,6 +30,7 @@ def operators(images: Any) -> dict[str, Callable[[], Any]]:
     return {
         "gamma": lambda: augfuse.numpy.gamma(images, 0.7),
         "grid split": lambda: augfuse.numpy.grid_split(images),
+        "stacked grid split": lambda: augfuse.numpy.grid_split(images, stack=True),
         **{f"spline, {points} points": spline(images, points) for points in (5, 16, 68)},
         "recipe": lambda: RECIPE(images),
     }
@@ -50,7 +51,7 @@ def beside_the_copy() -> Iterator[Case]:
                 and images.dtype == np.uint8
                 and _native.active_isa() == "avx512vbmi"
             )
-            mark = 1 / 1.5 if has_table or name == "grid split" else None
+            mark = 1 / 1.5 if has_table or name.endswith("grid split") else None
             contenders = {OURS: Contender(run), FLOOR: copy_of(images, mark)}
             yield Case(f"{name}, {len(images)} of {shape}", len(images), contenders)
 

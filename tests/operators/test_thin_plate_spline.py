@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from fronts import ERRORS
+from fronts import ERRORS, ISAS, NumpyFront
 from helpers import (
     POSITION_TOLERANCE,
     assert_close,
@@ -76,6 +76,15 @@ def test_positions_are_within_a_32nd_of_a_pixel(front, name):
     assert_positions(result[0], expected, size)
 
 
+@pytest.mark.parametrize("name", ["4x4-strong", "pairs-3px", "1024"])
+def test_instruction_sets_cut_crowded_tiles_alike(name, rng):
+    size, src, dst, _ = landmark_case(name)
+    for images in (coordinate_image(size)[None], noise(rng, (1, *size, 3))):
+        first, *others = (NumpyFront(isa).thin_plate_spline(images, src, dst) for isa in ISAS)
+        for other in others:
+            assert_same_bytes(other, first)
+
+
 @pytest.mark.parametrize("normalized", [False, True])
 @pytest.mark.parametrize("size", [None, (70, 45)])
 @pytest.mark.parametrize("smoothing", [0.0, 0.3])
@@ -94,18 +103,18 @@ def test_frames_sizes_and_smoothing(front, normalized, size, smoothing, rng):
 
 @pytest.mark.parametrize("border", ["constant", "replicate", "reflect"])
 @pytest.mark.parametrize("interpolation", ["bilinear", "nearest"])
-@pytest.mark.parametrize("channels", [1, 3, 4, 7])
-def test_pixels_match_grid_sample(front, dtype, border, interpolation, channels, rng):
+@pytest.mark.parametrize(("channels", "width"), [(1, 70), (3, 70), (3, 64), (4, 70), (7, 70)])
+def test_pixels_match_grid_sample(front, dtype, border, interpolation, channels, width, rng):
     # Three landmarks make an affine map. With sixteenths of a pixel it is exact, and never a tie.
     images = noise(rng, (2, 21, 35, channels), dtype)
     dst = np.array([[0, 0], [16, 0], [0, 16.0]])
     src = np.array([[[-9, -30], [13, -24], [-17, 10]], [[50, 2], [36, 0], [52, 20]]]) + 1 / 16
     fills = [0, reference.white(dtype) // 2 or 0.5]
     options = {"interpolation": interpolation, "border": border}
-    result = front.thin_plate_spline(images, src, dst, size=(33, 70), fill=fills, **options)
+    result = front.thin_plate_spline(images, src, dst, size=(33, width), fill=fills, **options)
     assert result.dtype == dtype
     for i, image in enumerate(images):
-        positions = reference.spline_positions(src[i], dst, (21, 35), (33, 70))
+        positions = reference.spline_positions(src[i], dst, (21, 35), (33, width))
         expected = reference.sample(image, positions, fill=fills[i], **options)
         # A GPU sums in float32, which moves a position by up to 2e-5 px here.
         assert_close(result[i], expected, rounding_tolerance(dtype) + 4e-5 * reference.white(dtype))

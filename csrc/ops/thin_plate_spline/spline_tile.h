@@ -37,18 +37,27 @@ class SplineTiles {
     float reference;    // its term is weight * s * log2(s / reference), which keeps it small
   };
 
-  void approximate(const Stage& stage, const Knot<double>* knots, Point low, Point high);
+  template <bool on_grid>
+  void map(const Stage& stage, const Knot<double>* knots, int left, int top,
+           const PositionTile& tile);
+  // Moves to the tile with these bounds. Returns how many knots are too near for its bicubic.
+  int find_near_knots(const Stage& stage, const Knot<double>* knots, Point low, Point high);
+  void approximate(const Stage& stage);
+  AF_INLINE Knot<double> centred(int k) const;
   double split_threshold(int knots, double budget) const;
   template <class V, bool on_grid>
   void evaluate(int left, int top, const PositionTile& tile) const;
 
-  const Knot<double>* weighed_ = nullptr;  // the knots that `weights_` belongs to
+  const Knot<double>* knots_ = nullptr;  // those that `weights_` belongs to
   Buffer<double> weights_, errors_;
   Buffer<NearKnot> near_;
   int near_count_;
   Point centre_, scale_;
+  Point middle_;  // the centre in the knots' frame, where the tile has this side
+  double side_;
+  double threshold_;       // a knot with a larger error is near
   double cubic_[2][4][4];  // by coordinate, power of y and power of x, about the centre
-  bool float_is_enough_;
+  bool far_in_float_, float_is_enough_;
 };
 
 }  // namespace augfuse::AUGFUSE_SIMD

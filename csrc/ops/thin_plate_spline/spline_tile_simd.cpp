@@ -98,6 +98,26 @@ struct NodeSums {
   }
 };
 
+void find_bounds(const PositionTile& tile, Point& low, Point& high) {
+  const auto extremes = [&](const float* plane, double& least, double& most) {
+    Floats lows = load<Floats>(plane), highs = lows;
+    for (int row = 0; row < tile.rows; ++row) {
+      for (int column = 0; column < tile.columns; column += kLanes) {
+        const Floats values = load<Floats>(plane + row * kStripPitch + column);
+        lows = lesser(lows, values);
+        highs = greater(highs, values);
+      }
+    }
+    least = most = plane[0];
+    for (int lane = 0; lane < kLanes; ++lane) {
+      least = lesser<double>(least, lows[lane]);
+      most = greater<double>(most, highs[lane]);
+    }
+  };
+  extremes(tile.x, low.x, high.x);
+  extremes(tile.y, low.y, high.y);
+}
+
 }  // namespace
 
 // The largest error that a knot may have and still be left to the cubic.
@@ -109,25 +129,23 @@ double SplineTiles::split_threshold(int knots, double budget) const {
   }
 }
 
-void SplineTiles::approximate(const Stage& stage, const Knot<double>* knots, Point low,
-                              Point high) {
-  knots += stage.first_knot;
+Knot<double> SplineTiles::centred(int k) const {
+  return {knots_[k].x - middle_.x, knots_[k].y - middle_.y, knots_[k].weight_x, knots_[k].weight_y};
+}
+
+int SplineTiles::find_near_knots(const Stage& stage, const Knot<double>* knots, Point low,
+                                 Point high) {
   const int count = stage.knots;
-  if (knots != weighed_) {
-    for (int k = 0; k < count; ++k) weights_[k] = weight_of(knots[k]);
-    weighed_ = knots;
+  if (knots_ != knots + stage.first_knot) {
+    knots_ = knots + stage.first_knot;
+    for (int k = 0; k < count; ++k) weights_[k] = weight_of(knots_[k]);
   }
   centre_ = {float((low.x + high.x) / 2), float((low.y + high.y) / 2)};
   scale_ = {stage.to_knots.xx, stage.to_knots.yy};
-  const Point middle = stage.to_knots(centre_);
-  const double side = greater(__builtin_fabs(scale_.x) * (high.x - low.x + 1),
-                              __builtin_fabs(scale_.y) * (high.y - low.y + 1));
-  const double area = side * side, per_area = 1 / area;
-  const auto centred = [&](int k) {
-    return Knot<double>{knots[k].x - middle.x, knots[k].y - middle.y, knots[k].weight_x,
-                        knots[k].weight_y};
-  };
-
+  middle_ = stage.to_knots(centre_);
+  side_ = greater(__builtin_fabs(scale_.x) * (high.x - low.x + 1),
+                  __builtin_fabs(scale_.y) * (high.y - low.y + 1));
+  const double area = side_ * side_, per_area = 1 / area;
   for (int k = 0; k < count; ++k) {
     const Knot<double> knot = centred(k);
     errors_[k] =
@@ -135,9 +153,17 @@ void SplineTiles::approximate(const Stage& stage, const Knot<double>* knots, Poi
   }
   // Summing the far knots in float32 is quicker, and its noise comes out of the cubic's budget.
   const double noise = kNodeNoiseGain * stage.float_error;
-  const bool far_in_float = noise <= kCubicErrorPixels / 2;
-  const double threshold = split_threshold(count, kCubicErrorPixels - (far_in_float ? noise : 0));
+  far_in_float_ = noise <= kCubicErrorPixels / 2;
+  threshold_ = split_threshold(count, kCubicErrorPixels - (far_in_float_ ? noise : 0));
+  int near = 0;
+  for (int k = 0; k < count; ++k) near += errors_[k] > threshold_;
+  return near;
+}
 
+void SplineTiles::approximate(const Stage& stage) {
+  const int count = stage.knots;
+  const double side = side_, threshold = threshold_;
+  const Point middle = middle_;
   NodeSums<Floats> quick(side);
   NodeSums<Doubles> exact(side);
   near_count_ = 0;
@@ -153,7 +179,7 @@ void SplineTiles::approximate(const Stage& stage, const Knot<double>* knots, Poi
       // What the reference takes out of the term is a quadratic, which the cubic holds exactly.
       const double offset = log2_precise(double{farthest});
       exact.add(knot, [&](Doubles) { return offset; });
-    } else if (far_in_float) {
+    } else if (far_in_float_) {
       quick.add(knot, [](Floats square) { return log2_ratio(square, make_divisor(1)); });
     } else {
       exact.add(knot, [](Doubles square) { return log2_precise<DoubleBits>(square); });
@@ -238,37 +264,38 @@ void SplineTiles::evaluate(int left, int top, const PositionTile& tile) const {
   }
 }
 
+template <bool on_grid>
+void SplineTiles::map(const Stage& stage, const Knot<double>* knots, int left, int top,
+                      const PositionTile& tile) {
+  Point low{double(left), double(top)}, high{left + tile.columns - 1.0, top + tile.rows - 1.0};
+  if (!on_grid) find_bounds(tile, low, high);
+  const int near = find_near_knots(stage, knots, low, high);
+
+  // A quarter has far fewer near knots, which can repay setting up four times.
+  constexpr int kHalf = kTileSide / 2;
+  if (near > 3 + stage.knots / 8 && greater(tile.columns, tile.rows) > kHalf) {
+    for (int row = 0; row < tile.rows; row += kHalf) {
+      for (int column = 0; column < tile.columns; column += kHalf) {
+        const int at = row * kStripPitch + column;
+        map<on_grid>(stage, knots, left + column, top + row,
+                     {tile.x + at, tile.y + at, kHalf, lesser(kHalf, tile.rows - row)});
+      }
+    }
+    return;
+  }
+  approximate(stage);
+  if (float_is_enough_) return evaluate<Floats, on_grid>(left, top, tile);
+  evaluate<Doubles, on_grid>(left, top, tile);
+}
+
 void SplineTiles::map_pixels(const Stage& stage, const Knot<double>* knots, int left, int top,
                              const PositionTile& tile) {
-  approximate(stage, knots, {double(left), double(top)},
-              {left + tile.columns - 1.0, top + tile.rows - 1.0});
-  if (float_is_enough_) return evaluate<Floats, true>(left, top, tile);
-  evaluate<Doubles, true>(left, top, tile);
+  map<true>(stage, knots, left, top, tile);
 }
 
 void SplineTiles::map_positions(const Stage& stage, const Knot<double>* knots,
                                 const PositionTile& tile) {
-  const auto extremes = [&](const float* plane, double& low, double& high) {
-    Floats lows = load<Floats>(plane), highs = lows;
-    for (int row = 0; row < tile.rows; ++row) {
-      for (int column = 0; column < tile.columns; column += kLanes) {
-        const Floats values = load<Floats>(plane + row * kStripPitch + column);
-        lows = lesser(lows, values);
-        highs = greater(highs, values);
-      }
-    }
-    low = high = plane[0];
-    for (int lane = 0; lane < kLanes; ++lane) {
-      low = lesser<double>(low, lows[lane]);
-      high = greater<double>(high, highs[lane]);
-    }
-  };
-  Point low, high;
-  extremes(tile.x, low.x, high.x);
-  extremes(tile.y, low.y, high.y);
-  approximate(stage, knots, low, high);
-  if (float_is_enough_) return evaluate<Floats, false>(0, 0, tile);
-  evaluate<Doubles, false>(0, 0, tile);
+  map<false>(stage, knots, 0, 0, tile);
 }
 
 }  // namespace augfuse::AUGFUSE_SIMD
