@@ -1,10 +1,8 @@
 """Against the machine: a copy of the same bytes, more pixels, more threads and an empty call."""
 
 import functools
-import hashlib
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -65,42 +63,33 @@ def beside_the_copy() -> Iterator[Case]:
 
 
 def ten_times_the_pixels() -> Iterator[Case]:
-    small, large = operators(photos(8, 512, 512)), operators(photos(8, 1619, 1619))
-    for name in ("gamma", "spline, 16 points"):
+    """Both batches exceed the caches, or the small one would be quick for that reason."""
+    small, large = operators(photos(64, 512, 512)), operators(photos(64, 1619, 1619))
+    for name in ("gamma", "grid split", "spline, 16 points", "recipe"):
         contenders = {OURS: Contender(small[name]), "ten times the pixels": Contender(large[name])}
-        yield Case(f"{name}, 512x512x3 and 1619x1619x3", 8, contenders)
+        yield Case(f"{name}, 64 of 512x512x3 and of 1619x1619x3", 64, contenders)
 
 
-def on_threads(count: int, run: Callable[[], Any]) -> Callable[[], Any]:
-    def threaded() -> None:
-        augfuse.numpy.set_num_threads(count)
-        run()
-        augfuse.numpy.set_num_threads(1)
-
-    return threaded
+def on_two_threads(set_num_threads: Callable[[int], None], run: Callable[[], Any]) -> None:
+    set_num_threads(2)
+    run()
+    set_num_threads(1)
 
 
-def two_threads() -> Iterator[Case]:
-    for name, images in (
-        ("8 of 512x512x3", photos(8, 512, 512)),
-        ("one 2048x2048x3", photos(1, 2048, 2048)),
+def two_threads(name: str, images: Any) -> Iterator[Case]:
+    tensor, src, dst = map(torch.from_numpy, (images, *landmarks(len(images))))
+    in_torch = functools.partial(
+        augfuse.torch.thin_plate_spline, tensor.permute(0, 3, 1, 2), src, dst, normalized=True
+    )
+    for front, set_num_threads, run in (
+        ("NumPy", augfuse.numpy.set_num_threads, spline(images)),
+        ("torch", torch.set_num_threads, in_torch),
     ):
-        run = spline(images)
         contenders = {
-            OURS: Contender(on_threads(2, run)),
+            OURS: Contender(functools.partial(on_two_threads, set_num_threads, run)),
             "on one thread": Contender(run, mark=1.8),
         }
-        yield Case(f"spline on two threads, {name}", len(images), contenders)
-
-
-def two_threads_control() -> Case:
-    """What two threads gain on this machine for work that shares nothing."""
-    data, pool = bytes(1 << 21), ThreadPoolExecutor(2)
-    contenders = {
-        OURS: Contender(lambda: list(pool.map(hashlib.sha512, [data, data]))),
-        "on one thread": Contender(lambda: list(map(hashlib.sha512, [data, data]))),
-    }
-    return Case("control: SHA-512, not augfuse, on two threads", 2, contenders)
+        yield Case(f"{front} spline on two threads, {name}", len(images), contenders)
 
 
 def fixed_costs() -> Iterator[Case]:
@@ -118,6 +107,6 @@ def cases() -> Iterator[Case]:
     yield from beside_the_copy()
     yield from ten_times_the_pixels()
     if len(os.sched_getaffinity(0)) > 1:
-        yield from two_threads()
-        yield two_threads_control()
+        yield from two_threads("8 of 512x512x3", photos(8, 512, 512))
+        yield from two_threads("one 2048x2048x3", photos(1, 2048, 2048))
     yield from fixed_costs()

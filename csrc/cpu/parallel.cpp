@@ -1,9 +1,11 @@
 #include "cpu/parallel.h"
 
+#include <pthread.h>
+#include <sched.h>
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
-#include <thread>
 
 namespace augfuse::cpu {
 
@@ -38,10 +40,29 @@ void parallel_for(Threads& threads, int workers, int64_t tasks,
   if (failure) std::rethrow_exception(failure);
 }
 
+// A new thread tends to wait its turn on its parent's core for milliseconds, so helpers are kept
+// off that core. One that cannot be started leaves its share to the others.
 void TransientThreads::run(int workers, const std::function<void()>& worker) {
-  std::vector<std::jthread> helpers;
-  for (int i = 1; i < workers; ++i) helpers.emplace_back(std::cref(worker));
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) > 1) {
+    CPU_CLR(sched_getcpu(), &cores);
+    pthread_attr_setaffinity_np(&attributes, sizeof cores, &cores);
+  }
+  const auto start = [](void* work) -> void* {
+    (*static_cast<const std::function<void()>*>(work))();
+    return nullptr;
+  };
+  std::vector<pthread_t> helpers(workers - 1);
+  size_t started = 0;
+  while (started < helpers.size() &&
+         pthread_create(&helpers[started], &attributes, start,
+                        const_cast<std::function<void()>*>(&worker)) == 0) {
+    ++started;
+  }
+  pthread_attr_destroy(&attributes);
   worker();
+  while (started) pthread_join(helpers[--started], nullptr);
 }
 
 }  // namespace augfuse::cpu

@@ -72,6 +72,19 @@ def test_many_threads_at_once(rng):
     assert matches == [True] * 80
 
 
+@pytest.mark.parametrize("cores", [1, 2])
+def test_more_threads_than_cores_leave_the_callers_affinity_alone(cores):
+    script = f"""
+import os, numpy as np, augfuse.numpy
+allowed = set(sorted(os.sched_getaffinity(0))[:{cores}])
+os.sched_setaffinity(0, allowed)
+augfuse.numpy.set_num_threads(8)
+result = augfuse.numpy.gamma(np.full((2000, 2000), 0.25, np.float32), 0.5)
+print(np.allclose(result, 0.5), os.sched_getaffinity(0) == allowed)
+"""
+    assert run_python("-c", script).split() == ["True", "True"]
+
+
 def test_fork_after_threaded_use():
     script = """
 import os, numpy as np, augfuse.numpy
