@@ -35,7 +35,7 @@ def beside_the_copy(kind: str, images: torch.Tensor, warp_share: float) -> Itera
         yield Case(f"GPU {name}, {kind}", count, contenders, on_gpu=images.is_cuda)
 
 
-def beside_kornia(device: str, count: int, compiles: bool) -> Iterator[Case]:
+def beside_kornia(device: str, count: int) -> Iterator[Case]:
     images = as_float_planes(photos(count, 224, 224), device)
     src, dst, exponents = map(torch.from_numpy, (*landmarks(count), gammas(count)))
     on_device = [x.to(device) for x in (src, dst, exponents)]
@@ -65,15 +65,12 @@ def beside_kornia(device: str, count: int, compiles: bool) -> Iterator[Case]:
         },
     }
     for name, contenders in works.items():
-        if name == "recipe" and compiles:
-            compiled = peers.compiled_kornia_recipe(images)
-            contenders["Kornia, compiled"] = Contender(lambda compiled=compiled: compiled(images))
         contenders[FLOOR] = copy_of(images)
         title = f"GPU {name}, {count} of 224x224 float32"
         yield Case(title, count, contenders, (0.05, 2e-4), images.is_cuda, 24 * (name == "recipe"))
 
 
-def cases(device: str = "cuda", count: int = 256, compiles: bool = True) -> Iterator[Case]:
+def cases(device: str = "cuda", count: int = 256) -> Iterator[Case]:
     if device == "cuda" and not torch.cuda.is_available():
         raise ImportError("there is no GPU")
     pixels = photos(count, 512, 512)
@@ -81,4 +78,4 @@ def cases(device: str = "cuda", count: int = 256, compiles: bool = True) -> Iter
         "uint8 HWC", torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2), 0.25
     )
     yield from beside_the_copy("float32 CHW", as_float_planes(pixels, device), 0.55)
-    yield from beside_kornia(device, count, compiles)
+    yield from beside_kornia(device, count)

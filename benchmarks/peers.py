@@ -50,14 +50,6 @@ def kornia_recipe() -> torch.nn.Module:
     )
 
 
-def compiled_kornia_recipe(images: Tensor) -> Any:
-    """Warmed up, so that each branch is compiled before the timing."""
-    compiled = torch.compile(kornia_recipe().to(images.device))
-    for _ in range(30):
-        compiled(images)
-    return compiled
-
-
 def albumentations_recipe() -> Any:
     """The nearest chain. Its OneOf always applies its choice, so the probability moves outside."""
     import albumentations as a

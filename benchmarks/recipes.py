@@ -18,6 +18,8 @@ from benchmarks.inputs import as_float_planes, copy_of, landmarks, photos, scans
 from benchmarks.operators import BATCH, SIDE
 
 DRAWS = 24
+# Kornia picks affine or spline once a batch, so its mean settles slowly.
+KORNIA_DRAWS = 100
 RECIPE = af.standard_recipe()
 
 
@@ -33,14 +35,14 @@ def in_memory() -> Iterator[Case]:
         "Kornia": Contender(lambda: kornia(planes), mark=25),
         FLOOR: copy_of(planes),
     }
-    yield Case("recipe, float32 CHW", BATCH, contenders, draws=DRAWS)
+    yield Case("recipe, float32 CHW", BATCH, contenders, draws=KORNIA_DRAWS)
     contenders = {
         OURS: Contender(lambda: RECIPE(images)),
         "Kornia, on float32": Contender(lambda: kornia(planes), mark=25),
         "Albumentations": Contender(lambda: [chain(image=image) for image in images], mark=8),
         FLOOR: copy_of(images),
     }
-    yield Case("recipe, uint8 HWC", BATCH, contenders, draws=DRAWS)
+    yield Case("recipe, uint8 HWC", BATCH, contenders, draws=KORNIA_DRAWS)
 
 
 def spline_always_drawn() -> Case:

@@ -43,7 +43,12 @@ step_sanitize() {
 
 step_bench() {
   local name='import re, torch; print(re.sub(r"\W+", "-", torch.cuda.get_device_name().lower()))'
-  "$PYTHON" -m benchmarks gpu --seconds 0.3 --output "benchmarks/results/$("$PYTHON" -c "$name").json"
+  results=benchmarks/results/$("$PYTHON" -c "$name")
+  "$PYTHON" -m benchmarks gpu --seconds 0.3 --output "$results.json"
+  # Compiling Kornia can take minutes, so it gets what is left of ten.
+  timeout $((SECONDS < 570 ? 580 - SECONDS : 10)) \
+    "$PYTHON" -m benchmarks compiled --output "$results-compiled.json" ||
+    echo "No figure for compiled Kornia; run: python -m benchmarks compiled" >&2
 }
 
 steps=("$@")

@@ -19,7 +19,7 @@ def test_contenders_that_disagree_are_not_timed():
 
 def test_the_gpu_suite_runs_and_agrees_on_the_cpu_too():
     compared = []
-    for case in gpu.cases("cpu", 2, compiles=False):
+    for case in gpu.cases("cpu", 2):
         compared += harness.require_agreement(case)
         assert all(contender.run() is not None for contender in case.contenders.values())
     assert compared == ["Kornia", "Kornia", "interpolate"]
