@@ -47,7 +47,11 @@ def formats():
             Reader(source, 3, False).load(index)  # which must report any failure, not raise it
 
     def read_cache(_):
-        if opened := store.Store.open(root / "augfuse-f", "f"):
+        try:
+            opened = store.Store.open(root / "augfuse-f", "f")
+        except store.NewerFormat:  # the right answer to a raised version number
+            return
+        if opened:
             for index in range(opened.samples):
                 try:
                     opened[index]
