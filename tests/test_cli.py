@@ -38,6 +38,21 @@ def test_preview_of_a_users_recipe(tmp_path, capsys):
     np.testing.assert_array_equal(cells[:, 6:230], cells[:, 236:460][:, ::-1])
 
 
+@pytest.mark.parametrize("command", ["preview", pytest.param("demo", marks=needs_dali_builtins)])
+def test_a_sheet_never_replaces_an_input(command, tmp_path, capsys):
+    mine = tmp_path / "mine.jpg"
+    mine.write_bytes(PHOTO.read_bytes())
+    assert main([command, str(mine if command == "preview" else tmp_path), "--output", str(mine)])
+    assert "would overwrite an input" in capsys.readouterr().err
+    assert mine.read_bytes() == PHOTO.read_bytes()
+
+
+def test_preview_of_a_float_image(tmp_path):
+    Image.fromarray(np.full((20, 20), 0.2, np.float32)).save(tmp_path / "scan.tif")
+    assert main(["preview", str(tmp_path / "scan.tif"), "--output", str(tmp_path / "a.png")]) == 0
+    assert Image.open(tmp_path / "a.png").getpixel((100, 100)) == (51, 51, 51)
+
+
 def test_info(capsys):
     assert main(["info"]) == 0
     lines = {line[:16].strip(): line[17:] for line in capsys.readouterr().out.splitlines()}
@@ -51,7 +66,9 @@ def test_info(capsys):
         (["demo", "nowhere"], "nowhere is not a folder"),
         (["demo", "--output", "sheet.txt"], "must be an image file"),
         (["preview", "nothing.jpg"], "nothing.jpg"),
-        (["preview", str(PHOTO), "--recipe", "json:loads"], "json has no recipe named loads"),
+        (["preview", str(PHOTO), "--recipe", "json:loads"], "json:loads is a function, not a"),
+        (["preview", str(PHOTO), "--recipe", "json:flip"], "json has no recipe named flip"),
+        (["preview", str(PHOTO), "--output", "sheet.psd"], "must be an image file"),
         (["check", "nowhere"], "nowhere does not exist"),
     ],
 )

@@ -16,6 +16,7 @@ from nvidia.dali import Pipeline, fn, types  # isort: skip (augfuse.dali reports
 
 PHOTOS = Path(augfuse.__file__).with_name("photos")
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
+SKIPPED = (".", "augfuse-demo.")  # hidden files, and the sheet of an earlier run
 BATCH, MOST_FILES, SHEET_ROWS, TILE = 16, 64, 6, (224, 224)
 MEAN, STD = [123.7, 116.3, 103.5], [58.4, 57.1, 57.4]
 LATTICE = np.stack(np.meshgrid(*[np.linspace(-1, 1, 4, dtype=np.float32)] * 2), -1).reshape(-1, 2)
@@ -78,11 +79,11 @@ def find_images(folder: Path) -> list[Path]:
     files = sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith(SKIPPED) and path.is_file()
     )
     if not files:
         raise ValueError(f"{folder} holds no images ({', '.join(sorted(SUFFIXES))})")
-    return files[:MOST_FILES]
+    return files
 
 
 def first_batch(pipeline: Pipeline) -> list[list[Any]]:
@@ -96,7 +97,8 @@ def first_batch(pipeline: Pipeline) -> list[list[Any]]:
 
 def run(folder: Path | None, output: Path) -> None:
     files = find_images(folder or PHOTOS)
-    sheet.require_writable(output)
+    sheet.require_writable(output, files)
+    files = files[:MOST_FILES]
     on_gpu = _install.gpu_is_usable()
     where = "the GPU" if on_gpu else f"the CPU ({_native.active_isa()})"
     print(f"{len(files)} images on {where}: decode, spline, gamma, whole and 2x2 tiles, normalise")

@@ -24,9 +24,13 @@ def load_recipe(reference: str) -> Compose:
     path = Path(module)
     sys.path.insert(0, os.fspath(path.parent))
     found = getattr(importlib.import_module(path.name.removesuffix(".py")), name, None)
-    found = getattr(found, "recipe", found)  # an Augment module
-    if not isinstance(found, Step):
+    if found is None:
         raise ValueError(f"{module} has no recipe named {name}")
+    found = getattr(found, "recipe", found)  # an Augment module
+    if not isinstance(found, (Step, list, tuple)):
+        raise ValueError(
+            f"{reference} is a {type(found).__name__}, not a recipe, a list of steps or an Augment"
+        )
     return as_recipe(found)
 
 
@@ -35,20 +39,24 @@ def read_image(path: Path) -> Any:
         upright = ImageOps.exif_transpose(opened)
     if upright.mode.startswith("I"):
         return np.asarray(upright).astype(np.uint16)[..., None].repeat(3, -1)
+    if upright.mode == "F":
+        return np.asarray(upright)[..., None].repeat(3, -1)
     return np.asarray(upright.convert("RGB"))
 
 
 def run(image: Path, recipe: str | None, output: Path, count: int, epoch: int) -> None:
     if not 1 <= count <= 400:
         raise ValueError(f"--count must be from 1 to 400, but is {count}")
-    sheet.require_writable(output)
+    sheet.require_writable(output, [image])
     # Without Normalize and GridSplit, whose results are not one picture.
     steps = (load_recipe(recipe) if recipe else standard_recipe())._rebuilt(outputs=[])
     pixels = read_image(image)
     white = steps._options()["max_value"]
     if pixels.dtype == np.uint8 and white:
         pixels = pixels * np.float32(white / 255)
-    to_bytes = 255 / (white or np.iinfo(pixels.dtype).max)
+    if pixels.dtype.kind == "f" and not white and pixels.max() > 1:
+        raise ValueError(f"{image} has floats above 1; give the recipe their white as max_value")
+    to_bytes = 255 / (white or (1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max))
 
     steps.explain()
     cells = []

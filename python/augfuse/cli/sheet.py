@@ -15,9 +15,11 @@ from PIL import Image, ImageDraw, ImageOps  # noqa: E402
 CELL, GAP, HEADER = 224, 6, 26
 
 
-def require_writable(path: Path) -> None:
+def require_writable(path: Path, inputs: Sequence[Path]) -> None:
     """Fails before the work rather than after it."""
-    if path.suffix.lower() not in Image.registered_extensions():
+    if path.exists() and any(map(path.samefile, inputs)):
+        raise ValueError(f"--output {path} would overwrite an input image")
+    if Image.registered_extensions().get(path.suffix.lower()) not in Image.SAVE:
         raise ValueError(f"--output {path} must be an image file, such as sheet.png")
     if not path.parent.is_dir():
         raise ValueError(f"--output {path}: there is no folder {path.parent}")
