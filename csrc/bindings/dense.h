@@ -20,7 +20,9 @@ class Arrays final : public Outputs {
   using Array = typename Front::Array;
 
   Arrays(const Array& input, const std::optional<std::string>& layout)
-      : Arrays(input, layout_of(Front::view(input), layout), "image") {}
+      : Arrays(input, layout_of(Front::view(input), layout), "image") {
+    layout_is_default_ = !layout;
+  }
 
   Arrays(const Array& input, Layout layout, std::string_view argument)
       : input_(input), tensor_(Front::view(input)), layout_(layout) {
@@ -39,6 +41,22 @@ class Arrays final : public Outputs {
            "layout=\"NHW\" or layout=\"CHW\"");
     }
     return Layout::parse(usual, tensor.rank(), "image");
+  }
+
+  // For work that moves pixels: refuses what looks like the other framework's layout, which would
+  // be warped along its channels.
+  void require_likely_axes() const {
+    constexpr int kMany = 16;
+    if (!layout_is_default_ || !layout_.channels) return;
+    const int64_t* last = &tensor_.shape.back();
+    const int64_t channels = layout_.channels_first ? last[-2] : last[0];
+    const int64_t opposite = layout_.channels_first ? last[0] : last[-2];
+    if (channels < kMany || last[-1] < kMany || (opposite != 1 && opposite != 3)) return;
+    Layout other = layout_;
+    other.channels_first = !layout_.channels_first;
+    fail("image of shape ", to_string(tensor_.shape), " would have ", channels,
+         " channels; pass layout=\"", other.name(), "\" if it has ", opposite, ", or layout=\"",
+         layout_.name(), "\" if that is right");
   }
 
   const Batch& input() const { return batch_; }
@@ -84,6 +102,7 @@ class Arrays final : public Outputs {
   const Array& input_;
   Tensor tensor_;
   Layout layout_;
+  bool layout_is_default_ = false;
   Batch batch_;
   std::vector<Array> outputs_;
 };

@@ -26,6 +26,7 @@ struct Operators {
                                        std::optional<Shape> size, bool include_whole, bool stack,
                                        LayoutName layout) {
     Arrays<Front> arrays(image, layout);
+    arrays.require_likely_axes();
     const Grid grid = Grid::make(rows, cols, size, include_whole, stack);
     return arrays.run(
         [&](const Context& context) { augfuse::grid_split(context, arrays.input(), grid); });
@@ -35,6 +36,7 @@ struct Operators {
                                  std::optional<Shape> size, bool normalized,
                                  std::string interpolation, std::string border, LayoutName layout) {
     Arrays<Front> arrays(image, layout);
+    arrays.require_likely_axes();
     const SplineArguments arguments{argument("src", src, arrays, 2),
                                     argument("dst", dst, arrays, 2),
                                     argument("smoothing", smoothing, arrays),

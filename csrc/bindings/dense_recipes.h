@@ -16,6 +16,7 @@ struct Recipes {
   static std::vector<Array> images(Array image, std::string program, std::optional<Array> ids,
                                    Array epoch, Array view, LayoutName layout) {
     Arrays<Front> arrays(image, layout);
+    arrays.require_likely_axes();
     const Identities who = identities(ids, epoch, view);
     return arrays.run([&](const Context& context) {
       augment_images(context, Recipe(program), who, arrays.input());

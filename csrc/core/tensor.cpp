@@ -85,7 +85,9 @@ void Batch::append(const Tensor& tensor, const Layout& layout, std::string_view 
   const int c = layout.channels_first ? y - 1 : y + 2;
   const int64_t height = tensor.shape[y], width = tensor.shape[x];
   const int64_t channels = layout.channels ? tensor.shape[c] : 1;
-  if (std::min({height, width, channels}) < 1 || std::max(height, width) > kMaxSide ||
+  // An image without objects has no instance masks.
+  const bool lacks_channels = channels == 0 && argument == "image";
+  if (std::min(height, width) < 1 || std::max(height, width) > kMaxSide || lacks_channels ||
       channels > kMaxChannels) {
     fail(argument, " of sample ", size(), " has shape ", to_string(tensor.shape), " in layout ",
          layout.name(), ", but must have 1 to ", kMaxSide, " pixels a side and 1 to ", kMaxChannels,

@@ -128,3 +128,19 @@ result = ndd.augfuse.gamma(np.full((1, 1), 1000, np.uint16), gamma=2.0)
 print(np.asarray(result.evaluate()).item(), "augfuse" in sys.modules)
 """
     assert run_python("-c", script).split() == ["15", "False"]
+
+
+@needs_dali_builtins
+def test_recipes_run_in_a_conditional_pipeline(rng):
+    images, flip = noise(rng, (2, 8, 9, 3)), augfuse.Compose([augfuse.RandomHorizontalFlip(1)])
+
+    @dali.pipeline_def(batch_size=2, num_threads=1, device_id=None, enable_conditionals=True)
+    def pipeline():
+        x = fn.external_source(lambda: images, layout="HWC")
+        if fn.external_source(lambda: np.array([True, False])):
+            x = flip(x, mask=x)["mask"]
+        return x, flip(x)
+
+    chosen, flipped = (np.array(batch.as_array()) for batch in pipeline().run())
+    assert_same_bytes(chosen, np.stack([images[0, :, ::-1], images[1]]))
+    assert_same_bytes(flipped, chosen[:, :, ::-1])

@@ -1,3 +1,4 @@
+import functools
 import os
 import threading
 
@@ -103,3 +104,17 @@ def test_the_environment_picks_the_instruction_set():
     assert run_python("-c", script).strip() == fronts.ISAS[-1]
     environment = {**os.environ, "AUGFUSE_ISA": "portable"}
     assert run_python("-c", script, env=environment).strip() == "portable"
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_torchs_layout_is_not_warped_along_its_channels(channels):
+    images, dst = np.zeros((2, channels, 20, 30), np.uint8), lattice((20, 30), 2)
+    for move in (
+        functools.partial(augfuse.numpy.grid_split, rows=1),
+        functools.partial(augfuse.numpy.thin_plate_spline, src=dst, dst=dst),
+        augfuse.RandomHorizontalFlip(),
+    ):
+        with pytest.raises(ValueError, match='30 channels; pass layout="NCHW"'):
+            move(images)
+        assert len(move(images, layout="NHWC")) == len(move(images, layout="NCHW")) == 2
+    assert augfuse.numpy.gamma(images, 2).shape == images.shape

@@ -89,3 +89,22 @@ def test_a_failed_allocation_says_so(device):
     huge = torch.zeros(1, 1, 1, 1, device=device).expand(64, 32768, 32768, 32768)
     with pytest.raises(RuntimeError, match="out of memory"):
         augfuse.torch.gamma(huge, 2)
+
+
+def test_numpys_layout_is_not_warped_along_its_channels():
+    with pytest.raises(ValueError, match='20 channels; pass layout="HWC"'):
+        augfuse.torch.grid_split(torch.zeros(20, 30, 3))
+
+
+def test_changing_python_numbers_do_not_recompile(images):
+    def adjust(gamma):
+        return augfuse.torch.gamma(images, gamma, [gamma / 2, 0.9])
+
+    compiled = torch.compile(adjust, fullgraph=True, backend="aot_eager")
+    for step in range(2, 14):  # past torch's limit of eight
+        assert torch.equal(compiled(step / 7), adjust(step / 7))
+
+
+def test_points_may_be_a_list():
+    moved = augfuse.torch.warp_points([[1, 2]], DST, DST + 3)
+    torch.testing.assert_close(moved.float(), torch.tensor([[4.0, 5.0]]))

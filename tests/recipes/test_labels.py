@@ -244,3 +244,9 @@ def test_warp_points_inverts_the_spline(smoothing, device, rng):
     )
     assert_same_bytes(tensor.cpu().numpy(), moved)
     assert_close(augfuse.numpy.warp_points(src[0], src[0], dst), dst, 1e-4)
+
+
+def test_an_image_without_objects_has_no_instance_masks(front):
+    recipe = af.Compose([af.RandomResizedCrop((20, 30)), AFFINE])
+    result = run(front, recipe, mask=np.zeros((6, *SIZE, 0), np.uint8))
+    assert result["mask"].shape == (6, 20, 30, 0)

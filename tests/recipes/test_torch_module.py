@@ -49,6 +49,52 @@ def test_a_dict_passes_through(images):
     assert result["label"] == "kept" and torch.equal(result["mask"], batch["mask"].flip(-1))
 
 
+@pytest.mark.parametrize("key", ["masks", "bboxes"])
+def test_other_libraries_label_names_are_not_left_behind(images, key):
+    batch = {"image": images, key: "kept"}
+    with pytest.raises(ValueError, match=f"'{key}' would not follow the image"):
+        Augment(AFFINE)(batch)
+    assert Augment(af.RandomGamma())(batch)[key] == "kept"
+
+
+@pytest.mark.parametrize("form", [torch.tensor, lambda rows: list(map(torch.tensor, rows))])
+def test_hidden_rows_stay_hidden(images, form):
+    batch = {
+        "image": images,
+        "keypoints": form([[[1, 2], [5, 6]], [[1, 2], [50, 6]]]),
+        "keypoints_visible": form([[False, True], [True, True]]),
+        "boxes": form([[[1, 2, 3, 4]]] * 2),
+        "boxes_visible": form([[True], [False]]),
+    }
+    result = Augment(af.Compose([af.RandomHorizontalFlip(1)], keypoint_flip=[1, 0]))(batch)
+    assert {key: [rows.tolist() for rows in result[key]] for key in list(batch)[1:]} == {
+        "keypoints": [[[34, 6], [38, 2]], [[-11, 6], [38, 2]]],
+        "keypoints_visible": [[True, False], [False, True]],
+        "boxes": [[[37, 2, 39, 4]]] * 2,
+        "boxes_visible": [[True], [False]],
+    }
+
+
+def test_a_torchvision_video_is_one_clip(images):
+    tv = pytest.importorskip("torchvision.tv_tensors")
+    video = tv.Video(images[:1].repeat(4, 1, 1, 1))
+    result = af.RandomAffine(30, p=1)(video, keypoints=[[20, 15]])
+    assert (result["image"] == result["image"][0]).all() and result["keypoints"].shape == (1, 2)
+
+
+def test_exports(images):
+    augment = Augment([af.RandomResizedCrop(8), af.Normalize(0.4, 0.2)]).eval()
+    assert torch.equal(torch.export.export(augment, (images,)).module()(images), augment(images))
+
+
+def test_changing_python_ids_do_not_recompile(images):
+    augment = Augment(af.standard_recipe())
+    compiled = torch.compile(augment, fullgraph=True, backend="aot_eager")
+    for i in range(12):  # past torch's limit of eight
+        who = {"ids": [i, i + 5], "epoch": i}
+        assert torch.equal(compiled(images, **who), augment(images, **who))
+
+
 def test_input_that_needs_a_gradient_is_refused(images):
     with pytest.raises(ValueError, match="recipes are not differentiable"):
         AFFINE(images.requires_grad_())

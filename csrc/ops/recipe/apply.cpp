@@ -46,6 +46,7 @@ class Runner {
     identities.require_samples(input_.size());
     std::vector<Route> routes;
     for (int64_t sample = 0; sample < input_.size(); ++sample) {
+      if (input_[sample].first.channels == 0) continue;
       routes.push_back(
           route(sample, recipe_.draw(identities, sample, input_[sample].first.size, {image_type})));
     }

@@ -25,8 +25,9 @@ def fresh_identities(is_random: bool) -> tuple[Any, ...]:
     return fn.augfuse.fresh_ids(seed=seed), 0, process_salt()
 
 
-def _keywords(*context: Any) -> dict[str, Any]:
-    return dict(zip(("program", "ids", "epoch", "view", "layout"), context, strict=True))
+def _keywords(program: str, ids: Any, epoch: Any, view: Any, layout: str | None) -> dict[str, Any]:
+    # No zip(strict=True) here: with enable_conditionals, DALI swaps in a zip that lacks it.
+    return {"program": program, "ids": ids, "epoch": epoch, "view": view, "layout": layout}
 
 
 def _as_list(outputs: Any) -> list[Any]:

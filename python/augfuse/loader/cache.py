@@ -16,10 +16,11 @@ from augfuse.loader.graph import Graph
 from augfuse.loader.order import Rows
 from augfuse.loader.producer import Producer
 from augfuse.loader.reading import Loaded, Reader
-from augfuse.loader.samples import SPATIAL, BadSample, Sample
+from augfuse.loader.samples import BadSample, Sample
 from augfuse.loader.store import Entry, Failure, Store, open_or_build
 from augfuse.sources import Source
 from augfuse.transforms import Compose, Resize
+from augfuse.transforms.labels import SPATIAL
 from augfuse.transforms.output import OutputStep
 
 FILLING_BATCH = 32

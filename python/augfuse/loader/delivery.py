@@ -9,12 +9,10 @@ import numpy as np
 from augfuse.loader.engine import Result
 from augfuse.loader.frameworks import Numpy
 from augfuse.loader.graph import Graph
-from augfuse.loader.samples import SPATIAL, VIDEO_KINDS, Format
-from augfuse.transforms import Compose, Normalize, Step, tone
+from augfuse.loader.samples import VIDEO_KINDS, Format
+from augfuse.transforms import Compose, Normalize, Step
+from augfuse.transforms.labels import SPATIAL, moves_pixels, refuse_lookalikes
 from augfuse.transforms.output import Layout, OutputStep
-
-# Other libraries' names for labels that would be left behind when the image moves.
-LOOKALIKES = {"masks", "segmentation", "bbox", "bboxes", "box", "keypoint", "landmarks"}
 
 
 def _collate(values: list[Any], framework: Numpy) -> Any:
@@ -52,15 +50,8 @@ class Delivery:
             self._outputs.append(Layout("CHW"))
 
     def graph(self, form: Format) -> Graph:
-        leaves = self._recipe._leaves()
-        moves = any(
-            not isinstance(s, OutputStep) and type(s).__module__ != tone.__name__ for s in leaves
-        )
-        if moves and (names := sorted(LOOKALIKES & form.fields)):
-            raise ValueError(
-                f'{names[0]!r} would not follow the image; call it "mask", "keypoints" or "boxes" '
-                "so that it does, or give it another name to pass it through unchanged"
-            )
+        if moves_pixels(self._recipe):
+            refuse_lookalikes(sorted(form.fields, key=str))
         # Floats run to 1 here, as they do in torch and NumPy.
         white = self._recipe.max_value or (1.0 if form.dtype.startswith("float") else None)
         return Graph(form, self._recipe._rebuilt(self._outputs, max_value=white), self.channels)

@@ -8,8 +8,9 @@ import numpy as np
 from nvidia.dali import Pipeline, fn, types
 
 from augfuse.loader.order import Rows
-from augfuse.loader.samples import SPATIAL, Format, Sample
+from augfuse.loader.samples import Format, Sample
 from augfuse.transforms import Compose, Normalize
+from augfuse.transforms.labels import SPATIAL
 
 DALI_TYPES = {"uint8": types.UINT8, "uint16": types.UINT16}
 

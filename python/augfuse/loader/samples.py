@@ -12,9 +12,8 @@ from augfuse.loader import images
 from augfuse.sources.base import read_file
 from augfuse.sources.video import Clip
 from augfuse.transforms import Normalize
+from augfuse.transforms.labels import ROW_COLUMNS, SPATIAL
 
-ROW_COLUMNS = {"keypoints": 2, "boxes": 4}
-SPATIAL = ("mask", *ROW_COLUMNS)
 RESERVED = ("id", "valid", "keypoints_visible", "boxes_visible")
 VIDEO_KINDS = ("frames", "video", "clip")
 TORCHVISION_TYPES = {"Mask": "mask", "BoundingBoxes": "boxes", "KeyPoints": "keypoints"}

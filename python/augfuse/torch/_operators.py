@@ -14,12 +14,21 @@ Parameter = Tensor | ArrayLike
 CPU = torch.device("cpu")
 
 
+def _are_numbers(values: Sequence[Any]) -> bool:
+    return len(values) > 0 and all(isinstance(value, (int, float)) for value in values)
+
+
 def on_host(values: Parameter) -> Tensor:
     """A parameter as a CPU tensor that keeps its precision and its gradient."""
     if isinstance(values, Tensor):
         return values.cpu()
+    # Compiled, a product keeps a Python number variable, where a constructor would fix its value.
     if isinstance(values, (int, float)):
+        if torch.compiler.is_compiling():
+            return torch.ones((), dtype=torch.float64, device=CPU) * values
         return torch.scalar_tensor(values, dtype=torch.float64, device=CPU)
+    if torch.compiler.is_compiling() and isinstance(values, (list, tuple)) and _are_numbers(values):
+        return torch.stack([on_host(value) for value in values])
     if isinstance(values, np.ndarray):
         values = values.copy()  # torch takes neither read-only nor reversed NumPy arrays
     return torch.as_tensor(values, dtype=torch.float64, device=CPU)
@@ -103,7 +112,7 @@ def thin_plate_spline(
 
 
 def warp_points(
-    points: Tensor, src: Parameter, dst: Parameter, *, smoothing: Parameter = 0.0
+    points: Parameter, src: Parameter, dst: Parameter, *, smoothing: Parameter = 0.0
 ) -> Tensor:
     """Where `thin_plate_spline(image, src, dst)` moves the (x, y) `points` of the image.
 
@@ -114,4 +123,4 @@ def warp_points(
     if torch.is_grad_enabled() and any(values.requires_grad for values in inputs):
         raise ValueError("warp_points is not differentiable; detach its arguments")
     result: Tensor = torch.ops.augfuse.warp_points.default(*inputs)
-    return result.to(points.device)
+    return result.to(points.device) if isinstance(points, Tensor) else result

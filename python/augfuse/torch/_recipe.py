@@ -26,7 +26,11 @@ def _integers(values: Any) -> Tensor:
         return values.cpu()
     if isinstance(values, int):
         return torch.full((), values, dtype=torch.int64, device=CPU)
-    return torch.as_tensor(values.copy() if isinstance(values, np.ndarray) else values, device=CPU)
+    return (
+        torch.as_tensor(values.copy(), device=CPU)
+        if isinstance(values, np.ndarray)
+        else torch.tensor(values, device=CPU)
+    )
 
 
 def identities(ids: Any, epoch: Any, view: Any) -> tuple[Any, ...]:
@@ -49,20 +53,27 @@ def _plain(tensor: Tensor, name: str) -> Tensor:
             f"recipes are not differentiable, but {name} needs a gradient; detach it, or use "
             "augfuse.torch.gamma, grid_split and thin_plate_spline, which are"
         )
-    return tensor if type(tensor) is Tensor else tensor.as_subclass(Tensor)
+    is_plain = type(tensor) is Tensor or torch.compiler.is_exporting()  # its stand-ins must stay
+    return tensor if is_plain else tensor.as_subclass(Tensor)
+
+
+def _with_image(image: Tensor, context: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The last arguments of each operator. A torchvision `Video` has frames, not samples."""
+    *draws, layout = context
+    if layout is None and type(image) is not Tensor and type(image).__name__ == "Video":
+        layout = "NTCHW"[-image.ndim :]
+    return _plain(image, "image"), *draws, layout
 
 
 def images(image: Tensor, *context: Any) -> Any:
-    return torch.ops.augfuse.recipe_image.default(_plain(image, "image"), *context)
+    return torch.ops.augfuse.recipe_image.default(*_with_image(image, context))
 
 
 def masks(mask: Tensor, image: Tensor, *context: Any) -> Any:
-    return torch.ops.augfuse.recipe_mask.default(
-        _plain(mask, "mask"), _plain(image, "image"), *context
-    )
+    return torch.ops.augfuse.recipe_mask.default(_plain(mask, "mask"), *_with_image(image, context))
 
 
-def _table(table: Any, name: str) -> Tensor:
+def as_table(table: Any, name: str) -> Tensor:
     box_format = getattr(table, "format", None)  # torchvision's BoundingBoxes
     if box_format is not None and box_format.name != "XYXY":
         raise ValueError(
@@ -75,9 +86,9 @@ def _table(table: Any, name: str) -> Tensor:
 def rows(given: Any, columns: int, image: Tensor, *context: Any) -> tuple[Any, Any]:
     ragged = is_ragged(given)
     name = "keypoints" if columns == 2 else "boxes"
-    tables = [_table(table, name) for table in (given if ragged else [given])]
+    tables = [as_table(table, name) for table in (given if ragged else [given])]
     results = torch.ops.augfuse.recipe_rows.default(
-        [table.cpu() for table in tables], ragged, columns, _plain(image, "image"), *context
+        [table.cpu() for table in tables], ragged, columns, *_with_image(image, context)
     )
     results = [result.to(tables[i // 2].device) for i, result in enumerate(results)]
     return (results[::2], results[1::2]) if ragged else (results[0], results[1])

@@ -86,8 +86,9 @@ class RandomThinPlateSpline(_Warp):
 
     The corners and the centre each move by up to `scale` on each axis, where the image is 2 wide.
     `grid=(rows, cols)` uses a lattice instead; along an axis with n points they move
-    `min(1, 2 / (n - 1))` as far, so that the warp does not fold. `resample`, `padding_mode` and
-    `fill_value` are as for `RandomAffine`.
+    `min(1, 2 / (n - 1))` as far. Past a `scale` of about 0.3 some draws fold, and a keypoint in a
+    fold gets one of its several places. `resample`, `padding_mode` and `fill_value` are as for
+    `RandomAffine`.
     """
 
     scale: float = 0.2
