@@ -10,8 +10,9 @@ namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
 // Output columns per round. Small, so that the transposed input stays in the L1 cache.
-constexpr int kChunkPixels = 32;
-constexpr int kBlockVectors = 4;
+constexpr int kChunkPixels = 512 / kLanes;
+// Vectors that share each weight: a cache line of bytes, if the sums fit in registers.
+constexpr int kBlockVectors = kLanes == 16 ? 4 : 8;
 
 struct Filter {
   int first, count;
