@@ -51,8 +51,9 @@ auto running(const std::string& steps) {
 void guard_pages(int) {
   // Shrinking with a replicated border samples all four corners.
   const std::string shrink = "RandomAffine 1 0 0 0 0 0.73 0.73 0 0 1 0 0 0 0 ";
-  const std::string steps[] = {"RandomGamma 1 2 2 1 1", "RandomHorizontalFlip 1", "Resize 1 2 33",
-                               shrink + "0 1 0", "RandomRoll 1 0.5 0.5"};
+  const std::string steps[] = {"RandomGamma 1 2 2 1 1", "RandomHorizontalFlip 1",
+                               "Resize 1 2 33",         shrink + "0 1 0",
+                               "RandomRoll 1 0.5 0.5",  "Compose 1 0\nLayout 1"};
   for (int width = 1; width <= 70; ++width) {
     for (DType type : {DType::kUInt8, DType::kFloat16, DType::kFloat32}) {
       for (int64_t channels : {1, 3, 4}) {

@@ -4,6 +4,7 @@ import torch
 
 import augfuse as af
 import fronts
+from augfuse.transforms.output import Layout
 from helpers import assert_close, assert_same_bytes, noise, rounding_tolerance
 from recipes.chains import AFFINE, CHAINS, CUTOUT, FILLED, FLIPS, GAMMA, SPLINE
 from reference import chain, operators
@@ -134,6 +135,18 @@ def test_normalize_sets_the_layout(numpy_front, device, rng):
     packed = af.Normalize(0.5, 0.5, dtype=torch.bfloat16, layout="HWC")(tensor.contiguous())
     assert torch.equal(packed.cpu(), torch.from_numpy(plain).bfloat16())
     assert af.Normalize(0.5, 0.5, layout="CHW")(images[0, ..., 0]).shape == (1, *SIZE)
+
+
+@pytest.mark.parametrize("width", [1, 15, 33, 64, 211])
+@pytest.mark.parametrize("steps", [[], FLIPS, [af.CenterCrop((3, 1))], [CUTOUT]])
+def test_bytes_reach_planes_unchanged(numpy_front, steps, width, rng):
+    images = noise(rng, (3, 9, width, 3))
+    packed, planar = (
+        numpy_front.recipe(af.Compose([*steps, *output]), images, ids=IDS[:3], epoch=0)
+        for output in ([], [Layout("CHW")])
+    )
+    assert planar.flags.c_contiguous
+    assert_same_bytes(planar, packed.transpose(0, 3, 1, 2))
 
 
 def test_max_value_sets_white(front):

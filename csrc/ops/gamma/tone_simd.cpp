@@ -85,6 +85,22 @@ void tone_runs(const Job& band, const Tables& tables, Runs runs) {
   }
 }
 
+// Decoded RGB bytes on their way to planes, unchanged, which need not pass through floats.
+bool only_splits_rgb(const Job& job) {
+  return keeps_values(job) && job.in.type == DType::kUInt8 && job.in.channels == 3 &&
+         job.in.is_packed() && job.out.stride_x == 1;
+}
+
+// Compilers turn this into byte shuffles.
+void split_rgb(const uint8_t* __restrict from, uint8_t* __restrict red, uint8_t* __restrict green,
+               uint8_t* __restrict blue, int64_t pixels) {
+  for (int64_t x = 0; x < pixels; ++x) {
+    red[x] = from[3 * x];
+    green[x] = from[3 * x + 1];
+    blue[x] = from[3 * x + 2];
+  }
+}
+
 }  // namespace
 
 void tone_rows(const Job& job, const Tables& tables, int top, int bottom) {
@@ -94,6 +110,13 @@ void tone_rows(const Job& job, const Tables& tables, int top, int bottom) {
   band.in = job.in.view(rows);
   band.out = job.out.view(rows);
   if (const Runs runs = as_runs(band); runs.length) return tone_runs(band, tables, runs);
+  if (only_splits_rgb(job)) {
+    for (int y = top; y < bottom; ++y) {
+      const auto plane = [&](int channel) { return job.out.at<uint8_t>(y, 0, channel); };
+      split_rgb(job.in.at<uint8_t>(y), plane(0), plane(1), plane(2), width);
+    }
+    return;
+  }
 
   Span span;
   for (span.y = top; span.y < bottom; ++span.y) {
