@@ -50,6 +50,11 @@ struct Image {
     return stride_x == channels && (stride_c == 1 || channels == 1);
   }
 
+  // Packed with three channels. A `direction` of -1 asks for the mirrored view of such a row.
+  AF_INLINE bool is_rgb(int direction = 1) const {
+    return channels == 3 && stride_c == 1 && stride_x == 3 * direction;
+  }
+
   AF_INLINE Image advanced(int64_t elements) const {
     Image moved = *this;
     moved.data = static_cast<char*>(data) + elements * info(type).size;

@@ -5,10 +5,6 @@
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
-bool is_rgb(const Image& image, int64_t stride_x) {
-  return image.channels == 3 && image.stride_c == 1 && image.stride_x == stride_x;
-}
-
 template <class T>
 AF_INLINE Floats load_ahead(const T* from, int64_t ahead) {
   prefetch(from, ahead);
@@ -37,7 +33,7 @@ int load_vectors(const Image& image, Span& span) {
     }
     return vectors;
   }
-  if (!is_rgb(image, 3 * direction)) return 0;
+  if (!image.is_rgb(direction)) return 0;
   const T* row = image.at<T>(span.y, span.x);
   for (int v = 0; v < vectors; ++v) {
     const T* from = row + 3 * direction * (v * kLanes + lowest);
@@ -78,7 +74,7 @@ int store_vectors(const Span& span, const Image& image) {
     }
     return vectors;
   }
-  if (!is_rgb(image, 3)) return 0;
+  if (!image.is_rgb()) return 0;
   T* to = image.at<T>(span.y, span.x);
   for (int v = 0; v < vectors; ++v, to += 3 * kLanes) {
     const Floats red = span.planes[0][v], green = span.planes[1][v], blue = span.planes[2][v];

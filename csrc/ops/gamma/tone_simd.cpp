@@ -87,8 +87,8 @@ void tone_runs(const Job& band, const Tables& tables, Runs runs) {
 
 // Decoded RGB bytes on their way to planes, unchanged, which need not pass through floats.
 bool only_splits_rgb(const Job& job) {
-  return keeps_values(job) && job.in.type == DType::kUInt8 && job.in.channels == 3 &&
-         job.in.is_packed() && job.out.stride_x == 1;
+  return keeps_values(job) && job.in.type == DType::kUInt8 && job.in.is_rgb() &&
+         job.out.stride_x == 1;
 }
 
 // Compilers turn this into byte shuffles.

@@ -70,7 +70,7 @@ void Sampler::choose_loop() {
   if (height < 2 || width < 2 || image_.stride_y < width * image_.stride_x || !offsets_fit) return;
   if (image_.stride_x == 1) {
     sample_ = &Sampler::sample_pairs<T, 1>;
-  } else if (image_.is_packed() && image_.channels == 3) {
+  } else if (image_.is_rgb()) {
     sample_ = &Sampler::sample_pairs<T, 3>;
   } else if (image_.is_packed() && image_.channels == 4) {
     sample_ = &Sampler::sample_pairs<T, 4>;
