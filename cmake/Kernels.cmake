@@ -11,11 +11,17 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-psabi;-ffp-contract=off;-fno-math-errno;-fno-strict-aliasing>")
 
 get_filename_component(CSRC ${CMAKE_CURRENT_LIST_DIR}/../csrc ABSOLUTE)
-file(GLOB_RECURSE AUGFUSE_CUDA_SOURCES CONFIGURE_DEPENDS ${CSRC}/ops/*.cu)
+file(GLOB_RECURSE AUGFUSE_CUDA_SOURCES CONFIGURE_DEPENDS ${CSRC}/kernels/*.cu)
 file(GLOB_RECURSE AUGFUSE_SIMD_SOURCES CONFIGURE_DEPENDS ${CSRC}/*_simd.cpp)
 file(GLOB_RECURSE AUGFUSE_HOST_SOURCES CONFIGURE_DEPENDS ${CSRC}/core/*.cpp ${CSRC}/cpu/*.cpp
-     ${CSRC}/cuda/*.cpp ${CSRC}/ops/*.cpp)
+     ${CSRC}/cuda/*.cpp ${CSRC}/kernels/*.cpp ${CSRC}/ops/*.cpp ${CSRC}/recipe/*.cpp)
 list(REMOVE_ITEM AUGFUSE_HOST_SOURCES ${AUGFUSE_SIMD_SOURCES})
+
+include(${CMAKE_CURRENT_LIST_DIR}/PythonPackages.cmake)
+augfuse_find_on_python_path(JSON_HEADERS nlohmann_json/include)
+if(NOT JSON_HEADERS)
+  message(FATAL_ERROR "The JSON headers are missing. Run: pip install nlohmann-json")
+endif()
 
 set(AUGFUSE_ISAS portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -27,11 +33,15 @@ set(AUGFUSE_FLAGS_avx512 -mf16c -mavx512f -mavx512bw -mavx512dq -mavx512vl -mtun
 
 # Everything but the CUDA kernels. Further arguments are compiler and linker flags.
 function(augfuse_add_cpu_library name)
-  add_library(${name} STATIC ${AUGFUSE_HOST_SOURCES})
-  target_include_directories(${name} PUBLIC ${CSRC})
-  target_compile_options(${name} PUBLIC ${ARGN})
-  target_link_options(${name} PUBLIC ${ARGN})
-  target_link_libraries(${name} PUBLIC Threads::Threads)
+  add_library(${name}_archive STATIC ${AUGFUSE_HOST_SOURCES})
+  target_include_directories(${name}_archive PUBLIC ${CSRC})
+  target_include_directories(${name}_archive SYSTEM PRIVATE ${JSON_HEADERS})
+  target_compile_options(${name}_archive PUBLIC ${ARGN})
+  target_link_options(${name}_archive PUBLIC ${ARGN})
+  target_link_libraries(${name}_archive PUBLIC Threads::Threads)
+  # Steps register themselves, so nothing refers to their files, which a linker would leave out.
+  add_library(${name} INTERFACE)
+  target_link_libraries(${name} INTERFACE $<LINK_LIBRARY:WHOLE_ARCHIVE,${name}_archive>)
   foreach(isa IN LISTS AUGFUSE_ISAS)
     add_library(${name}_${isa} OBJECT ${AUGFUSE_SIMD_SOURCES})
     target_include_directories(${name}_${isa} PRIVATE ${CSRC})
@@ -40,6 +50,6 @@ function(augfuse_add_cpu_library name)
     target_compile_options(
       ${name}_${isa} PRIVATE ${AUGFUSE_FLAGS_${isa}} ${ARGN}
                              $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
-    target_sources(${name} PRIVATE $<TARGET_OBJECTS:${name}_${isa}>)
+    target_sources(${name}_archive PRIVATE $<TARGET_OBJECTS:${name}_${isa}>)
   endforeach()
 endfunction()

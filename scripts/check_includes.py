@@ -1,4 +1,7 @@
-"""Includes point one way: core <- cpu, cuda <- ops <- bindings. Only a binding sees a framework."""
+"""Includes point one way: core <- cpu, cuda <- kernels <- ops <- recipe <- bindings.
+
+Only a binding sees a framework.
+"""
 
 import re
 import sys
@@ -9,8 +12,10 @@ MAY_INCLUDE = {
     "core": {"core"},
     "cpu": {"core", "cpu"},
     "cuda": {"core", "cuda"},
-    "ops": {"core", "cpu", "cuda", "ops"},
-    "bindings": {"core", "cpu", "cuda", "ops", "bindings"},
+    "kernels": {"core", "cpu", "cuda", "kernels"},
+    "ops": {"core", "cpu", "cuda", "kernels", "ops"},
+    "recipe": {"core", "cpu", "cuda", "kernels", "ops", "recipe"},
+    "bindings": {"core", "cpu", "cuda", "kernels", "ops", "recipe", "bindings"},
 }
 FRAMEWORK_HOMES = {"dali": "dali", "torch": "torch", "ATen": None, "c10": None, "pybind11": "numpy"}
 

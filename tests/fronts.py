@@ -31,7 +31,7 @@ needs_dali_builtins = pytest.mark.skipif(
     not HAS_DALI or not hasattr(fn, "readers"), reason="DALI's built-in operators are missing"
 )
 ERRORS = (ValueError, RuntimeError)
-LABELS = {"mask", "keypoints", "boxes"}
+IDENTITIES = {"ids", "epoch", "view"}
 ITEM_RANKS = {"gamma": 0, "gain": 0, "smoothing": 0, "fill": 0, "src": 2, "dst": 2}
 
 
@@ -105,10 +105,14 @@ class TorchFront(Front):
         def to_device(array):
             return torch.from_numpy(array.copy()).to(self.device)
 
-        has_channels = {"image": True, "mask": np.ndim(arguments.get("mask")) == images.ndim}
-        for key in LABELS & arguments.keys():
+        labels = arguments.keys() - IDENTITIES
+        has_channels = {
+            key: isinstance(value, np.ndarray) and value.shape[:-1] == images.shape[:-1]
+            for key, value in {"image": images, **arguments}.items()
+        }
+        for key in labels:
             arguments[key] = map_result(
-                self.to_torch if has_channels.get(key) else to_device, arguments[key]
+                self.to_torch if has_channels[key] else to_device, arguments[key]
             )
         result = recipe(self.to_torch(images), **arguments)
         if not isinstance(result, dict):
@@ -169,7 +173,7 @@ class DaliFront(Front):
         def build():
             nodes = {
                 key: feed(value, self.device)
-                if key in LABELS
+                if key not in IDENTITIES
                 else feed(np.broadcast_to(value, len(images)))
                 for key, value in arguments.items()
             }

@@ -16,6 +16,14 @@ def noise(rng, shape, dtype=np.uint8):
     return rng.random(shape).astype(dtype)
 
 
+def waves(shape, dtype, rng):
+    *leading, height, width, channels = shape
+    y, x = np.mgrid[:height, :width][..., None]
+    phases = rng.uniform(0, 6, (2, *leading, 1, 1, channels))
+    values = 0.5 + 0.2 * np.sin(x / 14 + phases[0]) + 0.2 * np.sin(y / 15 + phases[1])
+    return (values * white(dtype)).astype(dtype)
+
+
 def coordinate_image(size):
     """Sampling this bilinearly gives back the position sampled."""
     return pixel_grid(size).astype(np.float32)

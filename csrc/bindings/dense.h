@@ -107,4 +107,11 @@ class Arrays final : public Outputs {
   std::vector<Array> outputs_;
 };
 
+// A new array on the device of `like`.
+template <class Front>
+typename Front::Array contiguous_like(const typename Front::Array& like, DType type,
+                                      const Shape& shape) {
+  return Front::empty(like, {nullptr, type, shape, contiguous_strides(shape)});
+}
+
 }  // namespace augfuse::dense

@@ -14,10 +14,8 @@ void define_functions(Define define) {
   define("gamma", Function<&Operators<Front>::gamma>{});
   define("grid_split", Function<&Operators<Front>::grid_split>{});
   define("thin_plate_spline", Function<&Operators<Front>::thin_plate_spline>{});
-  define("warp_points", Function<&Recipes<Front>::warp_points>{});
-  define("recipe_image", Function<&Recipes<Front>::images>{});
-  define("recipe_mask", Function<&Recipes<Front>::masks>{});
-  define("recipe_rows", Function<&Recipes<Front>::rows>{});
+  define("warp_points", Function<&Operators<Front>::warp_points>{});
+  define("recipe", Function<&RecipeCall<Front>::run>{});
 }
 
 }  // namespace augfuse::dense

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "bindings/dense.h"
-#include "ops/gamma/gamma.h"
-#include "ops/grid_split/grid_split.h"
-#include "ops/thin_plate_spline/thin_plate_spline.h"
+#include "ops/gamma.h"
+#include "ops/grid_split.h"
+#include "ops/thin_plate_spline.h"
 
 namespace augfuse::dense {
 
@@ -13,12 +13,12 @@ struct Operators {
   using Array = typename Front::Array;
   using LayoutName = std::optional<std::string>;
 
-  static Array gamma(Array image, Array gamma, Array gain, std::optional<double> max_value,
-                     LayoutName layout) {
+  static Array gamma(Array image, Array gamma, Array gain, std::optional<double> min_value,
+                     std::optional<double> max_value, LayoutName layout) {
     Arrays<Front> arrays(image, layout);
     const auto exponents = argument("gamma", gamma, arrays), gains = argument("gain", gain, arrays);
     return arrays.run([&](const Context& context) {
-      augfuse::gamma(context, arrays.input(), exponents, gains, max_value);
+      augfuse::gamma(context, arrays.input(), exponents, gains, {min_value, max_value});
     })[0];
   }
 
@@ -48,6 +48,26 @@ struct Operators {
     return arrays.run([&](const Context& context) {
       augfuse::thin_plate_spline(context, arrays.input(), arguments);
     })[0];
+  }
+
+  static Array warp_points(Array points, Array src, Array dst, Array smoothing) {
+    const Tensor tables[] = {Front::host_view(points), Front::host_view(src),
+                             Front::host_view(dst)};
+    std::optional<int64_t> batch;
+    for (const Tensor& table : tables) {
+      if (table.rank() == 3 && batch.value_or(1) == 1) batch = table.shape[0];
+    }
+    const int64_t samples = batch.value_or(1);
+    const std::vector<double> moved =
+        augfuse::warp_points(Argument::dense("points", tables[0], samples, 2), samples,
+                             Argument::dense("src", tables[1], samples, 2),
+                             Argument::dense("dst", tables[2], samples, 2),
+                             Argument::dense("smoothing", Front::host_view(smoothing), samples));
+    Shape shape(tables[0].shape.end() - 2, tables[0].shape.end());
+    if (batch) shape.insert(shape.begin(), samples);
+    const Array result = contiguous_like<Front>(points, coordinate_type(tables[0].type), shape);
+    write_coordinates(moved, Front::view(result));
+    return result;
   }
 
  private:

@@ -1,113 +1,120 @@
-// Recipes and moving points as functions of arrays.
+// A recipe as one function of arrays, which draws once for an image and all of its fields.
 #pragma once
 
 #include "bindings/dense.h"
-#include "ops/recipe/apply.h"
-#include "ops/recipe/labels.h"
-#include "ops/thin_plate_spline/thin_plate_spline.h"
+#include "recipe/apply.h"
+#include "recipe/labels.h"
 
 namespace augfuse::dense {
 
 template <class Front>
-struct Recipes {
+Identities identities(const std::optional<typename Front::Array>& ids,
+                      const typename Front::Array& epoch, const typename Front::Array& view) {
+  Identities who{std::nullopt, {}, {}};
+  if (ids) Identities::append(who.ids.emplace(), Front::host_view(*ids), "ids");
+  Identities::append(who.epochs, Front::host_view(epoch), "epoch");
+  Identities::append(who.views, Front::host_view(view), "view");
+  return who;
+}
+
+template <class Front>
+class RecipeCall {
+ public:
   using Array = typename Front::Array;
-  using LayoutName = std::optional<std::string>;
 
-  static std::vector<Array> images(Array image, std::string program, std::optional<Array> ids,
-                                   Array epoch, Array view, LayoutName layout) {
-    Arrays<Front> arrays(image, layout);
-    arrays.require_likely_axes();
-    const Identities who = identities(ids, epoch, view);
-    return arrays.run([&](const Context& context) {
-      augment_images(context, Recipe(program), who, arrays.input());
-    });
-  }
-
-  static std::vector<Array> masks(Array mask, Array image, std::string program,
-                                  std::optional<Array> ids, Array epoch, Array view,
-                                  LayoutName layout) {
-    const Arrays<Front> pictures(image, layout);
-    Arrays<Front> arrays(mask, mask_layout(pictures.layout(), Front::view(mask).rank()), "mask");
-    const Identities who = identities(ids, epoch, view);
-    return arrays.run([&](const Context& context) {
-      augment_masks(context, Recipe(program), who, pictures.input(), arrays.input());
-    });
-  }
-
-  // `tables` is one array for the batch or, if `ragged`, one per sample. Returns the moved rows and
-  // the flags of each in turn.
-  static std::vector<Array> rows(std::vector<Array> tables, bool ragged, int64_t columns,
-                                 Array image, std::string program, std::optional<Array> ids,
-                                 Array epoch, Array view, LayoutName layout) {
-    const Arrays<Front> pictures(image, layout);
-    const Batch& images = pictures.input();
-    const Identities who = identities(ids, epoch, view);
-    const Recipe recipe(program);
-    const std::string_view name = rows_name(columns);
-    const bool stacked = pictures.layout().batch && !ragged;
-    require(std::ssize(tables) == (ragged ? images.size() : 1), "there are ", tables.size(),
-            " lists of ", name, " for ", images.size(), " images");
-
-    std::vector<Array> results;
-    Argument given(name, columns);
-    int64_t sample = 0;
-    for (const Array& table : tables) {
-      const Tensor tensor = Front::host_view(table);
-      if (stacked && (tensor.rank() != 3 || tensor.shape[0] != images.size())) {
-        fail(name, " must have shape (", images.size(), ", K, ", columns, ") or be a list of ",
-             images.size(), " tables, but has shape ", to_string(tensor.shape));
+  // Each of `fields` has an entry in the three lists after it: its role; the one sample of the
+  // batch that it belongs to, or -1 if it covers them all; and whether a channel axis, if it has
+  // one, comes before its rows. Returns the image's outputs and then each field's: as many again
+  // for one with pixels, and the moved rows and their flags for keypoints or boxes.
+  static std::vector<Array> run(Array image, std::vector<Array> fields, Shape roles, Shape owners,
+                                Shape channels_first, std::string program, std::optional<Array> ids,
+                                Array epoch, Array view, std::optional<std::string> layout) {
+    const size_t count = fields.size();
+    require(roles.size() == count && owners.size() == count && channels_first.size() == count,
+            "each field needs a role, an owner and an order of axes");
+    RecipeCall call(image, layout, program, identities<Front>(ids, epoch, view));
+    for (size_t i = 0; i < count; ++i) {
+      const Role role = role_at(roles[i]);
+      const bool has_flags = i + 1 < count && role_at(roles[i + 1]) == Role::kVisible;
+      if (has_pixels(role)) {
+        call.move_pixels(fields[i], role, owners[i], channels_first[i]);
+      } else if (role != Role::kVisible) {
+        call.move_table(fields[i], has_flags ? &fields[i + 1] : nullptr, role, owners[i]);
       }
-      const int64_t first = sample, end = sample + (stacked ? images.size() : 1);
-      for (int64_t i = first; i < end; ++i) given.append(stacked ? tensor[i] : tensor);
-
-      Shape shape(tensor.shape.begin(), tensor.shape.begin() + 1 + stacked);
-      const int64_t count = shape.back();
-      const Array flags = contiguous(table, DType::kBool, shape);
-      shape.push_back(columns);
-      const Array moved = contiguous(table, MovedRows::type_for(tensor.type), shape);
-      for (; sample < end; ++sample) {
-        move_rows(recipe, who, images, sample, given.item(sample), columns)
-            .write(Front::view(moved), Front::view(flags), (sample - first) * count);
-      }
-      results.insert(results.end(), {moved, flags});
     }
-    return results;
-  }
-
-  static Array warp_points(Array points, Array src, Array dst, Array smoothing) {
-    const Tensor tables[] = {Front::host_view(points), Front::host_view(src),
-                             Front::host_view(dst)};
-    std::optional<int64_t> batch;
-    for (const Tensor& table : tables) {
-      if (table.rank() == 3 && batch.value_or(1) == 1) batch = table.shape[0];
-    }
-    const int64_t samples = batch.value_or(1);
-    const MovedRows moved{
-        augfuse::warp_points(Argument::dense("points", tables[0], samples, 2), samples,
-                             Argument::dense("src", tables[1], samples, 2),
-                             Argument::dense("dst", tables[2], samples, 2),
-                             Argument::dense("smoothing", Front::host_view(smoothing), samples)),
-        {}};
-    Shape shape(tables[0].shape.end() - 2, tables[0].shape.end());
-    if (batch) shape.insert(shape.begin(), samples);
-    const Array result = contiguous(points, MovedRows::type_for(tables[0].type), shape);
-    moved.write(Front::view(result), {});
-    return result;
-  }
-
-  static Identities identities(const std::optional<Array>& ids, const Array& epoch,
-                               const Array& view) {
-    Identities who{std::nullopt, {}, {}};
-    if (ids) Identities::append(who.ids.emplace(), Front::host_view(*ids), "ids");
-    Identities::append(who.epochs, Front::host_view(epoch), "epoch");
-    Identities::append(who.views, Front::host_view(view), "view");
-    return who;
+    return std::move(call.results_);
   }
 
  private:
-  static Array contiguous(const Array& like, DType type, const Shape& shape) {
-    return Front::empty(like, {nullptr, type, shape, contiguous_strides(shape)});
+  RecipeCall(const Array& image, const std::optional<std::string>& layout,
+             const std::string& program, Identities who)
+      : images_(image, layout), recipe_(prepared(program)), who_(std::move(who)) {
+    images_.require_likely_axes();
+    const Batch& images = images_.input();
+    results_ = images_.run([&](const Context& context) {
+      samples_ = draw_batch(*recipe_, who_, images);
+      apply(context, *recipe_, samples_, images.samples, Role::kImage, images);
+    });
   }
+
+  // The entries of the samples that a field covers.
+  template <class T>
+  static std::span<const T> covered(const std::vector<T>& all, int64_t owner) {
+    require(owner < std::ssize(all), "a field belongs to sample ", owner, " of ", all.size());
+    return owner < 0 ? std::span(all) : std::span(all).subspan(owner, 1);
+  }
+
+  void move_pixels(const Array& field, Role role, int64_t owner, bool channels_first) {
+    Layout layout = images_.layout();
+    layout.batch &= owner < 0;
+    Arrays<Front> arrays(field,
+                         layout_beside(layout, role, Front::view(field).rank(), channels_first),
+                         name_of(role));
+    const std::vector<Array> outputs = arrays.run([&](const Context& context) {
+      const Batch& images = images_.input();
+      // White, and so each pixel operation, depends on an image's type.
+      const DType type = arrays.input().type;
+      const bool draws_again = role == Role::kImage && type != images.type;
+      const auto own = draws_again ? draw_batch(*recipe_, who_, {type, images.samples})
+                                   : std::vector<DrawnSample>();
+      apply(context, *recipe_, covered(draws_again ? own : samples_, owner),
+            covered(images.samples, owner), role, arrays.input());
+    });
+    results_.insert(results_.end(), outputs.begin(), outputs.end());
+  }
+
+  void move_table(const Array& table, const Array* flags, Role role, int64_t owner) {
+    const std::span<const DrawnSample> samples = covered(samples_, owner);
+    Rows given{Front::host_view(table), {}};
+    if (flags) given.visible = Front::host_view(*flags);
+    Shape shape = shape_of_rows(role, given.values.shape);
+    const bool is_stacked = images_.layout().batch && owner < 0;
+    if (is_stacked && (given.values.rank() < 2 || shape[0] != std::ssize(samples))) {
+      fail(name_of(role), " must have a first axis of ", samples.size(), " or be a list of ",
+           samples.size(), " tables, but have shape ", to_string(given.values.shape));
+    }
+    require(!is_stacked || !flags || (given.visible->rank() && given.visible->shape[0] == shape[0]),
+            name_of(role), "_visible must have one flag for each row");
+
+    results_.push_back(contiguous_like<Front>(table, coordinate_type(given.values.type), shape));
+    shape.pop_back();
+    results_.push_back(contiguous_like<Front>(table, DType::kBool, shape));
+    const Rows moved{Front::view(results_.end()[-2]), Front::view(results_.back())};
+    for (int64_t i = 0; i < std::ssize(samples); ++i) {
+      const auto own = [&](const Rows& rows) {
+        if (!is_stacked) return rows;
+        return Rows{rows.values[i],
+                    rows.visible ? std::optional((*rows.visible)[i]) : std::nullopt};
+      };
+      move_rows(*recipe_, samples[i], role, own(given), own(moved));
+    }
+  }
+
+  Arrays<Front> images_;
+  const std::shared_ptr<const Recipe> recipe_;
+  const Identities who_;
+  std::vector<DrawnSample> samples_;
+  std::vector<Array> results_;
 };
 
 }  // namespace augfuse::dense

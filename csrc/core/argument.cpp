@@ -72,12 +72,4 @@ std::span<const double> Argument::item(int64_t sample, int64_t frame) const {
   return std::span(values_).subspan(entry.offset + frame * entry.stride_frame, entry.length);
 }
 
-float resolve_max_value(std::optional<double> max_value, DType type) {
-  if (!max_value) return info(type).is_float ? 1.0f : static_cast<float>(info(type).highest);
-  const double limit = std::min(info(type).highest, 1e20);
-  require(*max_value >= 1e-20 && *max_value <= limit, "max_value must be positive and at most ",
-          limit, " for a ", type, " image, but is ", *max_value);
-  return static_cast<float>(*max_value);
-}
-
 }  // namespace augfuse

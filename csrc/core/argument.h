@@ -37,7 +37,4 @@ class Argument {
   std::vector<Entry> entries_;
 };
 
-// The value of white: `max_value` if given, else the top of an integer type or 1.
-float resolve_max_value(std::optional<double> max_value, DType type);
-
 }  // namespace augfuse

@@ -38,12 +38,6 @@ T read(const void* data, int64_t index) {
 
 const DTypeInfo& info(DType type) { return kTypes[static_cast<int>(type)]; }
 
-DType dtype_named(std::string_view name) {
-  int index = 0;
-  while (DType(index) != DType::kUnsupported && kTypes[index].name != name) ++index;
-  return DType(index);
-}
-
 std::ostream& operator<<(std::ostream& out, DType type) { return out << info(type).name; }
 
 int64_t read_integer(const void* data, DType type, int64_t index) {
@@ -71,6 +65,7 @@ double read_number(const void* data, DType type, int64_t index) {
 }
 
 uint64_t element_bits(double value, DType type) {
+  if (type == DType::kFloat64) return bit_cast<uint64_t>(value);
   if (type == DType::kUInt64) return static_cast<uint64_t>(value);
   if (!is_image_type(type)) return static_cast<uint64_t>(static_cast<int64_t>(value));
   uint32_t bits;

@@ -36,7 +36,6 @@ struct DTypeInfo {
 };
 
 const DTypeInfo& info(DType type);
-DType dtype_named(std::string_view name);
 std::ostream& operator<<(std::ostream& out, DType type);
 
 // Element `index` of an array of any supported type, as a double or, exactly, as an integer.

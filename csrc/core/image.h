@@ -6,10 +6,13 @@
 namespace augfuse {
 
 inline constexpr int kMaxSide = 32768;
+// Of a resize that is cropped before it is stored, as a thin banner is by the usual recipes.
+inline constexpr int kMaxUnstoredSide = 1 << 26;
 inline constexpr int kMaxChannels = 32768;
 
 struct Size {
   int height = 0, width = 0;
+  bool can_be_stored() const { return height <= kMaxSide && width <= kMaxSide; }
   bool operator==(const Size&) const = default;
 };
 
@@ -19,15 +22,28 @@ std::ostream& operator<<(std::ostream& out, Size size);
 struct Axis {
   int first = 0, step = 1;
   AF_INLINE int operator[](int i) const { return first + step * i; }
+  AF_INLINE int index_of(int pixel) const { return (pixel - first) * step; }
   AF_INLINE Axis then(Axis next) const { return {(*this)[next.first], step * next.step}; }
   bool operator==(const Axis&) const = default;
+};
+
+// The half-open ranges [left, right) and [top, bottom).
+struct Rect {
+  int left, top, right, bottom;
 };
 
 // A crop, mirrored along each axis whose step is -1.
 struct Window {
   Axis x, y;
   Size size;
+
   Window then(const Window& next) const { return {x.then(next.x), y.then(next.y), next.size}; }
+  // Where a rectangle of the image lies in the window, or beyond its edges.
+  Rect sees(const Rect& rect) const {
+    const int x0 = x.index_of(rect.left), x1 = x.index_of(rect.right - 1);
+    const int y0 = y.index_of(rect.top), y1 = y.index_of(rect.bottom - 1);
+    return {lesser(x0, x1), lesser(y0, y1), greater(x0, x1) + 1, greater(y0, y1) + 1};
+  }
   bool operator==(const Window&) const = default;
 };
 

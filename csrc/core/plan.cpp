@@ -1,7 +1,5 @@
 #include "core/plan.h"
 
-#include <algorithm>
-
 namespace augfuse {
 namespace {
 
@@ -12,40 +10,54 @@ Range extend(std::vector<T>& table, const std::vector<T>& rows) {
   return range;
 }
 
+Sampling sampling_of(const Pass& pass, DType in, DType out) {
+  if (in != out && !(is_image_type(in) && is_image_type(out))) return Sampling::kConvert;
+  if (pass.resampling) return Sampling::kResize;
+  if (pass.maps.empty()) return Sampling::kSamePixel;
+  switch (pass.interpolation()) {
+    case Interpolation::kNearest:
+      return Sampling::kNearest;
+    case Interpolation::kBilinear:
+      return Sampling::kBilinear;
+  }
+  __builtin_unreachable();
+}
+
 }  // namespace
 
-void Plan::add(const Clip& in, const Clip& out, const Pass& pass, std::optional<double> fill) {
-  Job job;
-  job.in = in.first;
-  job.out = out.first;
-  job.tones = extend(tones, pass.tones);
-  job.scales = extend(scales, pass.scales);
-  job.has_cutout = std::ranges::count(pass.tones, Tone::kCutout, &Tone::kind) > 0;
-  job.stages = {static_cast<int>(stages.size()), static_cast<int>(pass.warps.size())};
-  for (auto warp = pass.warps.rbegin(); warp != pass.warps.rend(); ++warp) {
-    stages.push_back(warp->stage);
-    stages.back().first_knot = extend(knots, warp->knots).first;
+void Plan::add(const Clip& whole_input, const Clip& out, const Pass& pass) {
+  const Clip in = whole_input.view(pass.view);
+  PackedPass packed;
+  packed.in = in.first;
+  packed.out = out.first;
+  packed.sampling = sampling_of(pass, in.first.type, out.first.type);
+  packed.resampling = pass.resampling.value_or(Resampling{});
+  packed.operations = extend(operations, pass.operations);
+  packed.table = extend(numbers, pass.table).first;
+  for (const PixelOp& operation : pass.operations) {
+    operation.visit([&]<class Op>(const Op&) { packed.reads |= Op::kReads; });
+  }
+  packed.maps = {static_cast<int>(maps.size()), static_cast<int>(pass.maps.size())};
+  for (auto map = pass.maps.rbegin(); map != pass.maps.rend(); ++map) {
+    maps.push_back(*map);
+    maps.back().first_knot = extend(knots, map->knots).first;
   }
 
-  if (pass.resampling) {
-    job.source = Source::kResize;
-    job.resampling = *pass.resampling;
-  } else if (!pass.warps.empty()) {
-    job.source = pass.nearest ? Source::kNearest : Source::kBilinear;
-    // Copying keeps a float's sign of zero and NaN payload. Integers are faster in the sampler.
-    if (!fill && pass.nearest && pass.warps.size() == 1 && info(job.in.type).is_float) {
-      fill = pass.warps[0].stage.fill;
-    }
+  std::optional<double> exact_fill = pass.exact_fill;
+  // Copying keeps a float's sign of zero and NaN payload. Integers are faster in the sampler.
+  if (!exact_fill && packed.sampling == Sampling::kNearest && pass.maps.size() == 1 &&
+      info(in.first.type).is_float) {
+    exact_fill = pass.maps[0].fill;
   }
-  if (fill && keeps_values(job) && !as_runs(job).length) {
-    job.source = Source::kNearestBits;
-    job.fill_bits = element_bits(*fill, job.out.type);
+  if (exact_fill && keeps_values(packed) && !as_runs(packed).length) {
+    packed.sampling = Sampling::kNearestBits;
+    packed.fill_bits = element_bits(*exact_fill, out.first.type);
   }
 
   for (int64_t frame = 0; frame < in.frames; ++frame) {
-    job.in = in.frame(frame);
-    job.out = out.frame(frame);
-    jobs.push_back(job);
+    packed.in = in.frame(frame);
+    packed.out = out.frame(frame);
+    passes.push_back(packed);
   }
 }
 

@@ -1,33 +1,20 @@
-// Collects the jobs of one pass over a batch.
+// Passes that may all run at once, packed for the kernels.
 #pragma once
 
-#include <vector>
-
-#include "core/job.h"
-#include "core/warp.h"
+#include "core/pass.h"
 
 namespace augfuse {
 
-// What one pass does to a sample.
-struct Pass {
-  std::optional<Resampling> resampling;  // excludes warps
-  std::vector<Warp> warps;               // in the order of the steps
-  std::vector<Tone> tones;
-  std::vector<ChannelScale> scales;
-  bool nearest = false;
-};
-
 struct Plan {
-  std::vector<Job> jobs;
-  std::vector<Stage> stages;
+  std::vector<PackedPass> passes;
+  std::vector<PackedMap> maps;
   std::vector<Knot<double>> knots;
-  std::vector<Tone> tones;
-  std::vector<ChannelScale> scales;
+  std::vector<PixelOp> operations;
+  std::vector<float> numbers;
 
-  // Adds one job per frame. `fill` overrides the warps' own, exactly, in a pass over a mask.
-  void add(const Clip& in, const Clip& out, const Pass& pass,
-           std::optional<double> fill = std::nullopt);
-  Tables tables() const { return {stages.data(), knots.data(), tones.data(), scales.data()}; }
+  // Adds the pass for each frame.
+  void add(const Clip& in, const Clip& out, const Pass& pass);
+  Tables tables() const { return {maps.data(), knots.data(), operations.data(), numbers.data()}; }
 };
 
 }  // namespace augfuse

@@ -28,6 +28,7 @@ class RandomStream {
 
   // In [0, 1).
   double next() { return (philox(key_, position_++, stream_)[0] >> 11) * 0x1p-53; }
+  void skip() { ++position_; }
   double uniform(double low, double high) { return low + (high - low) * next(); }
   // Both ends included.
   int integer(int low, int high) { return low + static_cast<int>(next() * (high - low + 1)); }

@@ -9,6 +9,8 @@
 
 namespace augfuse {
 
+// From the coarsest to the finest.
+enum class Interpolation : uint8_t { kNearest, kBilinear };
 enum class Border : uint8_t { kConstant, kReplicate, kReflect, kWrap };
 
 // Returns a position in [0, extent - 1], even for NaN; with kWrap, one in [-0.5, extent - 0.5].

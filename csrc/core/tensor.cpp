@@ -1,5 +1,7 @@
 #include "core/tensor.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 
 namespace augfuse {
@@ -28,6 +30,27 @@ std::string to_string(const Shape& shape) {
   std::string text = "(";
   for (int64_t extent : shape) text += (text.size() > 1 ? ", " : "") + std::to_string(extent);
   return text + (shape.size() == 1 ? ",)" : ")");
+}
+
+std::vector<double> read_numbers(const Tensor& tensor, std::string_view name) {
+  require(tensor.type != DType::kUnsupported, name, " must hold real numbers");
+  std::vector<double> values;
+  const auto read_from = [&](const auto& self, int axis, int64_t index) -> void {
+    if (axis == tensor.rank())
+      return values.push_back(read_number(tensor.data, tensor.type, index));
+    for (int64_t i = 0; i < tensor.shape[axis]; ++i)
+      self(self, axis + 1, index + i * tensor.strides[axis]);
+  };
+  read_from(read_from, 0, 0);
+  return values;
+}
+
+void write_coordinates(std::span<const double> values, const Tensor& tensor) {
+  if (tensor.type == DType::kFloat64) {
+    std::ranges::copy(values, static_cast<double*>(tensor.data));
+  } else {
+    std::ranges::copy(values, static_cast<float*>(tensor.data));
+  }
 }
 
 Layout Layout::parse(std::string_view name, int rank, std::string_view argument) {

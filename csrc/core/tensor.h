@@ -26,6 +26,16 @@ struct Tensor {
 Shape contiguous_strides(const Shape& shape);
 std::string to_string(const Shape& shape);
 
+// Every element, in row-major order.
+std::vector<double> read_numbers(const Tensor& tensor, std::string_view name);
+
+// Coordinates that are moved keep float64, and are float32 otherwise.
+inline DType coordinate_type(DType given) {
+  return given == DType::kFloat64 ? given : DType::kFloat32;
+}
+// Into a contiguous array of such a type.
+void write_coordinates(std::span<const double> values, const Tensor& tensor);
+
 // The axes of a sample, or of a batch when the name starts with N.
 struct Layout {
   bool batch = false;

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "core/job.h"
+#include "core/packed_pass.h"
 #include "cpu/isa.h"
 
 namespace augfuse::cpu {
 
-// Threads share a job by bands of rows that start at multiples of this. The spline's tiles then
-// fall in the same places however the job is cut, and so do its roundings.
+// Threads share a pass by bands of rows that start at multiples of this. The spline's tiles then
+// fall in the same places however the pass is cut, and so do its roundings.
 inline constexpr int kBandRows = 32;
 
-// Writes output rows [top, bottom) of a job.
-using Kernel = void(const Job& job, const Tables& tables, int top, int bottom);
+// Writes output rows [top, bottom) of a pass.
+using Kernel = void(const PackedPass& pass, const Tables& tables, int top, int bottom);
 
 }  // namespace augfuse::cpu

@@ -1,8 +1,8 @@
 // The CPU kernels work on spans: part of one row, as float planes that stay in the L1 cache.
-// A kernel fills a span, and `finish` applies the tone steps and stores it.
+// A kernel fills a span, and `finish` applies the pixel operations and stores it.
 #pragma once
 
-#include "core/job.h"
+#include "core/packed_pass.h"
 #include "cpu/vectors.h"
 
 namespace augfuse::AUGFUSE_SIMD {
@@ -29,7 +29,7 @@ AF_INLINE int64_t bytes_ahead(const Image& image) {
 // Fills the span from the same place in `image`.
 void load_span(const Image& image, Span& span);
 
-// Applies the tone steps and the channel scales of `job`, and stores into `out`.
-void finish(const Job& job, const Tables& tables, Span& span, const Image& out);
+// Applies the pixel operations of `pass`, and stores into `out`.
+void finish(const PackedPass& pass, const Tables& tables, Span& span, const Image& out);
 
 }  // namespace augfuse::AUGFUSE_SIMD

@@ -105,27 +105,33 @@ void store_as(const Span& span, const Image& image) {
   }
 }
 
-template <class Curve>
-void apply_to_plane(Curve curve, Floats* plane, int vectors) {
-  for (int v = 0; v < vectors; ++v) plane[v] = curve(plane[v]);
-}
+// A span as `apply_pixel_ops` wants it.
+struct SpanPixels {
+  Span& span;
 
-// In two loops, since the processor cannot overlap many chains as long as the whole curve.
-void apply_to_plane(GammaCurve curve, Floats* plane, int vectors) {
-  Floats octaves[kSpanVectors];
-  for (int v = 0; v < vectors; ++v) octaves[v] = curve.octaves(plane[v]);
-  for (int v = 0; v < vectors; ++v) plane[v] = curve.from_octaves(octaves[v], plane[v]);
-}
+  AF_INLINE int y() const { return span.y; }
 
-void cut_out(const Cutout& cutout, Span& span) {
-  const Rect hole = cutout.hole;
-  if (span.y < hole.top || span.y >= hole.bottom) return;
-  const int end = lesser(hole.right - span.x, span.pixels);
-  for (int c = 0; c < span.channels; ++c) {
-    float* values = reinterpret_cast<float*>(span.planes[c]);
-    for (int i = greater(hole.left - span.x, 0); i < end; ++i) values[i] = cutout.fill;
+  template <class Op>
+  void transform(const Op op, const float* table) const {
+    const int vectors = span.vectors();
+    for (int c = 0; c < span.channels; ++c) {
+      Floats* plane = span.planes[c];
+      const auto in_channel = bound_to_channel(op, span.first_channel + c, table);
+      Ints x = lane_numbers() + span.x;
+      for (int v = 0; v < vectors; ++v, x += kLanes) plane[v] = evaluate(in_channel, plane[v], x);
+    }
   }
-}
+
+  // In two loops, since the processor cannot overlap many chains as long as the whole curve.
+  void transform(const Gamma gamma, const float*) const {
+    const int vectors = span.vectors();
+    for (int c = 0; c < span.channels; ++c) {
+      Floats octaves[kSpanVectors], *plane = span.planes[c];
+      for (int v = 0; v < vectors; ++v) octaves[v] = gamma.octaves(plane[v]);
+      for (int v = 0; v < vectors; ++v) plane[v] = gamma.from_octaves(octaves[v], plane[v]);
+    }
+  }
+};
 
 }  // namespace
 
@@ -133,17 +139,8 @@ void load_span(const Image& image, Span& span) {
   with_pixel_type(image.type, [&]<class T>(T) { load_as<T>(image, span); });
 }
 
-void finish(const Job& job, const Tables& tables, Span& span, const Image& out) {
-  for (int i = 0; i < job.tones.count; ++i) {
-    const Tone& tone = tables.tones[job.tones.first + i];
-    if (tone.kind == Tone::kCutout) cut_out(tone.cutout, span);
-    with_curve(tone, [&](auto curve) {
-      for (int c = 0; c < span.channels; ++c) apply_to_plane(curve, span.planes[c], span.vectors());
-    });
-  }
-  for (int c = 0; job.scales.count && c < span.channels; ++c) {
-    apply_to_plane(tables.scale(job, span.first_channel + c), span.planes[c], span.vectors());
-  }
+void finish(const PackedPass& pass, const Tables& tables, Span& span, const Image& out) {
+  apply_pixel_ops(pass, tables, SpanPixels{span});
   with_pixel_type(out.type, [&]<class T>(T) { store_as<T>(span, out); });
 }
 

@@ -38,18 +38,18 @@ class Parcel {
   std::vector<std::byte> bytes_;
 };
 
-// The jobs that one kernel takes.
+// The passes that one kernel takes.
 struct Group {
   Kernel kernel;
-  std::vector<Job> jobs;
+  std::vector<PackedPass> passes;
   std::vector<int> first_blocks;
-  int64_t blocks = 0, blocks_per_job = 0;
+  int64_t blocks = 0, blocks_per_pass = 0;
 
-  void add(const Job& job) {
-    const int64_t needed = kernel.blocks(job);
+  void add(const PackedPass& pass) {
+    const int64_t needed = kernel.blocks(pass);
     require(needed <= INT_MAX - blocks, "the batch is too large for one CUDA launch; split it");
-    blocks_per_job = jobs.empty() || needed == blocks_per_job ? needed : 0;
-    jobs.push_back(job);
+    blocks_per_pass = passes.empty() || needed == blocks_per_pass ? needed : 0;
+    passes.push_back(pass);
     first_blocks.push_back(static_cast<int>(blocks));
     blocks += needed;
   }
@@ -57,11 +57,11 @@ struct Group {
 
 std::vector<Group> group_by_kernel(const Plan& plan, const Kernel* kernels) {
   std::vector<Group> groups;
-  for (size_t i = 0; i < plan.jobs.size(); ++i) {
+  for (size_t i = 0; i < plan.passes.size(); ++i) {
     auto group = std::ranges::find_if(
         groups, [&](const Group& group) { return group.kernel.start == kernels[i].start; });
     if (group == groups.end()) group = groups.insert(group, {kernels[i], {}, {}});
-    group->add(plan.jobs[i]);
+    group->add(plan.passes[i]);
   }
   return groups;
 }
@@ -70,9 +70,9 @@ std::vector<Group> group_by_kernel(const Plan& plan, const Kernel* kernels) {
 
 void run(Gpu& gpu, const Plan& plan, const Kernel* kernels) {
   require_ready(gpu.stream());
-  std::vector<FloatMaps> maps;
-  for (const Stage& stage : plan.stages) {
-    maps.push_back({stage.affine.as<float>(), stage.to_knots.as<float>()});
+  std::vector<FloatMaps> rounded_maps;
+  for (const PackedMap& map : plan.maps) {
+    rounded_maps.push_back({map.affine.as<float>(), map.to_knots.as<float>()});
   }
   std::vector<Knot<float>> rounded;
   for (const Knot<double>& knot : plan.knots) {
@@ -80,27 +80,27 @@ void run(Gpu& gpu, const Plan& plan, const Kernel* kernels) {
   }
 
   Parcel parcel;
-  const auto stages = parcel.add(plan.stages);
+  const auto maps = parcel.add(plan.maps);
   const auto knots = parcel.add(plan.knots);
-  const auto tones = parcel.add(plan.tones);
-  const auto scales = parcel.add(plan.scales);
-  const auto float_maps = parcel.add(maps);
+  const auto operations = parcel.add(plan.operations);
+  const auto numbers = parcel.add(plan.numbers);
+  const auto float_maps = parcel.add(rounded_maps);
   const auto float_knots = parcel.add(rounded);
   const std::vector<Group> groups = group_by_kernel(plan, kernels);
-  std::vector<std::pair<Parcel::Slot<Job>, Parcel::Slot<int>>> slots;
+  std::vector<std::pair<Parcel::Slot<PackedPass>, Parcel::Slot<int>>> slots;
   for (const Group& group : groups) {
-    slots.push_back({parcel.add(group.jobs), parcel.add(group.first_blocks)});
+    slots.push_back({parcel.add(group.passes), parcel.add(group.first_blocks)});
   }
 
   const void* device = gpu.upload(parcel.bytes());
-  const Tables tables{stages.in(device), knots.in(device), tones.in(device), scales.in(device)};
+  const Tables tables{maps.in(device), knots.in(device), operations.in(device), numbers.in(device)};
   for (size_t i = 0; i < groups.size(); ++i) {
     const Group& group = groups[i];
-    group.kernel.start(
-        {slots[i].first.in(device), slots[i].second.in(device), static_cast<int>(group.jobs.size()),
-         static_cast<int>(group.blocks), static_cast<int>(group.blocks_per_job), tables,
-         float_maps.in(device), float_knots.in(device)},
-        gpu.stream());
+    group.kernel.start({slots[i].first.in(device), slots[i].second.in(device),
+                        static_cast<int>(group.passes.size()), static_cast<int>(group.blocks),
+                        static_cast<int>(group.blocks_per_pass), tables, float_maps.in(device),
+                        float_knots.in(device)},
+                       gpu.stream());
   }
 }
 

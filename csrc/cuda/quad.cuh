@@ -18,14 +18,14 @@ struct Quad {
 struct QuadBody {
   struct Shared {};
 
-  static int64_t blocks(const Job& job) {
-    return int64_t{divide_up(job.out.size.width, kSquareSide)} *
-           divide_up(job.out.size.height, kSquareSide);
+  static int64_t blocks(const PackedPass& pass) {
+    return int64_t{divide_up(pass.out.size.width, kSquareSide)} *
+           divide_up(pass.out.size.height, kSquareSide);
   }
 
   AF_INLINE static Quad quad_of(const Thread& thread) {
     constexpr int kAcross = kSquareSide / kQuad;
-    const Size size = thread.job.out.size;
+    const Size size = thread.pass.out.size;
     const int squares = divide_up(size.width, kSquareSide);
     const int x = thread.block % squares * kSquareSide + thread.index % kAcross * kQuad;
     const int y = thread.block / squares * kSquareSide + thread.index / kAcross;
@@ -73,45 +73,31 @@ AF_INLINE void store_quad(const Image& out, Quad quad, int channel, const Bits (
   }
 }
 
-template <int C, int N, class Curve>
-AF_INLINE void apply_to_all(float (&values)[C][N], Curve curve) {
-  AF_UNROLL
-  for (int i = 0; i < C * N; ++i) values[i / N][i % N] = curve(values[i / N][i % N]);
-}
-
-// Applies the tone steps and channel scales to N pixels of C channels, the first at (x, y).
+// N neighbours in a row, with C channels each, as `apply_pixel_ops` wants them.
 template <int C, int N>
-AF_INLINE void apply_tones(const Thread& thread, int x, int y, int channel, float (&values)[C][N]) {
-  const Job& job = thread.job;
-  const Tables& tables = thread.launch.tables;
-  for (int t = 0; t < job.tones.count; ++t) {
-    const Tone& tone = tables.tones[job.tones.first + t];
-    with_curve(tone, [&](auto curve) { apply_to_all(values, curve); });
-    if (tone.kind != Tone::kCutout) continue;
-    const Cutout cutout = tone.cutout;
-    if (y < cutout.hole.top || y >= cutout.hole.bottom) continue;
+struct RegisterPixels {
+  float (&values)[C][N];
+  int left, row, first_channel;
+
+  AF_INLINE int y() const { return row; }
+
+  template <class Op>
+  AF_INLINE void transform(const Op op, const float* table) const {
     AF_UNROLL
-    for (int i = 0; i < C * N; ++i) {
-      const int column = x + i % N;
-      if (column >= cutout.hole.left && column < cutout.hole.right) {
-        values[i / N][i % N] = cutout.fill;
-      }
+    for (int c = 0; c < C; ++c) {
+      const auto in_channel = bound_to_channel(op, first_channel + c, table);
+      AF_UNROLL
+      for (int i = 0; i < N; ++i) values[c][i] = evaluate(in_channel, values[c][i], left + i);
     }
   }
-  if (job.scales.count == 0) return;
-  AF_UNROLL
-  for (int c = 0; c < C; ++c) {
-    const ChannelScale scale = tables.scale(job, channel + c);
-    AF_UNROLL
-    for (int i = 0; i < N; ++i) values[c][i] = scale(values[c][i]);
-  }
-}
+};
 
-// Applies the tone steps and stores. The output type is a branch, uniform over the block.
+// Applies the pixel operations and stores. The output type is a branch, uniform over the block.
 template <int C>
 AF_INLINE void finish(const Thread& thread, Quad quad, int channel, float (&values)[C][kQuad]) {
-  apply_tones(thread, quad.x, quad.y, channel, values);
-  const Image& out = thread.job.out;
+  apply_pixel_ops(thread.pass, thread.launch.tables,
+                  RegisterPixels<C, kQuad>{values, quad.x, quad.y, channel});
+  const Image& out = thread.pass.out;
   int32_t bits[C][kQuad];
   with_pixel_type(out.type, [&](auto pixel) {
     AF_UNROLL
@@ -126,11 +112,11 @@ AF_INLINE void finish(const Thread& thread, Quad quad, int channel, float (&valu
 
 // Body<T, 3> takes RGB in one go, and Body<T, 1> any other count one channel at a time.
 template <template <class, int> class Body>
-Kernel kernel_by_pixel(const Job& job) {
+Kernel kernel_by_pixel(const PackedPass& pass) {
   Kernel kernel{};
-  with_pixel_type(job.in.type, [&](auto pixel) {
+  with_pixel_type(pass.in.type, [&](auto pixel) {
     using T = decltype(pixel);
-    kernel = job.in.channels == 3 ? kernel_of<Body<T, 3>>() : kernel_of<Body<T, 1>>();
+    kernel = pass.in.channels == 3 ? kernel_of<Body<T, 3>>() : kernel_of<Body<T, 1>>();
   });
   return kernel;
 }

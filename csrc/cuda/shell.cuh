@@ -1,5 +1,5 @@
 // The one __global__ function. A kernel is a `Body` with
-//   static int64_t blocks(const Job&)     how many blocks a job needs
+//   static int64_t blocks(const PackedPass&)     how many blocks a pass needs
 //   struct Shared                         its shared memory; if empty, there is no first phase
 //   static void prepare(Thread, Shared&)  the phase before the barrier
 //   static void run(Thread, Shared&)      the phase after it
@@ -19,16 +19,16 @@ inline constexpr int kBlockThreads = 256;
 
 struct Thread {
   const Launch& launch;
-  const Job& job;
-  int block;  // within the job
+  const PackedPass& pass;
+  int block;  // within the pass
   int index;  // within the block
 };
 
 AF_INLINE Thread locate(const Launch& launch, int block, int index) {
-  if (const int each = launch.blocks_per_job) {
-    return {launch, launch.jobs[block / each], block % each, index};
+  if (const int each = launch.blocks_per_pass) {
+    return {launch, launch.passes[block / each], block % each, index};
   }
-  int low = 0, high = launch.job_count;
+  int low = 0, high = launch.pass_count;
   while (high - low > 1) {
     const int middle = low + (high - low) / 2;
     if (launch.first_blocks[middle] <= block) {
@@ -37,7 +37,7 @@ AF_INLINE Thread locate(const Launch& launch, int block, int index) {
       high = middle;
     }
   }
-  return {launch, launch.jobs[low], block - launch.first_blocks[low], index};
+  return {launch, launch.passes[low], block - launch.first_blocks[low], index};
 }
 
 // N elements that one instruction loads or stores.

@@ -8,52 +8,17 @@ import importlib
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from augfuse.transforms import (
-    CenterCrop,
-    Compose,
-    GridSplit,
-    Normalize,
-    OneOf,
-    RandomAffine,
-    RandomBrightness,
-    RandomContrast,
-    RandomCutout,
-    RandomGamma,
-    RandomHorizontalFlip,
-    RandomResizedCrop,
-    RandomRoll,
-    RandomThinPlateSpline,
-    RandomVerticalFlip,
-    Resize,
-    Step,
-    standard_recipe,
-)
+from augfuse import calls, transforms
+from augfuse.transforms import *  # noqa: F403
+from augfuse.transforms import __all__ as __all__
 
 if TYPE_CHECKING:
     from augfuse import sources as sources
     from augfuse.loader import Loader as Loader
 
-__all__ = [
-    "CenterCrop",
-    "Compose",
-    "GridSplit",
-    "Normalize",
-    "OneOf",
-    "RandomAffine",
-    "RandomBrightness",
-    "RandomContrast",
-    "RandomCutout",
-    "RandomGamma",
-    "RandomHorizontalFlip",
-    "RandomResizedCrop",
-    "RandomRoll",
-    "RandomThinPlateSpline",
-    "RandomVerticalFlip",
-    "Resize",
-    "Step",
-    "standard_recipe",
-]
 __version__ = version("augfuse")
+
+transforms.base.run_steps_with(calls.run)
 
 
 def __getattr__(name: str) -> Any:

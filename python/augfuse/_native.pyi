@@ -5,11 +5,13 @@ from numpy.typing import NDArray
 
 CUDA_ARCHITECTURES: str
 DALI_VERSION: str
+ROLES: tuple[str, ...]
 
 def gamma(
     image: NDArray[Any],
     gamma: NDArray[Any],
     gain: NDArray[Any],
+    min_value: float | None,
     max_value: float | None,
     layout: str | None,
     /,
@@ -38,25 +40,30 @@ def thin_plate_spline(
     /,
 ) -> NDArray[Any]: ...
 def warp_points(*points_src_dst_smoothing: NDArray[Any]) -> NDArray[Any]: ...
-
-# A context is (program, ids or None, epoch, view, layout).
-def recipe_image(image: NDArray[Any], /, *context: Any) -> list[NDArray[Any]]: ...
-def recipe_mask(
-    mask: NDArray[Any], image: NDArray[Any], /, *context: Any
-) -> list[NDArray[Any]]: ...
-def recipe_rows(
-    tables: list[NDArray[Any]], ragged: bool, columns: int, image: NDArray[Any], /, *context: Any
-) -> list[NDArray[Any]]: ...
-def recipe_size(program: str, size: Sequence[int], /) -> tuple[int, int]: ...
-def recipe_draws(
+def recipe(
+    image: NDArray[Any],
+    fields: list[NDArray[Any]],
+    roles: list[int],
+    owners: list[int],
+    channels_first: list[int],
     program: str,
-    size: Sequence[int],
-    ids: NDArray[Any],
+    ids: NDArray[Any] | None,
     epoch: NDArray[Any],
     view: NDArray[Any],
-    every_step: bool,
+    layout: str | None,
     /,
-) -> list[tuple[list[tuple[int, int, dict[str, list[float]]]], int]]: ...
+) -> list[NDArray[Any]]: ...
+def recipe_facts(program: str, /) -> dict[str, Any]: ...
+def recipe_size(program: str, size: Sequence[int], /) -> tuple[int, int]: ...
+
+# The arguments after the size are ids, epoch and view as arrays, and whether to draw every step.
+def recipe_draws(
+    program: str, size: Sequence[int], /, *arguments: Any
+) -> list[tuple[list[tuple[int, int, dict[str, Any]]], int]]: ...
+def grid_edges(
+    height: int, width: int, rows: int, cols: int, include_whole: bool, /
+) -> list[tuple[int, int, int, int]]: ...
+def require_unit_range(image: NDArray[Any], layout: str, min_value: float | None, /) -> None: ...
 def get_num_threads() -> int: ...
 def set_num_threads(count: int, /) -> None: ...
 def available_isas() -> list[str]: ...

@@ -62,7 +62,7 @@ def test_opcheck(images, memory_format):
     gamma, src = torch.tensor([0.6, 1.7], requires_grad=True), SRC.clone().requires_grad_()
     ops = torch.ops.augfuse
     for op, arguments in (
-        (ops.gamma, (gamma, one, None, None)),
+        (ops.gamma, (gamma, one, None, None, None)),
         (ops.grid_split, (3, 2, None, True, False, None)),
         (ops.grid_split, (2, 2, [5, 6], True, True, None)),
         (ops.thin_plate_spline, (src, DST, zero, zero, [9, 7], False, "bilinear", "reflect", None)),

@@ -9,7 +9,7 @@ import torch
 import augfuse as af
 import augfuse.torch
 from fronts import feed, needs_dali, run_pipeline
-from helpers import assert_close, lattice, noise
+from helpers import lattice, waves
 
 pytestmark = pytest.mark.gpu
 
@@ -93,7 +93,7 @@ def test_another_gpu(call, images):
 @needs_dali
 @pytest.mark.parametrize("dynamic", [True, False])
 def test_a_ragged_batch_in_dalis_executors(dynamic, rng):
-    images = [noise(rng, (60 + 7 * i, 90 - i, 3)) for i in range(9)]
+    images = [waves((60 + 7 * i, 90 - i, 3), np.uint8, rng) for i in range(9)]
 
     def run(device):
         def build():
@@ -102,4 +102,6 @@ def test_a_ragged_batch_in_dalis_executors(dynamic, rng):
 
         return np.stack(run_pipeline(9, device, build, exec_dynamic=dynamic)[0])
 
-    assert_close(run("gpu").mean((2, 3)), run("cpu").mean((2, 3)), 1e-3)
+    # Only a border, which falls to the fill within a pixel, is steep enough to show 1/32 px.
+    error = np.abs(run("gpu") - run("cpu"))
+    assert error.max() <= 2 / 32 + 2 / 255 and np.quantile(error, 0.9) <= 2 / 255

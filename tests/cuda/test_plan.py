@@ -46,21 +46,19 @@ def test_a_pass_is_one_upload_and_one_launch_of_wide_stores(call, passes, rng):
 
 def test_the_machine_code_has_wide_loads_and_stores():
     triton = importlib.util.find_spec("triton")  # it ships the disassembler
-    if triton is None:
-        pytest.skip("cuobjdump is not installed")
     tools = Path(triton.origin).parent / "backends/nvidia/bin"
     kernels = {}
-    for path in BUILD.glob("CMakeFiles/augfuse_cuda.dir/csrc/ops/**/*.o"):
+    for path in BUILD.glob("CMakeFiles/augfuse_cuda.dir/csrc/kernels/**/*.o"):
         listing = subprocess.check_output(
             [tools / "cuobjdump", "-sass", "-arch", "sm_90", path],
             text=True,
             env={"PATH": str(tools)},
         )
         kernels |= dict(re.findall(r"Function : (\S+)(.*?)(?=Function : |\Z)", listing, re.DOTALL))
-    if not kernels:
-        pytest.skip("this build is not for sm_90")
-    assert len(kernels) == 29
+    assert len(kernels) == 30
     for name, code in kernels.items():
         assert not re.search(r"\b(STL|LDL)\b", code), name
-        assert re.search(r"STG\.E\.128", code) or re.search("CopyBodyI[ht]", name), name
-        assert re.search(r"LDG\.E\.128", code) or "ToneBody" not in name, name
+        assert re.search(r"STG\.E\.128", code) or re.search(
+            "NearestBitsBodyI[ht]|ConvertBody", name
+        ), name
+        assert re.search(r"LDG\.E\.128", code) or "PointwiseBody" not in name, name

@@ -1,8 +1,9 @@
-# The native tests. This folder also configures alone, with any compiler and without CUDA or Python:
+# The native tests. This folder also configures alone, with any compiler and without CUDA:
 # scripts/harden.sh uses that for ThreadSanitizer, libFuzzer and Arm.
 if(NOT PROJECT_NAME)
   cmake_minimum_required(VERSION 3.26)
   project(augfuse_native_tests LANGUAGES CXX)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
   find_package(Threads REQUIRED)
   include(../../cmake/Kernels.cmake)
 endif()

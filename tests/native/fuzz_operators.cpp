@@ -2,15 +2,16 @@
 // `native_tests fuzz` feeds it seeded random bytes, and scripts/harden.sh runs it under libFuzzer.
 #include <algorithm>
 #include <cmath>
+#include <iomanip>
 #include <limits>
 #include <numeric>
 #include <sstream>
 
 #include "fuzz_operators.h"
-#include "ops/gamma/gamma.h"
-#include "ops/recipe/apply.h"
-#include "ops/recipe/labels.h"
-#include "ops/thin_plate_spline/thin_plate_spline.h"
+#include "ops/gamma.h"
+#include "ops/thin_plate_spline.h"
+#include "recipe/apply.h"
+#include "recipe/labels.h"
 #include "trial.h"
 
 namespace augfuse::testing {
@@ -72,84 +73,153 @@ Argument points(const char* name, std::vector<double> values) {
       name, {values.data(), DType::kFloat64, {std::ssize(values) / 2, 2}, {2, 1}}, 1, 2);
 }
 
-void write_step(Choices& choose, std::ostream& out, int depth) {
-  const auto line = [&](const char* name, std::initializer_list<double> arguments) {
-    out << '\n' << name;
-    for (double argument : arguments) out << ' ' << argument;
-  };
+// Builds one step of a program.
+class StepWriter {
+ public:
+  explicit StepWriter(std::string_view name) { text_ << "{\"step\":\"" << name << '"'; }
+
+  template <class T>
+  StepWriter& field(std::string_view name, const T& value) {
+    text_ << ",\"" << name << "\":" << value;
+    return *this;
+  }
+  StepWriter& list(std::string_view name, std::initializer_list<double> values) {
+    field(name, '[');
+    for (const double& value : values) text_ << (&value == values.begin() ? "" : ",") << value;
+    text_ << ']';
+    return *this;
+  }
+  StepWriter& word(std::string_view name, const char* value) {
+    return field(name, std::quoted(value));
+  }
+  operator std::string() const { return text_.str() + "}"; }
+
+ private:
+  std::ostringstream text_;
+};
+
+std::string any_step(Choices& choose, int depth);
+
+std::string any_steps(Choices& choose, int count, int depth) {
+  std::string steps;
+  while (count--) steps += (steps.empty() ? "" : ",") + any_step(choose, depth);
+  return steps;
+}
+
+std::string any_step(Choices& choose, int depth) {
   const auto n = [&](double low, double high) { return choose.number(low, high); };
   const auto whole = [&](int count) { return std::round(choose.number(0, count - 1)); };
   const double p = choose.among({1.0, 1.0, 0.5});
-  const int kind = depth == 0 ? 13 : choose.below(depth < 3 ? 15 : 13);
-  switch (kind) {
+  const auto warp = [&](StepWriter& step) -> std::string {
+    const char* padding = choose.among({"zeros", "border", "reflection"});
+    if (padding[0] == 'z') step.field("fill_value", n(0, 300));
+    return step.field("p", p)
+        .word("padding_mode", padding)
+        .word("resample", choose.among({"bilinear", "nearest"}));
+  };
+  switch (choose.below(depth < 3 ? 15 : 13)) {
     case 0:
-      return line("RandomHorizontalFlip", {p});
+      return StepWriter("RandomHorizontalFlip").field("p", p);
     case 1:
-      return line("RandomVerticalFlip", {p});
+      return StepWriter("RandomVerticalFlip").field("p", p);
     case 2:
-      return line("RandomAffine", {p, n(-180, 0), n(0, 180), n(0, 1), n(0, 1), n(0.2, 1), n(1, 3),
-                                   n(0.2, 1), n(1, 3), whole(2), n(-40, 0), n(0, 40), n(-9, 0),
-                                   n(0, 9), whole(2), whole(3), n(0, 300)});
+      return warp(StepWriter("RandomAffine")
+                      .list("degrees", {n(-180, 0), n(0, 180)})
+                      .list("translate", {n(0, 1), n(0, 1)})
+                      .list("scale", {n(0.2, 1), n(1, 3), n(0.2, 1), n(1, 3)})
+                      .list("shear", {n(-40, 0), n(0, 40), n(-9, 0), n(0, 9)}));
     case 3:
-      return line("RandomThinPlateSpline",
-                  {p, n(0, 1), whole(4), 2 + whole(3), whole(2), whole(3), n(0, 300)});
+      return warp(StepWriter("RandomThinPlateSpline")
+                      .field("scale", n(0, 1))
+                      .list("grid", {2 + whole(3), 2 + whole(3)}));
     case 4:
-      return line("RandomRoll", {p, n(0, 1), n(0, 1)});
+      return StepWriter("RandomRoll").field("p", p).list("shift", {n(0, 1), n(0, 1)});
     case 5:
-      return line("Resize", {1, 1 + whole(60), whole(2) * whole(60)});
+      if (choose.below(2)) return StepWriter("Resize").field("size", 1 + whole(60));
+      return StepWriter("Resize").list("size", {1 + whole(60), 1 + whole(60)});
     case 6:
-      return line("CenterCrop", {1, 1 + whole(50), 1 + whole(80)});
+      return StepWriter("CenterCrop").list("size", {1 + whole(50), 1 + whole(80)});
     case 7:
-      return line("RandomResizedCrop",
-                  {1, 1 + whole(40), 1 + whole(40), n(0, 1), n(0, 1), n(0.1, 1), n(1, 9)});
+      return StepWriter("RandomResizedCrop")
+          .list("size", {1 + whole(40), 1 + whole(40)})
+          .list("scale", {n(0, 0.5), n(0.5, 1)})
+          .list("ratio", {n(0.1, 1), n(1, 9)});
     case 8:
-      return line("CentralResizedCrop", {1, 1 + whole(40), 1 + whole(40)});
+      return StepWriter("CentralResizedCrop").list("size", {1 + whole(40), 1 + whole(40)});
     case 9:
-      return line("RandomGamma", {p, n(0, 1), n(1, 3), n(0, 1), n(1, 2)});
+      return StepWriter("RandomGamma")
+          .field("p", p)
+          .list("gamma", {n(0, 1), n(1, 3)})
+          .list("gain", {n(0, 1), n(1, 2)});
     case 10:
-      return line("RandomContrast", {p, n(0, 1), n(1, 2)});
+      return StepWriter("RandomContrast").field("p", p).list("contrast", {n(0, 1), n(1, 2)});
     case 11:
-      return line("RandomBrightness", {p, n(0, 1), n(1, 2)});
+      return StepWriter("RandomBrightness").field("p", p).field("brightness", n(0, 1));
     case 12:
-      return line("RandomCutout", {p, whole(2), 1 + whole(3), n(0, 0.5), n(0.5, 1), n(0, 300)});
+      return StepWriter("RandomCutout")
+          .field("p", p)
+          .list("blocks", {whole(2), 1 + whole(3)})
+          .list("size", {n(0, 0.5), n(0.5, 1)})
+          .field("fill", n(0, 300));
+    case 13:
+      return StepWriter("Compose").field("steps",
+                                         "[" + any_steps(choose, choose.below(5), depth + 1) + "]");
+    default:
+      return StepWriter("OneOf")
+          .field("p", p)
+          .list("weights", {n(0, 1), n(0, 1)})
+          .field("steps", "[" + any_steps(choose, 2, depth + 1) + "]");
   }
-  const int children = kind == 13 ? choose.below(5) : 2;
-  kind == 13 ? line("Compose", {1, double(children)}) : line("OneOf", {p, n(0, 1), n(0, 1)});
-  for (int i = 0; i < children; ++i) write_step(choose, out, depth + 1);
 }
 
 std::string any_program(Choices& choose) {
-  std::ostringstream out;
-  out << "Options 0 0 0 " << choose.below(256) << ' ' << choose.below(2) * choose.number(1, 255)
-      << " 1";
-  if (choose.below(2)) out << " 1 0";
-  write_step(choose, out, 0);
-  if (choose.below(3) == 1)
-    out << "\nNormalize " << choose.below(5) << ' ' << choose.number(0, 1) << ' '
-        << choose.number(0, 1);
-  if (choose.below(3) == 1) out << "\nLayout " << choose.below(2);
-  if (choose.below(4) == 1) {
-    out << "\nGridSplit 2 " << choose.below(4) << ' ' << choose.below(2) * 9 << " 11 "
-        << choose.below(2) << ' ' << choose.below(2);
+  StepWriter recipe("Compose");
+  recipe.field("seed", choose.below(256)).field("mask_fill", 1);
+  if (choose.below(4)) recipe.field("max_value", choose.number(1, 255));
+  if (choose.below(8) == 1) recipe.field("min_value", choose.number(-1, 1));
+  if (choose.below(2)) recipe.list("keypoint_flip", {1, 0});
+  std::string steps = any_steps(choose, 1 + choose.below(4), 1);
+  if (choose.below(3) == 1) {
+    steps += "," + std::string(StepWriter("Normalize")
+                                   .word("dtype", info(DType(choose.below(5))).name.data())
+                                   .field("mean", choose.number(0, 1))
+                                   .field("std", choose.number(0, 1)));
   }
-  std::string program = out.str();
-  while (choose.below(16) == 1)
+  if (choose.below(3) == 1) {
+    steps += "," + std::string(StepWriter("Layout").word("layout", choose.among({"HWC", "CHW"})));
+  }
+  if (choose.below(4) == 1) {
+    StepWriter grid("GridSplit");
+    if (choose.below(2)) grid.list("size", {9, 11});
+    grid.field("rows", 2).field("cols", choose.below(4));
+    steps +=
+        "," +
+        std::string(grid.field("include_whole", choose.below(2)).field("stack", choose.below(2)));
+  }
+  std::string program = recipe.field("steps", "[" + steps + "]");
+  while (choose.below(16) == 1) {
     program[choose.below(256) * program.size() / 256] =
-        choose.among({' ', '\n', '9', '-', 'e', '\0'});
+        choose.among({' ', '[', '9', '-', 'e', '\0'});
+  }
   return program;
 }
 
-void move_labels(const Recipe& recipe, const Batch& images, std::vector<double> rows) {
-  for (int64_t sample = 0; sample < images.size(); ++sample) {
-    for (int columns : {2, 4}) {
-      try {
-        const MovedRows moved = move_rows(recipe, {}, images, sample, rows, columns);
-        check(moved.values.size() == rows.size(), "labels keep their rows");
-        check(std::ranges::all_of(moved.values, [](float value) { return std::isfinite(value); }),
-              "labels stay finite");
-      } catch (const std::invalid_argument&) {
-      }
+void move_labels(const Recipe& recipe, const DrawnSample& sample, std::vector<double> rows) {
+  for (Role role : {Role::kKeypoints, Role::kXyxy, Role::kXywh, Role::kCxcywh}) {
+    const int64_t columns = is_boxes(role) ? 4 : 2;
+    const Shape shape{std::ssize(rows) / columns, columns};
+    std::vector<double> moved(rows.size());
+    bool flags[8];
+    try {
+      move_rows(recipe, sample, role, {{rows.data(), DType::kFloat64, shape, {columns, 1}}, {}},
+                {{moved.data(), DType::kFloat64, shape, {columns, 1}},
+                 Tensor{flags, DType::kBool, {shape[0]}, {1}}});
+    } catch (const std::invalid_argument&) {
+      continue;
     }
+    const auto is_finite = [](float value) { return std::isfinite(value); };
+    check(std::ranges::all_of(moved, is_finite) || !std::ranges::all_of(rows, is_finite),
+          "labels stay finite");
   }
 }
 
@@ -157,9 +227,11 @@ void move_labels(const Recipe& recipe, const Batch& images, std::vector<double> 
 
 bool fuzz_operators(std::span<const uint8_t> bytes) {
   Choices choose(bytes);
-  const int kind = choose.below(6);
-  const bool is_mask = kind == 5, guard_after = choose.below(2);
-  const GuardedArray input = any_array(choose, DType(choose.below(is_mask ? 13 : 5)), guard_after);
+  const int kind = choose.below(7);
+  const Role role = kind == 5 ? Role::kMask : kind == 6 ? Role::kMap : Role::kImage;
+  const bool guard_after = choose.below(2);
+  const GuardedArray input =
+      any_array(choose, DType(choose.below(role == Role::kImage ? 5 : 13)), guard_after);
   Trial trial{input, Layout::parse("NTHWC", 5, "image"), {}, guard_after, std::nullopt};
 
   if (kind == 0) {
@@ -167,7 +239,7 @@ bool fuzz_operators(std::span<const uint8_t> bytes) {
     trial.apply = [exponent = Argument::constant("gamma", choose.number(0.1, 3, 4)),
                    gain = Argument::constant("gain", choose.number(0, 2, 4)),
                    white = choose.number(1, 255, 4)](const Context& context, const Batch& images) {
-      gamma(context, images, exponent, gain, white);
+      gamma(context, images, exponent, gain, {{}, white});
     };
   } else if (kind == 1) {
     const auto size = choose.size();
@@ -196,17 +268,18 @@ bool fuzz_operators(std::span<const uint8_t> bytes) {
     for (int i : {2, 3, 6, 7}) rows[i] = rows[i - 2] + std::abs(rows[i]);
     trial.apply = [=](const Context& context, const Batch& images) {
       const Recipe recipe(program);
-      for (const Clip& clip : images.samples) {
+      const auto samples = draw_batch(
+          recipe, {}, {role == Role::kImage ? images.type : DType::kUInt8, images.samples});
+      for (const DrawnSample& sample : samples) {
         // Intermediates are not the operator's outputs, so the trial's own limit misses them.
-        for (const Link& link :
-             recipe.draw({}, &clip - images.samples.data(), clip.first.size, {}).links) {
-          if (int64_t{link.to.height} * link.to.width > 1 << 16)
-            throw std::invalid_argument("too large");
-        }
+        sample.for_each_map([](const Map& map) {
+          require(int64_t{map.to.height} * map.to.width <= 1 << 16, "too large");
+        });
+        if (context.device.gpu) move_labels(recipe, sample, rows);
       }
-      if (is_mask) return augment_masks(context, recipe, {}, images, images);
-      if (context.device.gpu) move_labels(recipe, images, rows);
-      augment_images(context, recipe, {}, images);
+      // The two devices look at different pixels, so one might refuse what the other lets by.
+      require(recipe.levels.max_value || !recipe.clamps || !info(images.type).is_float, "unscaled");
+      apply(context, recipe, samples, images.samples, role, images);
     };
   }
   return trial.run();

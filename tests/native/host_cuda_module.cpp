@@ -27,6 +27,7 @@ PYBIND11_MODULE(host_cuda, module) {
     const auto counters = std::exchange(testing::host_counters(), {});
     return std::map<std::string, int64_t>{{"uploads", counters.uploads},
                                           {"launches", counters.launches},
+                                          {"waits", counters.waits},
                                           {"bytes", counters.bytes_written},
                                           {"wide_bytes", counters.wide_bytes_written}};
   });

@@ -66,6 +66,12 @@ const void* HostGpu::upload(std::span<const std::byte> bytes) {
   return memcpy(scratch(bytes.size()), bytes.data(), bytes.size());
 }
 
+void* HostGpu::download(const void* scratch, bool waits) {
+  alignas(float) thread_local std::byte page[kDownloadBytes];
+  host_counters().waits += waits;
+  return memcpy(page, scratch, sizeof page);
+}
+
 }  // namespace testing
 
 namespace cuda {

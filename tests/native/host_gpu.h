@@ -13,6 +13,7 @@ class HostGpu final : public Gpu {
   void* stream() const override { return nullptr; }
   void* scratch(size_t bytes) override;
   const void* upload(std::span<const std::byte> bytes) override;
+  void* download(const void* scratch, bool waits) override;
 
   // Of intermediates, rather than outputs.
   int64_t scratch_bytes_written() const;
@@ -23,7 +24,7 @@ class HostGpu final : public Gpu {
 };
 
 struct HostCounters {
-  int64_t uploads = 0, launches = 0;
+  int64_t uploads = 0, launches = 0, waits = 0;
   int64_t bytes_written = 0, wide_bytes_written = 0;  // wide: by stores of 4 bytes or more
 };
 

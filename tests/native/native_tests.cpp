@@ -5,14 +5,14 @@
 #include <random>
 #include <thread>
 
-#include "core/filter.h"
+#include "core/packed_map.h"
 #include "core/random.h"
-#include "core/stage.h"
 #include "cpu/parallel.h"
 #include "fuzz_operators.h"
-#include "ops/gamma/gamma.h"
-#include "ops/recipe/apply.h"
-#include "ops/thin_plate_spline/cubic_bound.h"
+#include "kernels/resample/filter.h"
+#include "kernels/warp/cubic_bound.h"
+#include "ops/gamma.h"
+#include "recipe/apply.h"
 #include "trial.h"
 
 namespace augfuse::testing {
@@ -41,19 +41,20 @@ GuardedArray ramp(DType type, Shape shape, bool guard_after) {
 }
 
 auto running(const std::string& steps) {
-  return [recipe = Recipe("Options 0 0 0 0 0 0\n" + steps)](const Context& context,
-                                                            const Batch& images) {
-    augment_images(context, recipe, {}, images);
+  const std::string program = R"({"step":"Compose","max_value":255,"steps":[)" + steps + "]}";
+  return [recipe = prepared(program)](const Context& context, const Batch& images) {
+    apply(context, *recipe, draw_batch(*recipe, {}, images), images.samples, Role::kImage, images);
   };
 }
 
 // Every kernel at every width, with each end of the input and the output against a guard page.
 void guard_pages(int) {
-  // Shrinking with a replicated border samples all four corners.
-  const std::string shrink = "RandomAffine 1 0 0 0 0 0.73 0.73 0 0 1 0 0 0 0 ";
-  const std::string steps[] = {"RandomGamma 1 2 2 1 1", "RandomHorizontalFlip 1",
-                               "Resize 1 2 33",         shrink + "0 1 0",
-                               "RandomRoll 1 0.5 0.5",  "Compose 1 0\nLayout 1"};
+  const std::string steps[] = {
+      R"({"step":"RandomGamma","gamma":2,"gain":1})", R"({"step":"RandomHorizontalFlip"})",
+      R"({"step":"Resize","size":[2,33]})",
+      // Shrinking with a replicated border samples all four corners.
+      R"({"step":"RandomAffine","degrees":0,"scale":[0.73,0.73],"resample":"bilinear","padding_mode":"border"})",
+      R"({"step":"RandomRoll","shift":0.5})", R"({"step":"Layout","layout":"CHW"})"};
   for (int width = 1; width <= 70; ++width) {
     for (DType type : {DType::kUInt8, DType::kFloat16, DType::kFloat32}) {
       for (int64_t channels : {1, 3, 4}) {
@@ -73,9 +74,9 @@ void guard_pages(int) {
 // Large enough to be shared among threads, from several callers at once. For ThreadSanitizer.
 void threads(int) {
   const GuardedArray input = ramp(DType::kFloat32, {2, 200, 200, 3}, true);
-  const auto apply = running(
-      "Compose 1 3\nResize 1 180 190\nRandomThinPlateSpline 1 0.2 4 4 0 0 0\nRandomGamma 1 1 2 1 "
-      "1");
+  const auto apply = running(R"({"step":"Resize","size":[180,190]},
+      {"step":"RandomThinPlateSpline","scale":0.2,"grid":4,"resample":"bilinear","padding_mode":"zeros"},
+      {"step":"RandomGamma","gamma":[1,2],"gain":1})");
   {
     std::vector<std::jthread> callers;
     for (int i = 0; i < 3; ++i) {
@@ -139,9 +140,16 @@ void arithmetic(int) {
           "log2 in float64");
   }
   for (int in : {1, 2, 7, 224, 32767, 32768}) {
-    for (int out : {1, 3, 224, 32767, 32768}) {
+    for (int out : {1, 3, 224, 32767, 32768, 51200, kMaxUnstoredSide}) {
       for (int index : {0, out / 2, out - 1}) {
         const Footprint taps = footprint(index, in, out);
+        const double centre = (index + 0.5) * in / out - 0.5,
+                     reach = std::max(double(in) / out, 1.0);
+        check(
+            std::abs(taps.first + double(taps.offset) / -taps.pitch - centre) < 1e-9 &&
+                (taps.first == 0 || centre - (taps.first - 1) >= reach - 1e-9) &&
+                (taps.first + taps.count == in || taps.first + taps.count - centre >= reach - 1e-9),
+            "a footprint lies about its centre");
         double total = 0;
         for (int tap = 0; tap < taps.count; ++tap) {
           check(taps.weight(tap) > 0, "every tap counts");

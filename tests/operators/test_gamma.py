@@ -28,7 +28,8 @@ def test_every_level_of_every_narrow_type(front, gamma):
     for images in (levels, levels.astype(np.uint8), halves):
         with np.errstate(over="ignore"):
             expected = reference.gamma(images, gamma, 1.1)
-        assert_close(front.gamma(images, gamma, 1.1), expected, rounding_tolerance(images.dtype))
+        result = front.gamma(images, gamma, 1.1, max_value=float(reference.white(images.dtype)))
+        assert_close(result, expected, rounding_tolerance(images.dtype))
 
 
 @pytest.mark.parametrize("gamma", [1e-3, 0.02, 3000.0, 1e6])
@@ -48,7 +49,9 @@ def test_known_values(front):
     assert front.gamma(column([1000], np.uint16), 2.0).item() == 15
     twelve_bit = front.gamma(column([0, 1024, 4095, 9000], np.uint16), 0.5, max_value=4095.0)
     assert twelve_bit.ravel().tolist() == [0, 2048, 4095, 4095]
-    special = front.gamma(column([-0.1, 0, 4, np.inf, -np.inf, np.nan], np.float32), 0.5)
+    special = front.gamma(
+        column([-0.1, 0, 4, np.inf, -np.inf, np.nan], np.float32), 0.5, max_value=1.0
+    )
     np.testing.assert_array_equal(special.ravel(), [0, 0, 1, 1, 0, np.nan])
     assert not front.gamma(column([0.5, 1], np.float32), 0.5, 0.0).any()
 

@@ -31,10 +31,10 @@ def test_masks_follow_the_geometry_alone(front, name, rng):
 
 
 @pytest.mark.parametrize(
-    "dtype", [bool, np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint64]
+    "dtype", [bool, np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint64, np.float32, float]
 )
 @pytest.mark.parametrize("steps", [[], FLIPS, [AFFINE, af.Resize((20, 33))]])
-def test_masks_of_any_integer_type_with_channels(front, dtype, steps, rng):
+def test_masks_of_any_type_with_channels(front, dtype, steps, rng):
     recipe, masks = (
         af.Compose(steps, mask_fill=1),
         rng.integers(0, 2 if dtype is bool else 99, (6, *SIZE, 2)),
@@ -213,15 +213,14 @@ def test_one_image_takes_labels_without_a_batch_axis():
     ("recipe", "labels", "message"),
     [
         ([], {"mask": np.zeros((6, 48, 71), np.uint8)}, "mask of sample 0 has 1 frame.* of 48x71"),
-        ([], {"mask": np.zeros((6, *SIZE), np.float32)}, "mask must have an integer or bool type"),
         (
             [],
             {"mask": np.zeros((6, *SIZE), bool)},
             "mask_fill is 255, which a bool mask cannot hold",
         ),
-        ([], {"keypoints": np.zeros((6, 4, 3))}, r"keypoints of sample 0 must have shape \(K, 2\)"),
+        ([], {"keypoints": np.zeros((6, 4, 4))}, r"keypoints must have shape \(\.\.\., 2\)"),
         ([], {"keypoints": np.zeros((6, 3, 2))}, "keypoint_flip has 2 entries"),
-        ([], {"keypoints": np.full((6, 2, 2), np.nan)}, "keypoints of sample 0: .* must be finite"),
+        ([], {"keypoints": np.full((6, 2, 2), np.inf)}, "keypoints of sample 0: .* must be finite"),
         ([], {"boxes": np.tile([[30, 30, 5, 5]], (6, 1, 1))}, "boxes must be XYXY"),
         ([af.GridSplit()], {"boxes": np.zeros((6, 1, 4))}, "GridSplit has no meaning for boxes"),
     ],

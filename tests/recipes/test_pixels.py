@@ -5,21 +5,13 @@ import torch
 import augfuse as af
 import fronts
 from augfuse.transforms.output import Layout
-from helpers import assert_close, assert_same_bytes, noise, rounding_tolerance
+from helpers import assert_close, assert_same_bytes, noise, rounding_tolerance, waves
 from recipes.chains import AFFINE, CHAINS, CUTOUT, FILLED, FLIPS, GAMMA, SPLINE
 from reference import chain, operators
 
 SIZE, IDS = (48, 70), np.arange(6)
 # Per pixel, as a share of white: smooth enough that 1/32 px of position is a small error.
 SLOPE = 0.02
-
-
-def waves(shape, dtype, rng):
-    *leading, height, width, channels = shape
-    y, x = np.mgrid[:height, :width][..., None]
-    phases = rng.uniform(0, 6, (2, *leading, 1, 1, channels))
-    values = 0.5 + 0.2 * np.sin(x / 14 + phases[0]) + 0.2 * np.sin(y / 15 + phases[1])
-    return (values * operators.white(dtype)).astype(dtype)
 
 
 def expected_images(recipe, images, epoch=0):
@@ -121,7 +113,7 @@ def test_normalize(front, dtype, output, steps, rng):
 
 def test_normalize_to_integers_maps_one_to_the_top(front):
     images = np.array([0, 0.5, 1, 2, -1, np.nan], np.float16).reshape(1, 1, 6, 1)
-    result = front.recipe(af.Compose([af.Normalize(0, 1, dtype="uint8")]), images)
+    result = front.recipe(af.Compose([af.Normalize(0, 1, dtype="uint8")], max_value=1), images)
     assert result.ravel().tolist() == [0, 128, 255, 255, 0, 0]
 
 

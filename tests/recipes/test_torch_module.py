@@ -8,6 +8,7 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
 import augfuse as af
+from augfuse.fields import NativeFields
 from augfuse.torch import Augment
 from recipes.chains import AFFINE, FLIPS
 
@@ -47,14 +48,6 @@ def test_a_dict_passes_through(images):
     batch = {"image": images, "mask": (images[:, 0] * 9).long(), "label": "kept"}
     result = Augment(af.RandomHorizontalFlip(1))(batch)
     assert result["label"] == "kept" and torch.equal(result["mask"], batch["mask"].flip(-1))
-
-
-@pytest.mark.parametrize("key", ["masks", "bboxes"])
-def test_other_libraries_label_names_are_not_left_behind(images, key):
-    batch = {"image": images, key: "kept"}
-    with pytest.raises(ValueError, match=f"'{key}' would not follow the image"):
-        Augment(AFFINE)(batch)
-    assert Augment(af.RandomGamma())(batch)[key] == "kept"
 
 
 @pytest.mark.parametrize("form", [torch.tensor, lambda rows: list(map(torch.tensor, rows))])
@@ -102,19 +95,6 @@ def test_input_that_needs_a_gradient_is_refused(images):
         assert not AFFINE(images).requires_grad
 
 
-def test_tv_tensors_count_as_plain_tensors():
-    tv = pytest.importorskip("torchvision.tv_tensors")
-    image, mask = tv.Image(torch.zeros(3, 8, 10)), tv.Mask(torch.zeros(8, 10, dtype=torch.uint8))
-    boxes = tv.BoundingBoxes([[1, 2, 3, 4]], format="XYXY", canvas_size=(8, 10))
-    result = af.RandomHorizontalFlip(1)(image, mask=mask, boxes=boxes)
-    assert {type(value) for value in result.values()} == {torch.Tensor}
-    assert result["boxes"].tolist() == [[7, 2, 9, 4]]
-    sized = tv.BoundingBoxes([[1, 2, 3, 4]], format="XYWH", canvas_size=(8, 10))
-    for given, batch in ((sized, image), ([sized], image[None])):
-        with pytest.raises(ValueError, match="boxes must be XYXY, but are XYWH"):
-            AFFINE(batch, boxes=given)
-
-
 class Revealing(Dataset):
     recipe = af.RandomContrast((0, 1))
 
@@ -153,18 +133,51 @@ def test_workers_and_epochs_never_repeat(method):
 )
 def test_fake_kernels(images, steps):
     image, zero = images.contiguous(memory_format=torch.channels_last), torch.tensor(0)
-    context = (image, af.Compose(steps)._program, None, zero, zero, None)
-    calls = [("recipe_image", context), ("recipe_mask", (image[:, 0].long(), *context))]
+    fields = NativeFields()
+    fields.add(image[:, 0].long(), "mask")
+    fields.add(image[0].double(), "mask", 0, True)
+    fields.add(image.permute(0, 2, 3, 1), "image")
     if not isinstance(steps[-1], af.GridSplit):
-        calls.append(("recipe_rows", ([torch.ones(2, 5, 4)], False, 4, *context)))
-        calls.append(
-            ("warp_points", (torch.ones(5, 2), torch.rand(2, 4, 2), torch.rand(4, 2), zero))
-        )
+        fields.add(torch.ones(2, 5, 4), "xyxy")
+        fields.add(torch.ones(2, 5, dtype=torch.bool), "visible")
+        fields.add(torch.ones(0), "keypoints", 1)
+    lists = fields.arrays, fields.roles, fields.owners, fields.channels_first
+    calls = [
+        ("recipe", (image, *lists, af.Compose(steps).program.text, None, zero, zero, None)),
+        ("warp_points", (torch.ones(5, 2), torch.rand(2, 4, 2), torch.rand(4, 2), zero)),
+    ]
     for name, arguments in calls:
         op = getattr(torch.ops.augfuse, name).default
         assert torch.Tag.cudagraph_unsafe in op.tags
         checks = torch.library.opcheck(op, arguments, test_utils=("test_schema", "test_faketensor"))
         assert set(checks.values()) == {"SUCCESS"}
+
+
+def test_a_bare_step_and_a_dict_of_labels_compile_as_one_graph(images):
+    flip = af.RandomHorizontalFlip(1)
+    augment = Augment(flip, roles={"depth": "map"})
+    boxes = [torch.tensor([[1.0, 2, 3, 4]] * count, device=images.device) for count in (1, 2)]
+    batch = {"image": images, "depth": images[:, 0], "boxes": boxes, "label": torch.arange(2)}
+    options = {"fullgraph": True, "backend": "aot_eager"}
+    assert torch.equal(torch.compile(lambda x: flip(x), **options)(images), images.flip(-1))
+    assert torch.equal(torch.compile(flip, **options)(images), images.flip(-1))
+    result = torch.compile(augment, **options)(batch)
+    assert torch.equal(result["depth"], images[:, 0].flip(-1))
+    assert result["boxes"][1].tolist() == [[37, 2, 39, 4]] * 2
+
+
+def test_sizes_stay_symbolic(device):
+    from torch._dynamo.testing import CompileCounterWithBackend
+
+    split = af.Compose([af.RandomHorizontalFlip(1), af.GridSplit(2, 3)])
+    counter = CompileCounterWithBackend("aot_eager")
+    compiled = torch.compile(
+        lambda x: split(x)[5] + 1, backend=counter, dynamic=True, fullgraph=True
+    )
+    for side in (20, 31, 46):
+        image = torch.rand(2, 3, side, side + 5, device=device)
+        assert torch.equal(compiled(image), split(image)[5] + 1)
+    assert counter.frame_count == 1
 
 
 def test_compiles_as_one_graph_with_new_draws_on_each_call(images):

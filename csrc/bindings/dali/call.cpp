@@ -91,9 +91,10 @@ void require_max_value_for_floats(bool is_given, DType type) {
 }
 
 template <class Backend>
-Call<Backend>::Call(dali::Workspace& workspace, Layout layout, std::string_view argument)
-    : workspace_(workspace), layout_(layout) {
-  const auto& images = workspace.Input<Backend>(0);
+Call<Backend>::Call(dali::Workspace& workspace, Layout layout, std::string_view argument, int index,
+                    int first_output)
+    : workspace_(workspace), layout_(layout), index_(index), next_output_(first_output) {
+  const auto& images = workspace.Input<Backend>(index);
   input_.type = type_of(images.type());
   for (int sample = 0; sample < images.num_samples(); ++sample) {
     input_.append(view(images, sample), layout, argument);
@@ -134,8 +135,13 @@ const void* Call<Backend>::upload(std::span<const std::byte> bytes) {
 }
 
 template <class Backend>
+void* Call<Backend>::download(const void*, bool) {
+  throw std::logic_error("floats in DALI come with their max_value, so nothing looks at them");
+}
+
+template <class Backend>
 Batch Call<Backend>::allocate(const OutputSpec& spec) {
-  const auto& input = workspace_.Input<Backend>(0);
+  const auto& input = workspace_.Input<Backend>(index_);
   const Layout layout = spec.layout(layout_);
   const dali::TensorLayout name = layout_name(layout, spec.tiles > 0);
   dali::TensorListShape<> shapes(input.num_samples(), name.ndim());

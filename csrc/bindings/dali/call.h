@@ -31,8 +31,9 @@ void require_max_value_for_floats(bool is_given, DType type);
 template <class Backend>
 class Call final : Threads, Gpu, Outputs {
  public:
-  // Reads input 0 in `layout`. Outputs take their shapes from it.
-  Call(dali::Workspace& workspace, Layout layout, std::string_view argument = "image");
+  // Reads input `index` in `layout`. Outputs, from `first_output` on, take their shapes from it.
+  Call(dali::Workspace& workspace, Layout layout, std::string_view argument = "image",
+       int index = 0, int first_output = 0);
 
   const Batch& input() const { return input_; }
   Context context() { return {{*this, kOnGpu ? this : nullptr}, *this}; }
@@ -45,12 +46,13 @@ class Call final : Threads, Gpu, Outputs {
   void* stream() const override;
   void* scratch(size_t bytes) override;
   const void* upload(std::span<const std::byte> bytes) override;
+  void* download(const void* scratch, bool waits) override;
   Batch allocate(const OutputSpec& spec) override;
 
   dali::Workspace& workspace_;
   Layout layout_;
   Batch input_;
-  int next_output_ = 0;
+  int index_, next_output_;
   std::optional<dali::kernels::DynamicScratchpad> scratchpad_;  // frees in the stream's order
 };
 

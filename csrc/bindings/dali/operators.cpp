@@ -1,7 +1,7 @@
 #include "bindings/dali/call.h"
-#include "ops/gamma/gamma.h"
-#include "ops/grid_split/grid_split.h"
-#include "ops/thin_plate_spline/thin_plate_spline.h"
+#include "ops/gamma.h"
+#include "ops/grid_split.h"
+#include "ops/thin_plate_spline.h"
 
 namespace augfuse::dali_binding {
 
@@ -13,11 +13,12 @@ struct Gamma : PureOperator<Backend> {
     const dali::OpSpec& spec = this->spec_;
     Call<Backend> call(workspace, input_layout(spec, workspace, 0));
     const Batch& images = call.input();
-    std::optional<double> max_value;
-    if (spec.HasArgument("max_value")) max_value = spec.GetArgument<float>("max_value");
-    require_max_value_for_floats(max_value.has_value(), images.type);
+    GivenLevels levels;
+    if (spec.HasArgument("min_value")) levels.min_value = spec.GetArgument<float>("min_value");
+    if (spec.HasArgument("max_value")) levels.max_value = spec.GetArgument<float>("max_value");
+    require_max_value_for_floats(levels.max_value.has_value(), images.type);
     gamma(call.context(), images, read_argument(spec, workspace, "gamma", &images),
-          read_argument(spec, workspace, "gain", &images), max_value);
+          read_argument(spec, workspace, "gain", &images), levels);
   }
 };
 
@@ -61,14 +62,16 @@ struct ThinPlateSpline : PureOperator<Backend> {
 using namespace augfuse::dali_binding;
 
 DALI_SCHEMA(augfuse__Gamma)
-    .DocStr(R"(Gamma correction: ``m * clamp(gain * max(x / m, 0) ** gamma, 0, 1)``.
+    .DocStr(R"(Gamma correction: ``clamp(gain * max(x, 0) ** gamma, 0, 1)``.
 
-``m`` is `max_value`. Takes uint8, uint16, float16 and float32 images or videos, and keeps their type.)")
+The formula is on the scale where `min_value` is 0 and `max_value` is 1.
+Takes uint8, uint16, float16 and float32 images or videos, and keeps their type.)")
     .NumInput(1)
     .NumOutput(1)
     .AllowSequences()
     .AddArg("gamma", "The exponent, above 0. Values above 1 darken.", DALI_FLOAT, true, true)
     .AddOptionalArg("gain", "A factor applied after the power.", 1.0f, true, true)
+    .AddOptionalArg<float>("min_value", "The value of black: by default 0.", nullptr)
     .AddOptionalArg<float>(
         "max_value", "The value of white: by default 255 or 65535. Required for float images.",
         nullptr)

@@ -1,11 +1,12 @@
-// The operators behind `augfuse.Compose`. The draws are a function of (ids, epoch, view), so the
-// image, its mask and its points go through separate stateless operators and still move together.
+// The operators behind `augfuse.Compose`. One of them takes an image and all its fields that lie on
+// the same device, and draws once for them all. The draws are a function of (ids, epoch, view), so
+// fields on another device go through a second operator and still move with the image.
 #include "bindings/dali/call.h"
 #include "core/error.h"
 #include "core/random.h"
 #include "dali/operators/random/rng_base.h"
-#include "ops/recipe/apply.h"
-#include "ops/recipe/labels.h"
+#include "recipe/apply.h"
+#include "recipe/labels.h"
 
 namespace augfuse::dali_binding {
 namespace {
@@ -22,95 +23,128 @@ std::vector<int64_t> read_integers(const dali::OpSpec& spec, const dali::Workspa
   return values;
 }
 
-Recipe recipe_of(const dali::OpSpec& spec) {
-  return Recipe(spec.GetArgument<std::string>("program"));
+// Of the inputs after the first, which is the image.
+std::vector<Role> roles_of(const dali::OpSpec& spec) {
+  std::vector<Role> roles;
+  for (int index : spec.GetRepeatedArgument<int>("roles")) roles.push_back(role_at(index));
+  return roles;
 }
 
+template <bool moves_image>
 int count_outputs(const dali::OpSpec& spec) {
-  const std::optional<Grid> grid = recipe_of(spec).grid;
-  return grid ? grid->outputs() : 1;
+  const std::optional<Grid> grid = prepared(spec.GetArgument<std::string>("program"))->output.grid;
+  const int tiles = grid ? grid->outputs() : 1;
+  int count = moves_image ? tiles : 0;
+  for (Role role : roles_of(spec))
+    count += has_pixels(role) ? tiles : role == Role::kVisible ? 0 : 2;
+  return count;
 }
 
-template <class Backend>
-struct RecipeOperator : PureOperator<Backend> {
+// The images may lie on any device, and are not read.
+Batch image_shapes(const dali::Workspace& workspace, Layout layout) {
+  const auto& shapes = workspace.GetInputShape(0);
+  Batch images;
+  images.type = type_of(workspace.GetInputDataType(0));
+  for (int sample = 0; sample < shapes.num_samples(); ++sample) {
+    const auto extents = shapes.tensor_shape_span(sample);
+    const Shape shape(extents.begin(), extents.end());
+    images.append({nullptr, images.type, shape, Shape(shape.size())}, layout, "image");
+  }
+  return images;
+}
+
+template <class Backend, bool moves_image>
+class RecipeOperator : public PureOperator<Backend> {
+ public:
   explicit RecipeOperator(const dali::OpSpec& spec)
-      : PureOperator<Backend>(spec), recipe(recipe_of(spec)) {}
+      : PureOperator<Backend>(spec),
+        recipe_(spec.GetArgument<std::string>("program")),
+        roles_(roles_of(spec)) {
+    require(std::ssize(roles_) + 1 == spec.NumRegularInput(),
+            "each input after the image needs a role");
+    roles_.insert(roles_.begin(), Role::kImage);
+  }
 
-  Identities identities(const dali::Workspace& workspace) const {
+  void RunImpl(dali::Workspace& workspace) override {
     const dali::OpSpec& spec = this->spec_;
-    return {read_integers(spec, workspace, "ids"), read_integers(spec, workspace, "epoch"),
-            read_integers(spec, workspace, "view")};
-  }
+    const Layout layout = input_layout(spec, workspace, 0);
+    const Batch images = image_shapes(workspace, layout);
+    const Identities who{read_integers(spec, workspace, "ids"),
+                         read_integers(spec, workspace, "epoch"),
+                         read_integers(spec, workspace, "view")};
+    const std::vector<DrawnSample> samples = draw_batch(recipe_, who, images);
 
-  // The shapes of input 1, the images, which may lie on any device and are not read.
-  Batch image_shapes(const dali::Workspace& workspace, Layout layout) const {
-    const auto& shapes = workspace.GetInputShape(1);
-    Batch images;
-    for (int sample = 0; sample < shapes.num_samples(); ++sample) {
-      const auto extents = shapes.tensor_shape_span(sample);
-      const Shape shape(extents.begin(), extents.end());
-      images.append({nullptr, type_of(workspace.GetInputDataType(1)), shape, Shape(shape.size())},
-                    layout, "image");
+    int output = 0;
+    for (int input = moves_image ? 0 : 1; input < std::ssize(roles_); ++input) {
+      const Role role = roles_[input];
+      if (role == Role::kVisible) continue;
+      if (!has_pixels(role)) {
+        move_table(workspace, samples, input, output);
+        output += 2;
+        continue;
+      }
+      Call<Backend> call(workspace, input ? layout_of(workspace, input, layout) : layout,
+                         name_of(role), input, output);
+      const Batch& field = call.input();
+      if (role == Role::kImage) {
+        require_max_value_for_floats(recipe_.levels.max_value || !recipe_.needs_levels(),
+                                     field.type);
+      }
+      // White, and so each pixel operation, depends on an image's type.
+      const bool draws_again = role == Role::kImage && field.type != images.type;
+      const auto own = draws_again ? draw_batch(recipe_, who, field) : std::vector<DrawnSample>();
+      apply(call.context(), recipe_, draws_again ? own : samples, images.samples, role, field);
+      output += recipe_.output.grid ? recipe_.output.grid->outputs() : 1;
     }
-    return images;
   }
 
-  const Recipe recipe;
+ private:
+  // A field's own layout says where its channels are. Without one, they are where the image's are.
+  Layout layout_of(const dali::Workspace& workspace, int input, Layout image) const {
+    const std::string name = workspace.GetInputLayout(input).str();
+    const bool channels_first = name.empty() ? image.channels_first : name.ends_with("CHW");
+    return layout_beside(image, roles_[input], workspace.GetInputDim(input), channels_first);
+  }
+
+  void move_table(dali::Workspace& workspace, const std::vector<DrawnSample>& samples, int input,
+                  int output) const {
+    require(std::is_same_v<Backend, dali::CPUBackend>, "keypoints and boxes are moved on the CPU");
+    const Role role = roles_[input];
+    const auto& given = workspace.Input<dali::CPUBackend>(input);
+    const bool has_flags = input + 1 < std::ssize(roles_) && roles_[input + 1] == Role::kVisible;
+    std::vector<dali::TensorShape<>> row_shapes, flag_shapes;
+    for (int sample = 0; sample < given.num_samples(); ++sample) {
+      Shape shape = shape_of_rows(role, view(given, sample).shape);
+      row_shapes.emplace_back(shape);
+      require(row_shapes.back().size() == row_shapes[0].size(), name_of(role),
+              " must have columns");
+      shape.pop_back();
+      flag_shapes.emplace_back(shape);
+    }
+
+    auto& rows = workspace.Output<dali::CPUBackend>(output);
+    auto& flags = workspace.Output<dali::CPUBackend>(output + 1);
+    rows.Resize(dali::TensorListShape<>(row_shapes),
+                type_id(coordinate_type(type_of(given.type()))), dali::BatchContiguity::Contiguous);
+    flags.Resize(dali::TensorListShape<>(flag_shapes), DALI_BOOL,
+                 dali::BatchContiguity::Contiguous);
+    for (int sample = 0; sample < given.num_samples(); ++sample) {
+      Rows table{view(given, sample), {}};
+      if (has_flags) table.visible = view(workspace.Input<dali::CPUBackend>(input + 1), sample);
+      move_rows(recipe_, samples[sample], role, table, {view(rows, sample), view(flags, sample)});
+    }
+  }
+
+  const Recipe recipe_;
+  std::vector<Role> roles_;  // of each input
 };
 
 template <class Backend>
-struct RecipeImage : RecipeOperator<Backend> {
-  using RecipeOperator<Backend>::RecipeOperator;
-
-  void RunImpl(dali::Workspace& workspace) override {
-    Call<Backend> call(workspace, input_layout(this->spec_, workspace, 0));
-    const Recipe& recipe = this->recipe;
-    require_max_value_for_floats(recipe.max_value || !recipe.needs_white, call.input().type);
-    augment_images(call.context(), recipe, this->identities(workspace), call.input());
-  }
-};
-
+using WithImage = RecipeOperator<Backend, true>;
 template <class Backend>
-struct RecipeMask : RecipeOperator<Backend> {
-  using RecipeOperator<Backend>::RecipeOperator;
+using BesideImage = RecipeOperator<Backend, false>;
 
-  void RunImpl(dali::Workspace& workspace) override {
-    const Layout layout = input_layout(this->spec_, workspace, 1);
-    Call<Backend> call(workspace, mask_layout(layout, workspace.GetInputDim(0)), "mask");
-    augment_masks(call.context(), this->recipe, this->identities(workspace),
-                  this->image_shapes(workspace, layout), call.input());
-  }
-};
-
-struct RecipeRows : RecipeOperator<dali::CPUBackend> {
-  using RecipeOperator::RecipeOperator;
-
-  void RunImpl(dali::Workspace& workspace) override {
-    const int columns = spec_.GetArgument<int>("columns");
-    const Batch images = image_shapes(workspace, input_layout(spec_, workspace, 1));
-    const auto& input = workspace.Input<dali::CPUBackend>(0);
-    const int samples = input.num_samples();
-    Argument given(rows_name(columns), columns);
-    dali::TensorListShape<> row_shapes(samples, 2), flag_shapes(samples, 1);
-    for (int sample = 0; sample < samples; ++sample) {
-      given.append(view(input, sample));
-      const int64_t count = std::ssize(given.item(sample)) / columns;
-      row_shapes.set_tensor_shape(sample, Shape{count, columns});
-      flag_shapes.set_tensor_shape(sample, Shape{count});
-    }
-
-    auto &rows = workspace.Output<dali::CPUBackend>(0),
-         &flags = workspace.Output<dali::CPUBackend>(1);
-    rows.Resize(row_shapes, type_id(MovedRows::type_for(type_of(input.type()))),
-                dali::BatchContiguity::Contiguous);
-    flags.Resize(flag_shapes, DALI_BOOL, dali::BatchContiguity::Contiguous);
-    const Identities who = identities(workspace);
-    for (int sample = 0; sample < samples; ++sample) {
-      move_rows(recipe, who, images, sample, given.item(sample), columns)
-          .write(view(rows, sample), view(flags, sample));
-    }
-  }
-};
+constexpr int kMostInputs = 256;
 
 // Its generator is the only state of a recipe, and DALI's checkpoints save it.
 struct FreshIds : SelfSizing<dali::rng::OperatorWithRng<dali::Operator<dali::CPUBackend>>> {
@@ -137,42 +171,32 @@ using namespace augfuse::dali_binding;
 DALI_SCHEMA(augfuse__RecipeArguments)
     .MakeAbstract()
     .AddArg("program", "The recipe, as ``augfuse.Compose`` writes it.", DALI_STRING)
+    .AddOptionalArg("roles", "The role of each input after the image.", std::vector<int>{})
     .AddArg("ids", "An integer that identifies each sample.", DALI_INT64, true)
     .AddArg("epoch", "The epoch of each sample.", DALI_INT64, true)
     .AddOptionalArg<int64_t>("view", "Tells apart several draws of one sample.", 0, true)
     .AddOptionalArg<std::string>("layout", kLayoutDoc, nullptr);
 
-DALI_SCHEMA(augfuse__RecipeImage)
-    .DocStr("Runs a recipe on images. Call an ``augfuse.Compose`` rather than this.")
-    .NumInput(1)
-    .OutputFn(count_outputs)
-    .AllowSequences()
-    .AddParent("augfuse__RecipeArguments");
-DALI_REGISTER_OPERATOR(augfuse__RecipeImage, RecipeImage<dali::CPUBackend>, dali::CPU);
-DALI_REGISTER_OPERATOR(augfuse__RecipeImage, RecipeImage<dali::GPUBackend>, dali::GPU);
-
-DALI_SCHEMA(augfuse__RecipeMask)
+DALI_SCHEMA(augfuse__Recipe)
     .DocStr(
-        "Runs a recipe on masks, given their images. Call an ``augfuse.Compose`` rather than this.")
-    .NumInput(2)
-    .InputDevice(1, dali::InputDevice::Metadata)
-    .OutputFn(count_outputs)
+        "Runs a recipe on images and their fields. Call an ``augfuse.Compose`` rather than this.")
+    .NumInput(1, kMostInputs)
+    .OutputFn(count_outputs<true>)
     .AllowSequences()
     .AddParent("augfuse__RecipeArguments");
-DALI_REGISTER_OPERATOR(augfuse__RecipeMask, RecipeMask<dali::CPUBackend>, dali::CPU);
-DALI_REGISTER_OPERATOR(augfuse__RecipeMask, RecipeMask<dali::GPUBackend>, dali::GPU);
+DALI_REGISTER_OPERATOR(augfuse__Recipe, WithImage<dali::CPUBackend>, dali::CPU);
+DALI_REGISTER_OPERATOR(augfuse__Recipe, WithImage<dali::GPUBackend>, dali::GPU);
 
-DALI_SCHEMA(augfuse__RecipeRows)
+DALI_SCHEMA(augfuse__RecipeFields)
     .DocStr(
-        "Moves keypoints or boxes, given their images. Call an ``augfuse.Compose`` rather than "
-        "this.")
-    .NumInput(2)
-    .InputDevice(1, dali::InputDevice::Metadata)
-    .NumOutput(2)
+        "Moves fields, given their images' shapes. Call an ``augfuse.Compose`` rather than this.")
+    .NumInput(2, kMostInputs)
+    .InputDevice(0, dali::InputDevice::Metadata)
+    .OutputFn(count_outputs<false>)
     .AllowSequences()
-    .AddArg("columns", "2 for keypoints, 4 for boxes.", DALI_INT32)
     .AddParent("augfuse__RecipeArguments");
-DALI_REGISTER_OPERATOR(augfuse__RecipeRows, RecipeRows, dali::CPU);
+DALI_REGISTER_OPERATOR(augfuse__RecipeFields, BesideImage<dali::CPUBackend>, dali::CPU);
+DALI_REGISTER_OPERATOR(augfuse__RecipeFields, BesideImage<dali::GPUBackend>, dali::GPU);
 
 DALI_SCHEMA(augfuse__FreshIds)
     .DocStr("A random 64-bit id per sample, from the pipeline's seed and ``device_id``.")

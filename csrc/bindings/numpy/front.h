@@ -30,20 +30,16 @@ struct Front {
     cpu::TransientThreads threads_{thread_count};
   };
 
+  // NumPy's kind and size of each type, in the order of DType.
+  static constexpr const char* kTypeNames[] = {"u1", "u2", "f2", "??", "f4", "f8", "b1",
+                                               "i1", "i2", "i4", "i8", "u4", "u8"};
+  static_assert(std::size(kTypeNames) == static_cast<size_t>(DType::kUnsupported));
+
   static DType type_of(const py::dtype& dtype) {
-    const std::string bits = std::to_string(8 * dtype.itemsize());
-    switch (dtype.kind()) {
-      case 'b':
-        return DType::kBool;
-      case 'i':
-        return dtype_named("int" + bits);
-      case 'u':
-        return dtype_named("uint" + bits);
-      case 'f':
-        return dtype_named("float" + bits);
-      default:
-        return DType::kUnsupported;
-    }
+    const char kind = dtype.kind();
+    const auto size = dtype.itemsize();
+    const auto matches = [&](const char* name) { return name[0] == kind && name[1] - '0' == size; };
+    return static_cast<DType>(std::ranges::find_if(kTypeNames, matches) - kTypeNames);
   }
 
   // Outputs are allocated and viewed in mid-call, while the GIL is released.
@@ -61,7 +57,7 @@ struct Front {
   static Array empty(const Array&, const Tensor& tensor) {
     const py::gil_scoped_acquire held;
     require(tensor.type != DType::kBFloat16, "NumPy has no bfloat16");
-    return Array(py::dtype(std::string(info(tensor.type).name)), tensor.shape);
+    return Array(py::dtype(kTypeNames[static_cast<int>(tensor.type)]), tensor.shape);
   }
 };
 

@@ -1,38 +1,94 @@
-// What Python asks of a recipe without running it.
+// What Python asks of a recipe or an operator without running it.
 #pragma once
 
 #include "bindings/numpy/front.h"
-#include "ops/recipe/fusion.h"
+#include "recipe/fusion.h"
 
 namespace augfuse::numpy {
 
-inline void define_inspection(py::module_& module) {
-  module.def("recipe_size", [](std::string_view program, const Shape& input) {
-    const Size size = Recipe(program).output_size(*parse_size(input));
-    return std::pair(size.height, size.width);
-  });
+// An int, or a size that torch.compile keeps symbolic.
+struct AnyInt {
+  py::object value;
 
-  // For each sample: (line, pass, parameters) of each step drawn, and the pass of the outputs.
-  module.def("recipe_draws", [](std::string_view program, const Shape& size, py::array ids,
-                                py::array epoch, py::array view, bool every_step) {
-    const Recipe recipe(program);
-    const Identities who = dense::Recipes<Front>::identities(ids, epoch, view);
-    who.require_samples(std::ssize(*who.ids));
-    py::list samples;
-    for (int64_t sample = 0; sample < std::ssize(*who.ids); ++sample) {
-      const Chain chain =
-          recipe.draw(who, sample, *parse_size(size), {DType::kFloat32, true, every_step});
-      Fusion fusion(chain.input, DType::kFloat32);
-      const std::vector<int> takers = fusion.add(chain);
-      if (recipe.grid && recipe.grid->size) fusion.cut();
-      py::list steps;
-      for (const Record& record : chain.records) {
-        const int pass = record.links_so_far ? takers[record.links_so_far - 1] : 0;
-        steps.append(py::make_tuple(record.step, pass, record.values));
-      }
-      samples.append(py::make_tuple(steps, fusion.legs().size() - 1));
+  AnyInt operator*(int factor) const { return {value * py::int_(factor)}; }
+  AnyInt operator/(int divisor) const { return {value.attr("__floordiv__")(divisor)}; }
+};
+
+inline py::object to_python(std::optional<Size> size) {
+  return size ? py::object(py::make_tuple(size->height, size->width)) : py::none();
+}
+
+// The fields of `augfuse.transforms.program.Program`.
+inline py::dict facts_of(const std::string& program) {
+  using namespace py::literals;
+  const auto recipe = prepared(program);
+  const auto& [normalize, channels_first, grid] = recipe->output;
+  py::object tiles = py::none();
+  if (grid)
+    tiles = py::make_tuple(grid->rows, grid->cols, to_python(grid->size), grid->include_whole,
+                           grid->stack);
+  return py::dict("moves_pixels"_a = recipe->moves_pixels, "clamps"_a = recipe->clamps,
+                  "keeps_size"_a = !recipe->has_size_step,
+                  "fixed_size"_a = to_python(recipe->fixed_output_size()),
+                  "dtype"_a = normalize ? std::optional(info(normalize->type).name) : std::nullopt,
+                  "channels_first"_a = channels_first, "grid"_a = tiles,
+                  "outputs"_a = grid ? grid->outputs() : 1);
+}
+
+inline py::object to_python(const Note::Parameter& parameter) {
+  if (!parameter.columns) return py::float_(parameter.values[0]);
+  const Shape shape{std::ssize(parameter.values) / parameter.columns, parameter.columns};
+  return py::array_t<double>(shape, parameter.values.data());
+}
+
+// For each sample: (position, pass, parameters) of each step drawn, and the pass of the outputs.
+inline py::list draws_of(const std::string& program, const Shape& size, py::array ids,
+                         py::array epoch, py::array view, bool every_step) {
+  const auto recipe = prepared(program);
+  const Identities who = dense::identities<Front>(ids, epoch, view);
+  const Batch images{DType::kFloat32,
+                     std::vector(who.ids->size(), Clip{{.size = *parse_size(size)}})};
+  py::list samples;
+  for (const DrawnSample& sample : draw_batch(*recipe, who, images, {true, every_step})) {
+    std::vector<int> pass_of_action;
+    Fusion fusion(sample, Role::kImage, images.type, &pass_of_action);
+    if (recipe->output.grid && recipe->output.grid->size) fusion.cut();
+    py::list steps;
+    for (const Note& note : sample.notes) {
+      py::dict parameters;
+      for (const auto& [name, parameter] : note.parameters)
+        parameters[name.c_str()] = to_python(parameter);
+      const int pass = note.actions_so_far ? pass_of_action[note.actions_so_far - 1] : 0;
+      steps.append(py::make_tuple(note.position, pass, parameters));
     }
-    return samples;
+    samples.append(py::make_tuple(steps, fusion.kept.size()));
+  }
+  return samples;
+}
+
+inline py::list grid_edges(py::object height, py::object width, int64_t rows, int64_t cols,
+                           bool include_whole) {
+  const Grid grid = Grid::make(rows, cols, {}, include_whole, false);
+  py::list parts;
+  for (int index = 0; index < grid.parts(); ++index) {
+    const auto [top, bottom, left, right] = grid.edges(index, AnyInt{height}, AnyInt{width});
+    parts.append(py::make_tuple(top.value, bottom.value, left.value, right.value));
+  }
+  return parts;
+}
+
+inline void define_inspection(py::module_& module) {
+  module.attr("ROLES") = py::tuple(py::cast(kRoleNames));
+  module.def("recipe_facts", facts_of);
+  module.def("recipe_draws", draws_of);
+  module.def("recipe_size", [](const std::string& program, const Shape& input) {
+    return to_python(prepared(program)->output_size(*parse_size(input)));
+  });
+  module.def("grid_edges", grid_edges);
+  module.def("require_unit_range", [](py::array image, std::string layout,
+                                      std::optional<double> min_value) {
+    Threads threads;
+    RangeCheck().look_at({threads}, dense::Arrays<Front>(image, layout).input(), {min_value, {}});
   });
 }
 

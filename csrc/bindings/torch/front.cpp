@@ -22,6 +22,11 @@ const auto& type_codes() {
   return codes;
 }
 
+Front::Array pinned(int64_t bytes) {
+  return stable::empty({bytes}, ScalarType::Byte, std::nullopt,
+                       stable::Device(torch::headeronly::DeviceType::CPU), true);
+}
+
 }  // namespace
 
 Tensor Front::view(const Array& array) {
@@ -91,12 +96,21 @@ void* Front::Call::scratch(size_t bytes) {
 
 // Torch's pinned allocator keeps the staging memory until the copy from it has run.
 const void* Front::Call::upload(std::span<const std::byte> bytes) {
-  const Array staging = stable::empty({std::ssize(bytes)}, ScalarType::Byte, std::nullopt,
-                                      stable::Device(torch::headeronly::DeviceType::CPU), true);
+  const Array staging = pinned(bytes.size());
   memcpy(staging.mutable_data_ptr(), bytes.data(), bytes.size());
   const void* target = scratch(bytes.size());
   stable::copy_(device_memory_.back(), staging, /*non_blocking=*/true);
   return target;
+}
+
+void* Front::Call::download(const void* scratch, bool waits) {
+  // Never freed: a copy into it may still be queued when its thread ends.
+  thread_local Array& page = *new Array(pinned(kDownloadBytes));
+  const auto source = std::ranges::find(
+      device_memory_, scratch, [](const Array& memory) { return memory.const_data_ptr(); });
+  if (!waits) memset(page.mutable_data_ptr(), 0, kDownloadBytes);
+  stable::copy_(page, *source, /*non_blocking=*/!waits);
+  return page.mutable_data_ptr();
 }
 
 }  // namespace augfuse::torch_binding

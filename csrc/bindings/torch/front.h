@@ -25,6 +25,7 @@ struct Front {
     void* stream() const override;
     void* scratch(size_t bytes) override;
     const void* upload(std::span<const std::byte> bytes) override;
+    void* download(const void* scratch, bool waits) override;
 
     const Array& image_;
     std::optional<torch::stable::accelerator::DeviceGuard> guard_;

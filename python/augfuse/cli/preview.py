@@ -49,7 +49,7 @@ def run(image: Path, recipe: str | None, output: Path, count: int, epoch: int) -
         raise ValueError(f"--count must be from 1 to 400, but is {count}")
     sheet.require_writable(output, [image])
     # Without Normalize and GridSplit, whose results are not one picture.
-    steps = (load_recipe(recipe) if recipe else standard_recipe())._rebuilt(outputs=[])
+    steps = (load_recipe(recipe) if recipe else standard_recipe()).changed(output_steps=[])
     pixels = read_image(image)
     white = steps._options()["max_value"]
     if pixels.dtype == np.uint8 and white:

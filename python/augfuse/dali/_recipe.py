@@ -1,4 +1,4 @@
-"""Recipes on DALI nodes: see `augfuse.transforms.fronts`. They add native operators only."""
+"""Recipes on DALI nodes: see `augfuse.calls.fronts`. They add native operators only."""
 
 import secrets
 from typing import Any
@@ -6,7 +6,9 @@ from typing import Any
 from nvidia.dali import Pipeline, fn
 from nvidia.dali.data_node import DataNode
 
-from augfuse.transforms.fronts import process_salt
+from augfuse._ranks import process_salt
+from augfuse.fields import NativeFields
+from augfuse.transforms.program import Program
 
 
 def identities(ids: Any, epoch: Any, view: Any) -> tuple[Any, ...]:
@@ -25,42 +27,60 @@ def fresh_identities(is_random: bool) -> tuple[Any, ...]:
     return fn.augfuse.fresh_ids(seed=seed), 0, process_salt()
 
 
-def _keywords(program: str, ids: Any, epoch: Any, view: Any, layout: str | None) -> dict[str, Any]:
-    # No zip(strict=True) here: with enable_conditionals, DALI swaps in a zip that lacks it.
-    return {"program": program, "ids": ids, "epoch": epoch, "view": view, "layout": layout}
+def layout_of(image: Any) -> None:
+    """A node's layout and shape are not known until the pipeline runs."""
 
 
-def _as_list(outputs: Any) -> list[Any]:
-    return list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
+def adopt(value: Any, name: str) -> Any:
+    if not isinstance(value, DataNode):
+        raise TypeError(f"{name} must be a DALI node, as the image is, not {type(value).__name__}")
+    return value
 
 
-def _require_dynamic_executor(image: Any) -> None:
+def _require_dynamic_executor() -> None:
     pipeline = Pipeline.current()
-    if image.device == "gpu" and pipeline is not None and not pipeline.exec_dynamic:
+    if pipeline is not None and not pipeline.exec_dynamic:
         raise ValueError(
             "labels on the CPU for an image on the GPU need DALI's default executor; leave "
             "exec_dynamic, exec_async and exec_pipelined on, with one prefetch_queue_depth"
         )
 
 
-def images(image: Any, *context: Any) -> list[Any]:
-    return _as_list(fn.augfuse.recipe_image(image, **_keywords(*context)))
-
-
-def masks(mask: Any, image: Any, *context: Any) -> list[Any]:
-    if mask.device == "cpu":
-        _require_dynamic_executor(image)
-    return _as_list(fn.augfuse.recipe_mask(mask, image, device=mask.device, **_keywords(*context)))
-
-
-def rows(given: Any, columns: int, image: Any, *context: Any) -> tuple[Any, Any]:
-    _require_dynamic_executor(image)
-    on_gpu = given.device == "gpu"
-    moved, visible = fn.augfuse.recipe_rows(
-        given.cpu() if on_gpu else given,
-        image,
-        device="cpu",
-        columns=columns,
-        **_keywords(*context),
-    )
-    return (moved.gpu(), visible.gpu()) if on_gpu else (moved, visible)
+def run(
+    program: Program,
+    image: Any,
+    fields: NativeFields,
+    who: tuple[Any, ...],
+    layout: str | None,
+    moves_image: bool = True,
+) -> list[list[Any]]:
+    """One operator for each device. Unless it `moves_image`, only that node's shape is read."""
+    given = fields.arrays
+    nodes = [
+        x if fields.has_pixels(i) or x.device == "cpu" else x.cpu() for i, x in enumerate(given)
+    ]
+    arguments = {"program": program.text, "ids": who[0], "epoch": who[1], "view": who[2]}
+    results: list[list[Any]] = [[] for _ in range(len(nodes) + 1)]
+    for device in ("cpu", "gpu"):
+        here = [index for index, node in enumerate(nodes) if node.device == device]
+        has_image = moves_image and image.device == device
+        if not (here or has_image):
+            continue
+        if (device, image.device) == ("cpu", "gpu"):
+            _require_dynamic_executor()
+        own = fields.only(here)
+        operator = fn.augfuse.recipe if has_image else fn.augfuse.recipe_fields
+        inputs = [nodes[index] for index in here]
+        outputs = operator(
+            image, *inputs, device=device, roles=own.roles or None, layout=layout, **arguments
+        )
+        outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
+        parts = own.split(outputs, program.outputs, has_image)
+        if has_image:
+            results[0] = parts[0]
+        for place, index in enumerate(here, 1):
+            was_moved = given[index].device != device
+            results[index + 1] = (
+                [node.gpu() for node in parts[place]] if was_moved else parts[place]
+            )
+    return results

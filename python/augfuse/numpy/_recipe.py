@@ -1,12 +1,16 @@
-"""Recipes on NumPy arrays: see `augfuse.transforms.fronts`."""
+"""Recipes on NumPy arrays: see `augfuse.calls.fronts`."""
 
 from typing import Any
 
 import numpy as np
 
 from augfuse import _native
+from augfuse._ranks import process_salt
+from augfuse.fields import NativeFields
 from augfuse.numpy._arrays import readable
-from augfuse.transforms.fronts import is_ragged, process_salt
+from augfuse.transforms.program import Program
+
+DEFAULT_LAYOUTS = {2: "HW", 3: "HWC", 4: "NHWC", 5: "NTHWC"}
 
 
 def identities(ids: Any, epoch: Any, view: Any) -> tuple[Any, ...]:
@@ -18,16 +22,20 @@ def fresh_identities(is_random: bool) -> tuple[Any, ...]:
     return None, np.array(entropy), np.array(process_salt())
 
 
-def images(image: Any, *context: Any) -> list[Any]:
-    return _native.recipe_image(readable(image), *context)
+def layout_of(image: Any) -> str:
+    return DEFAULT_LAYOUTS.get(image.ndim, "")
 
 
-def masks(mask: Any, image: Any, *context: Any) -> list[Any]:
-    return _native.recipe_mask(readable(mask), image, *context)
+def adopt(value: Any, name: str) -> Any:
+    return readable(value)
 
 
-def rows(given: Any, columns: int, image: Any, *context: Any) -> tuple[Any, Any]:
-    ragged = is_ragged(given)
-    tables = [readable(table) for table in (given if ragged else [given])]
-    results = _native.recipe_rows(tables, ragged, columns, image, *context)
-    return (results[::2], results[1::2]) if ragged else (results[0], results[1])
+def run(
+    program: Program, image: Any, fields: NativeFields, who: tuple[Any, ...], layout: str | None
+) -> list[list[Any]]:
+    ids, epoch, view = who
+    arrays, roles, owners, first = fields.arrays, fields.roles, fields.owners, fields.channels_first
+    outputs = _native.recipe(
+        image, arrays, roles, owners, first, program.text, ids, epoch, view, layout
+    )
+    return fields.split(outputs, program.outputs)

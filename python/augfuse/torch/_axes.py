@@ -42,16 +42,3 @@ class Axes:
         present = [letter for letter in CANONICAL if letter in self.letters]
         shape = [like.shape[self.letters.index(letter)] for letter in present]
         return planes.reshape(shape).permute([present.index(letter) for letter in self.letters])
-
-
-def grid_parts(
-    size: tuple[int, int], rows: int, cols: int, include_whole: bool
-) -> list[tuple[int, int, int, int]]:
-    """(top, bottom, left, right) of each output of a grid split, for sizes that may be symbolic."""
-    height, width = size
-    tiles = [
-        (i * height // rows, (i + 1) * height // rows, j * width // cols, (j + 1) * width // cols)
-        for i in range(rows)
-        for j in range(cols)
-    ]
-    return [(0, height, 0, width), *tiles] if include_whole else tiles

@@ -4,8 +4,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
 
-from augfuse.torch._axes import Axes, grid_parts
+from augfuse import _native
+from augfuse.torch._axes import Axes
 from augfuse.torch._library import library
 from augfuse.torch._spline_gradient import spline_backward
 
@@ -23,20 +25,21 @@ def _like(gradient: Tensor, parameter: Tensor) -> Tensor:
 
 def _gamma_backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
     image, gamma, gain = ctx.saved_tensors
-    max_value, layout = ctx.options
-    white = max_value or 1.0
+    min_value, max_value, layout = ctx.options
+    black = min_value or 0.0
+    span = (1.0 if max_value is None else max_value) - black
     axes = Axes.of(image, layout)
     exponent, factor = (
         parameter.to(image.device, torch.float32).reshape(-1, 1, 1, 1)
         for parameter in (gamma, gain)
     )
-    ratio = axes.to_planes(image).float() / white
+    ratio = (axes.to_planes(image).float() - black) / span
     # At and below zero the output is flat, and the true slope from above can be infinite.
     sloped = (ratio > 0) | ((ratio == 0) & (exponent == 1))
     sloped &= factor * ratio.clamp_min(0) ** exponent <= 1
     upstream = torch.where(sloped, axes.to_planes(upstream).float(), 0)
     base = torch.where(sloped & (ratio > 0), ratio, 1)
-    by_gain = upstream * white * torch.where(ratio > 0, base**exponent, 0)
+    by_gain = upstream * span * torch.where(ratio > 0, base**exponent, 0)
 
     needs_image, needs_gamma, needs_gain = ctx.needs_input_grad[:3]
     by_image = by_gamma = None
@@ -45,13 +48,19 @@ def _gamma_backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         by_image = axes.from_planes(upstream * slope, image).to(image.dtype)
     if needs_gamma:
         by_gamma = _like((by_gain * factor * base.log()).sum((1, 2, 3)), gamma)
-    return (
-        by_image,
-        by_gamma,
-        _like(by_gain.sum((1, 2, 3)), gain) if needs_gain else None,
-        None,
-        None,
-    )
+    by_factor = _like(by_gain.sum((1, 2, 3)), gain) if needs_gain else None
+    return by_image, by_gamma, by_factor, None, None, None
+
+
+def _resize_backward(upstream: Tensor, size: tuple[int, int]) -> Tensor:
+    """Resizing is linear, so its gradient is the same at any image of `size`."""
+
+    def resize(planes: Tensor) -> Tensor:
+        return interpolate(planes, upstream.shape[2:], mode="bilinear", antialias=True)
+
+    pull_back = torch.func.vjp(resize, upstream.new_zeros((*upstream.shape[:2], *size)))[1]
+    gradient: Tensor = pull_back(upstream)[0]
+    return gradient
 
 
 def _grid_split_backward(ctx: Any, upstream: list[Tensor]) -> tuple[Tensor | None, ...]:
@@ -60,14 +69,11 @@ def _grid_split_backward(ctx: Any, upstream: list[Tensor]) -> tuple[Tensor | Non
     axes = Axes.of(image, layout)
     total = torch.zeros_like(axes.to_planes(image), dtype=torch.float32)
     tiles = upstream[0].unbind(axes.leading) if stack else upstream
-    parts = grid_parts(axes.size(image), rows, cols, include_whole)
+    parts = _native.grid_edges(*axes.size(image), rows, cols, include_whole)
     for tile, (top, bottom, left, right) in zip(tiles, parts, strict=True):
         planes = axes.to_planes(tile).float()
         if size:
-            tile_shape = [*planes.shape[:2], bottom - top, right - left]
-            planes = torch.ops.aten._upsample_bilinear2d_aa_backward(
-                planes.contiguous(), size, tile_shape, False
-            )
+            planes = _resize_backward(planes, (bottom - top, right - left))
         total[..., top:bottom, left:right] += planes
     by_image = axes.from_planes(total, image).to(image.dtype)
     return by_image, None, None, None, None, None, None

@@ -4,17 +4,16 @@ import torch
 
 from augfuse import _install
 
-RECIPE = "Tensor image, str program, Tensor? ids, Tensor epoch, Tensor view, str? layout"
 SCHEMAS = (
-    "gamma(Tensor image, Tensor gamma, Tensor gain, float? max_value, str? layout) -> Tensor",
+    "gamma(Tensor image, Tensor gamma, Tensor gain, float? min_value, float? max_value,"
+    " str? layout) -> Tensor",
     "grid_split(Tensor image, int rows, int cols, int[]? size, bool include_whole, bool stack,"
     " str? layout) -> Tensor[]",
     "thin_plate_spline(Tensor image, Tensor src, Tensor dst, Tensor smoothing, Tensor fill,"
     " int[]? size, bool normalized, str interpolation, str border, str? layout) -> Tensor",
     "warp_points(Tensor points, Tensor src, Tensor dst, Tensor smoothing) -> Tensor",
-    f"recipe_image({RECIPE}) -> Tensor[]",
-    f"recipe_mask(Tensor mask, {RECIPE}) -> Tensor[]",
-    f"recipe_rows(Tensor[] tables, bool ragged, int columns, {RECIPE}) -> Tensor[]",
+    "recipe(Tensor image, Tensor[] fields, int[] roles, int[] owners, int[] channels_first,"
+    " str program, Tensor? ids, Tensor epoch, Tensor view, str? layout) -> Tensor[]",
 )
 
 if torch.__version__ < "2.11":

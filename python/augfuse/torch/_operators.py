@@ -39,16 +39,20 @@ def gamma(
     gamma: Parameter,
     gain: Parameter = 1.0,
     *,
+    min_value: float | None = None,
     max_value: float | None = None,
     layout: str | None = None,
 ) -> Tensor:
-    """Gamma correction: `m * clamp(gain * max(x / m, 0) ** gamma, 0, 1)`.
+    """Gamma correction: `clamp(gain * max(x, 0) ** gamma, 0, 1)`.
 
-    `m` is `max_value`: by default 255 for uint8, 65535 for uint16 and 1 for floats. Gradients
-    reach `image`, `gamma` and `gain`.
+    The formula is on the scale where `min_value` is 0 and `max_value` is 1. By default they are 0
+    and 255 for uint8, 0 and 65535 for uint16, and 0 and 1 for floats. Floats that are plainly on
+    another scale are refused unless `max_value` is given.
+
+    Gradients reach `image`, `gamma` and `gain`.
     """
     result: Tensor = torch.ops.augfuse.gamma.default(
-        image, on_host(gamma), on_host(gain), max_value, layout
+        image, on_host(gamma), on_host(gain), min_value, max_value, layout
     )
     return result
 

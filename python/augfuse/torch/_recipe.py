@@ -1,4 +1,4 @@
-"""Recipes on torch tensors: see `augfuse.transforms.fronts`."""
+"""Recipes on torch tensors: see `augfuse.calls.fronts`."""
 
 from typing import Any
 
@@ -6,8 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from augfuse.torch._operators import CPU, on_host
-from augfuse.transforms.fronts import is_ragged, process_salt
+from augfuse._ranks import process_salt
+from augfuse.fields import NativeFields
+from augfuse.torch._axes import DEFAULT_LAYOUTS
+from augfuse.torch._operators import CPU
+from augfuse.transforms.program import Program
 
 
 @torch.library.custom_op(
@@ -45,50 +48,41 @@ def fresh_identities(is_random: bool) -> tuple[Any, ...]:
     return None, entropy, _salt_at_run_time(entropy) if compiling else _integers(process_salt())
 
 
-def _plain(tensor: Tensor, name: str) -> Tensor:
-    if not isinstance(tensor, Tensor):
-        raise TypeError(f"{name} must be a tensor, as the image is, not {type(tensor).__name__}")
-    if tensor.requires_grad and torch.is_grad_enabled():
+def layout_of(image: Tensor) -> str:
+    return DEFAULT_LAYOUTS.get(image.ndim, "")
+
+
+def adopt(value: Any, name: str) -> Tensor:
+    if isinstance(value, np.ndarray):
+        return torch.from_numpy(value.astype(value.dtype.newbyteorder("=")))
+    if not isinstance(value, Tensor):
+        return torch.tensor(value, device=CPU)
+    if value.requires_grad and torch.is_grad_enabled():
         raise ValueError(
             f"recipes are not differentiable, but {name} needs a gradient; detach it, or use "
             "augfuse.torch.gamma, grid_split and thin_plate_spline, which are"
         )
-    is_plain = type(tensor) is Tensor or torch.compiler.is_exporting()  # its stand-ins must stay
-    return tensor if is_plain else tensor.as_subclass(Tensor)
+    is_plain = type(value) is Tensor or torch.compiler.is_exporting()  # its stand-ins must stay
+    return value if is_plain else value.as_subclass(Tensor)
 
 
-def _with_image(image: Tensor, context: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The last arguments of each operator. A torchvision `Video` has frames, not samples."""
-    *draws, layout = context
-    if layout is None and type(image) is not Tensor and type(image).__name__ == "Video":
-        layout = "NTCHW"[-image.ndim :]
-    return _plain(image, "image"), *draws, layout
-
-
-def images(image: Tensor, *context: Any) -> Any:
-    return torch.ops.augfuse.recipe_image.default(*_with_image(image, context))
-
-
-def masks(mask: Tensor, image: Tensor, *context: Any) -> Any:
-    return torch.ops.augfuse.recipe_mask.default(_plain(mask, "mask"), *_with_image(image, context))
-
-
-def as_table(table: Any, name: str) -> Tensor:
-    box_format = getattr(table, "format", None)  # torchvision's BoundingBoxes
-    if box_format is not None and box_format.name != "XYXY":
-        raise ValueError(
-            f"boxes must be XYXY, but are {box_format.name}; convert them with torchvision's "
-            "ConvertBoundingBoxFormat"
-        )
-    return _plain(table, name) if isinstance(table, Tensor) else on_host(table).float()
-
-
-def rows(given: Any, columns: int, image: Tensor, *context: Any) -> tuple[Any, Any]:
-    ragged = is_ragged(given)
-    name = "keypoints" if columns == 2 else "boxes"
-    tables = [as_table(table, name) for table in (given if ragged else [given])]
-    results = torch.ops.augfuse.recipe_rows.default(
-        [table.cpu() for table in tables], ragged, columns, *_with_image(image, context)
+def run(
+    program: Program, image: Tensor, fields: NativeFields, who: tuple[Any, ...], layout: str | None
+) -> list[list[Tensor]]:
+    # Rows are moved on the host.
+    arrays = [x if fields.has_pixels(i) else x.cpu() for i, x in enumerate(fields.arrays)]
+    outputs = torch.ops.augfuse.recipe.default(
+        image,
+        arrays,
+        fields.roles,
+        fields.owners,
+        fields.channels_first,
+        program.text,
+        *who,
+        layout,
     )
-    results = [result.to(tables[i // 2].device) for i, result in enumerate(results)]
-    return (results[::2], results[1::2]) if ragged else (results[0], results[1])
+    results = fields.split(outputs, program.outputs)
+    for index, given in enumerate(fields.arrays):
+        if given.device != arrays[index].device:
+            results[index + 1] = [result.to(given.device) for result in results[index + 1]]
+    return results

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from augfuse import _native
-from augfuse.torch._axes import Axes, grid_parts
+from augfuse.torch._axes import Axes
 from augfuse.torch._library import library
-from augfuse.transforms.output import DTYPES, LAYOUTS
+from augfuse.transforms.program import Program
 
 
 def empty_output(
@@ -51,7 +51,7 @@ def _tiles(
     stack: bool,
     **options: Any,
 ) -> list[Tensor]:
-    parts = grid_parts(image_size, rows, cols, include_whole)
+    parts = _native.grid_edges(*image_size, rows, cols, include_whole)
     sizes = [size or (bottom - top, right - left) for top, bottom, left, right in parts]
     if stack:
         return [empty_output(image, axes, sizes[0], len(sizes), **options)]
@@ -59,10 +59,8 @@ def _tiles(
 
 
 @torch.library.register_fake("augfuse::gamma", lib=library)
-def _gamma(
-    image: Tensor, gamma: Tensor, gain: Tensor, max_value: float | None, layout: str | None
-) -> Tensor:
-    axes = Axes.of(image, layout)
+def _gamma(image: Tensor, *arguments: Any) -> Tensor:
+    axes = Axes.of(image, arguments[-1])
     return empty_output(image, axes, axes.size(image))
 
 
@@ -80,62 +78,50 @@ def _thin_plate_spline(image: Tensor, *arguments: Any) -> Tensor:
     return empty_output(image, axes, size or axes.size(image))
 
 
-def _recipe_size(program: str, size: tuple[int, int]) -> tuple[int, int]:
-    """Stays symbolic, unless a `Resize` of the shorter side makes the input's size matter."""
-    probes = [(101, 211), (307, 103)]
-    results = [_native.recipe_size(program, probe) for probe in probes]
-    if results == probes:
-        return size
-    if results[0] == results[1]:
-        return results[0]
-    return _native.recipe_size(program, (int(size[0]), int(size[1])))
-
-
-def _output_line(program: str, step: str) -> list[float] | None:
-    lines = [line.split() for line in program.splitlines()]
-    return next(([float(word) for word in words[1:]] for words in lines if words[0] == step), None)
-
-
-def _recipe_outputs(source: Tensor, axes: Axes, program: str, **options: Any) -> list[Tensor]:
-    size = _recipe_size(program, axes.size(source))
-    grid = _output_line(program, "GridSplit")
-    if grid is None:
+def _recipe_outputs(source: Tensor, axes: Axes, program: Program, is_image: bool) -> list[Tensor]:
+    size = axes.size(source)
+    if not program.keeps_size:
+        # A size that follows from the input's, as Resize(256) gives, cannot stay symbolic.
+        size = program.fixed_size or _native.recipe_size(program.text, list(map(int, size)))
+    options: dict[str, Any] = {}
+    if is_image and program.dtype:
+        options["dtype"] = getattr(torch, program.dtype)
+    if is_image and program.channels_first is not None:
+        options["image_axes"] = "CHW" if program.channels_first else "HWC"
+    if program.grid is None:
         return [empty_output(source, axes, size, **options)]
-    rows, cols, height, width, include_whole, stack = map(int, grid)
-    tile = (height, width) if height else None
-    return _tiles(source, axes, size, rows, cols, tile, bool(include_whole), bool(stack), **options)
-
-
-@torch.library.register_fake("augfuse::recipe_image", lib=library)
-def _recipe_image(image: Tensor, program: str, *arguments: Any) -> list[Tensor]:
-    normalize, layout = _output_line(program, "Normalize"), _output_line(program, "Layout")
-    return _recipe_outputs(
-        image,
-        Axes.of(image, arguments[-1]),
-        program,
-        dtype=normalize and getattr(torch, DTYPES[int(normalize[0])]),
-        image_axes=layout and LAYOUTS[int(layout[0])],
-    )
-
-
-@torch.library.register_fake("augfuse::recipe_mask", lib=library)
-def _recipe_mask(mask: Tensor, image: Tensor, program: str, *arguments: Any) -> list[Tensor]:
-    letters = Axes.of(image, arguments[-1]).letters
-    axes = Axes(letters if mask.ndim == image.ndim else letters.replace("C", ""))
-    return _recipe_outputs(mask, axes, program)
+    return _tiles(source, axes, size, *program.grid, **options)
 
 
 def _moved_type(rows: Tensor) -> torch.dtype:
     return torch.float64 if rows.dtype == torch.float64 else torch.float32
 
 
-@torch.library.register_fake("augfuse::recipe_rows", lib=library)
-def _recipe_rows(tables: list[Tensor], ragged: bool, columns: int, *arguments: Any) -> list[Tensor]:
-    results = []
-    for table in tables:
-        shape = table.shape[:-1] or table.shape
-        results.append(table.new_empty((*shape, columns), dtype=_moved_type(table)))
-        results.append(table.new_empty(shape, dtype=torch.bool))
+@torch.library.register_fake("augfuse::recipe", lib=library)
+def _recipe(
+    image: Tensor,
+    fields: list[Tensor],
+    roles: list[int],
+    owners: list[int],
+    channels_first: list[int],
+    text: str,
+    *arguments: Any,
+) -> list[Tensor]:
+    program, axes = Program(text, **_native.recipe_facts(text)), Axes.of(image, arguments[-1])
+    results = _recipe_outputs(image, axes, program, True)
+    for field, index, owner, is_first in zip(fields, roles, owners, channels_first, strict=True):
+        role = _native.ROLES[index]
+        if role in ("image", "mask", "map"):
+            leading = axes.letters[: axes.leading].removeprefix("N" if owner >= 0 else "")
+            own = "HW" if field.ndim == len(leading) + 2 else "CHW" if is_first else "HWC"
+            results += _recipe_outputs(field, Axes(leading + own), program, role == "image")
+        elif role != "visible":
+            lacks_columns = field.shape[-1] == 0
+            shape = (
+                (*field.shape, 2 if role == "keypoints" else 4) if lacks_columns else field.shape
+            )
+            results.append(field.new_empty(shape, dtype=_moved_type(field)))
+            results.append(field.new_empty(shape[:-1], dtype=torch.bool))
     return results
 
 

@@ -6,10 +6,10 @@ operator of its own, which keeps its loops out of compiled graphs.
 
 import torch
 from torch import Tensor
+from torch.nn.functional import grid_sample
 
 BAND_TERMS = 1 << 22  # pixels times control points
-INTERPOLATIONS = ("bilinear", "nearest")
-BORDERS = ("constant", "replicate", "reflect")
+PADDING_MODES = {"constant": "zeros", "replicate": "border", "reflect": "reflection"}
 
 
 def _radial(points: Tensor, knots: Tensor) -> tuple[Tensor, Tensor]:
@@ -39,7 +39,7 @@ def _sample_backward(
     smoothing: Tensor,
     fill: Tensor,
     normalized: bool,
-    modes: tuple[int, int],
+    modes: tuple[str, str],
 ) -> tuple[Tensor, ...]:
     count = len(dst)
     centre, scale = dst.mean(0), 1 / (dst.amax(0) - dst.amin(0)).norm()
@@ -61,14 +61,12 @@ def _sample_backward(
         grid = (2 * grid + 1) / extent - 1
     # A constant border is zero padding of the image less the fill.
     upstream = upstream.double()
-    by_image, by_grid = torch.ops.aten.grid_sampler_2d_backward(
-        upstream[None],
+    pull_back = torch.func.vjp(
+        lambda planes, positions: grid_sample(planes, positions, *modes, align_corners=False),
         image.double()[None] - fill,
         grid.view(1, *upstream.shape[1:], 2),
-        *modes,
-        False,
-        [True, True],
-    )
+    )[1]
+    by_image, by_grid = pull_back(upstream[None])
     by_position = by_grid.reshape(-1, 2) * (1 if normalized else 2 / extent)
 
     by_weights, by_knots = torch.zeros_like(weights), torch.zeros_like(knots)
@@ -100,7 +98,7 @@ def spline_backward(
     """Gradients for the image (N, C, H, W) and for each sample's own parameters."""
     inputs = (image, src, dst, smoothing, fill)
     gradients = [value.new_empty(value.shape) for value in inputs]
-    modes = INTERPOLATIONS.index(interpolation), BORDERS.index(border)
+    modes = interpolation, PADDING_MODES[border]
     for i in range(len(image)):
         results = _sample_backward(
             upstream[i], image[i], src[i], dst[i], smoothing[i], fill[i], normalized, modes

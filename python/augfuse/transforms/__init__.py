@@ -10,6 +10,7 @@ from augfuse.transforms.geometry import (
     RandomVerticalFlip,
 )
 from augfuse.transforms.output import GridSplit, Normalize
+from augfuse.transforms.saved import from_dict
 from augfuse.transforms.size import CenterCrop, RandomResizedCrop, Resize
 from augfuse.transforms.standard import standard_recipe
 from augfuse.transforms.tone import RandomBrightness, RandomContrast, RandomCutout, RandomGamma
@@ -32,5 +33,6 @@ __all__ = [
     "RandomVerticalFlip",
     "Resize",
     "Step",
+    "from_dict",
     "standard_recipe",
 ]

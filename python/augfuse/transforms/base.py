@@ -1,97 +1,117 @@
-"""What all steps share: checking their arguments, and writing their line of the program."""
+"""What all steps share. A step only holds its fields: its function in csrc/recipe/steps checks
+them and gives them their meaning."""
 
-from collections.abc import Sequence
-from typing import Any
+import dataclasses
+import enum
+import math
+import operator
+import reprlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+from augfuse.transforms.program import Program
 
 Range = Sequence[float]
+Role = Literal["image", "mask", "map", "keypoints", "boxes"]
+Roles = Mapping[str, Role | None]
 
-MAX_SIDE = 32768
-HUGE = 1e20
-TINY = 1e-20  # as a lower bound, it reads "above 0"
+FORMAT, VERSION = "augfuse-recipe", 1
+STEP_CLASSES: dict[str, type["Step"]] = {}
+
+# Runs a step on arrays. `augfuse` supplies it, since this package knows no framework.
+_run: Callable[["Step", tuple[Any, ...], dict[str, Any]], Any]
 
 
-def as_list(value: Any) -> list[Any] | None:
-    """The items of a sequence, array or tensor; None for a single value."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else None
+def run_steps_with(run: Callable[["Step", tuple[Any, ...], dict[str, Any]], Any]) -> None:
+    global _run
+    _run = run
+
+
+def _plain_item(value: Any) -> Any:
+    if isinstance(value, enum.Enum):  # Kornia's and torchvision's
+        return value.name.lower()
+    value = value.tolist() if getattr(value, "ndim", None) == 0 else value
+    if value is None or isinstance(value, (bool, str)):
+        return value
+    if hasattr(value, "__index__") and not hasattr(value, "ndim"):
+        return operator.index(value)
+    if hasattr(value, "__float__") and not hasattr(value, "ndim") and math.isfinite(value):
+        return float(value)
+    return reprlib.repr(value)  # which no field takes, so it ends up in a message
+
+
+def plain(value: Any) -> Any:
+    """As JSON and YAML can hold it: one number or word, or a flat tuple of them."""
+    value = value.tolist() if getattr(value, "ndim", 0) else value
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return tuple(map(_plain_item, value))
+    return _plain_item(value)
 
 
 class Step:
     """One step of a recipe. Steps are immutable, and check their arguments when they are built."""
 
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+    program: Program
+    is_random: bool
+    # How the fields of a sample move. They come from the options of `Compose`.
+    field_roles: Roles = {}  # noqa: RUF012
+    field_box_format = "xyxy"
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith("augfuse.") and not cls.__name__.startswith("_"):
+            STEP_CLASSES[cls.__name__] = cls
+
     def __post_init__(self) -> None:
-        self._line()
+        for name, value in self._fields().items():
+            object.__setattr__(self, name, self._plain_field(name, value))
+        object.__setattr__(self, "program", Program.of(self._program_description()))
+        object.__setattr__(self, "is_random", self._draws())
 
-    def __call__(self, *inputs: Any, **options: Any) -> Any:
-        """Runs this step as a recipe of its own."""
-        from augfuse.transforms.compose import Compose
+    def __call__(self, /, *sample: Any, **options: Any) -> Any:
+        """Augments a torch tensor, a NumPy array, a Pillow image or a DALI node, and returns the
+        same kind.
 
-        return Compose([self])(*inputs, **options)
+        Labels follow the image. Give them by keyword (`mask=`, `keypoints=`, `boxes=`, or any name
+        in `Compose(roles=)`) or with the image in one dict, and the result is a dict with the same
+        keys and `keypoints_visible` and `boxes_visible`. `(image, target)` gives a tuple.
 
-    def _arguments(self) -> Sequence[float]:
-        """The numbers that the step's function in csrc/ops/recipe/steps.cpp reads."""
-        return ()
+        ids, epoch, view: with these, a sample's draws depend only on (seed, epoch, id, view).
+            Without them, each call draws afresh.
+        layout: the image's axes, such as "NHW", if its rank does not tell.
+        """
+        return _run(self, sample, options)
 
-    def _line(self) -> str:
-        probability = self._number("p", getattr(self, "p", 1), 0, 1)
-        return line(type(self).__name__, probability, *self._arguments())
+    def to_dict(self) -> dict[str, Any]:
+        """The step as plain data for JSON or YAML, from which `augfuse.from_dict` rebuilds it."""
+        return {"format": FORMAT, "version": VERSION, **self._description()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._fields()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self, **{k: state[k] for k in self.__dataclass_fields__ if k in state})
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def _plain_field(self, name: str, value: Any) -> Any:
+        return plain(value)
+
+    def _description(self) -> dict[str, Any]:
+        fields = {k: list(v) if isinstance(v, tuple) else v for k, v in self._fields().items()}
+        return {"step": type(self).__name__, **fields}
+
+    def _program_description(self) -> dict[str, Any]:
+        return self._description()
 
     def _for_evaluation(self) -> "Step | None":
         """What remains of the step when nothing is to be random."""
         return None
 
+    def _draws(self) -> bool:
+        return self._for_evaluation() is not self
+
     def _refuse(self, name: str, wanted: str, value: Any) -> ValueError:
-        return ValueError(f"{type(self).__name__}: {name} must be {wanted}, but is {value!r}")
-
-    def _number(self, name: str, value: Any, low: float = -HUGE, high: float = HUGE) -> float:
-        is_number = hasattr(value, "__float__") and as_list(value) is None
-        if not (is_number and low <= float(value) <= high):
-            lower = "" if low == -HUGE else " above 0" if low == TINY else f" from {low:g}"
-            upper = "" if high == HUGE else f" up to {high:g}"
-            raise self._refuse(name, f"a finite number{lower}{upper}", value)
-        return float(value)
-
-    def _integer(self, name: str, value: Any, low: int, high: int) -> int:
-        if not (hasattr(value, "__index__") and as_list(value) is None and low <= value <= high):
-            raise self._refuse(name, f"a whole number from {low} to {high}", value)
-        return int(value)
-
-    def _pair(self, name: str, value: Any, low: float, high: float) -> tuple[float, float]:
-        """Two numbers; one stands for both."""
-        items = as_list(value)
-        items = [value, value] if items is None else items
-        if len(items) != 2:
-            raise self._refuse(name, "one number or two", value)
-        return self._number(name, items[0], low, high), self._number(name, items[1], low, high)
-
-    def _range(
-        self, name: str, value: Any, low: float, high: float, centre: float | None = None
-    ) -> tuple[float, float]:
-        """(least, most). One number is that much either side of `centre`, or else a fixed value."""
-        if centre is not None and as_list(value) is None:
-            spread = self._number(name, value, 0, high)
-            return max(centre - spread, low), min(centre + spread, high)
-        least, most = self._pair(name, value, low, high)
-        if least > most:
-            raise self._refuse(name, "(least, most)", value)
-        return least, most
-
-    def _size(self, name: str, value: Any) -> tuple[int, int]:
-        """(height, width); one number is a square."""
-        items = as_list(value)
-        items = [value] if items is None else items
-        if len(items) not in (1, 2):
-            raise self._refuse(name, "one side or (height, width)", value)
-        return self._integer(name, items[0], 1, MAX_SIDE), self._integer(
-            name, items[-1], 1, MAX_SIDE
-        )
-
-    def _choice(self, name: str, value: Any, choices: Sequence[str]) -> int:
-        word = str(getattr(value, "name", value)).lower()  # Kornia's enumerations too
-        if word not in choices:
-            raise self._refuse(name, f"one of {', '.join(choices)}", value)
-        return choices.index(word)
-
-
-def line(name: str, *numbers: float) -> str:
-    return " ".join([name, *(repr(float(number)).removesuffix(".0") for number in numbers)])
+        shown = reprlib.repr(value)
+        return ValueError(f"{type(self).__name__}: {name} must be {wanted}, but is {shown}")

@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from augfuse.transforms.base import HUGE, TINY, Range, Step, as_list
+from augfuse.transforms.base import Range, Step
 
 
 @dataclass(frozen=True)
 class _Sized(Step):
     size: int | Sequence[int]
-
-    def _arguments(self) -> Sequence[float]:
-        return self._size("size", self.size)
 
     def _for_evaluation(self) -> Step:
         return self
@@ -20,10 +17,6 @@ class _Sized(Step):
 @dataclass(frozen=True)
 class Resize(_Sized):
     """Resizes to (height, width). One number sets the shorter side and keeps the aspect ratio."""
-
-    def _arguments(self) -> Sequence[float]:
-        height, width = self._size("size", self.size)
-        return height, width if len(as_list(self.size) or ()) == 2 else 0
 
 
 @dataclass(frozen=True)
@@ -41,13 +34,6 @@ class RandomResizedCrop(_Sized):
 
     scale: Range = (0.08, 1.0)
     ratio: Range = (3 / 4, 4 / 3)
-
-    def _arguments(self) -> Sequence[float]:
-        return (
-            *self._size("size", self.size),
-            *self._range("scale", self.scale, TINY, 1),
-            *self._range("ratio", self.ratio, TINY, HUGE),
-        )
 
     def _for_evaluation(self) -> Step:
         return CentralResizedCrop(self.size)

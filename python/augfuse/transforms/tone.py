@@ -1,11 +1,9 @@
-"""Steps that change values. Formulas are on the scale where `max_value` is 1."""
+"""Steps that change values. Formulas are on the scale where black is 0 and white is 1."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from augfuse.transforms.base import HUGE, TINY, Range, Step, as_list
-
-MOST_BLOCKS = 1024
+from augfuse.transforms.base import Range, Step
 
 
 @dataclass(frozen=True)
@@ -17,11 +15,6 @@ class RandomGamma(Step):
     _: KW_ONLY
     p: float = 1.0
 
-    def _arguments(self) -> Sequence[float]:
-        return *self._range("gamma", self.gamma, TINY, HUGE), *self._range(
-            "gain", self.gain, 0, HUGE
-        )
-
 
 @dataclass(frozen=True)
 class RandomContrast(Step):
@@ -31,9 +24,6 @@ class RandomContrast(Step):
     _: KW_ONLY
     p: float = 1.0
 
-    def _arguments(self) -> Sequence[float]:
-        return self._range("contrast", self.contrast, 0, HUGE, centre=1)
-
 
 @dataclass(frozen=True)
 class RandomBrightness(Step):
@@ -42,9 +32,6 @@ class RandomBrightness(Step):
     brightness: float | Range = (1.0, 1.0)
     _: KW_ONLY
     p: float = 1.0
-
-    def _arguments(self) -> Sequence[float]:
-        return self._range("brightness", self.brightness, 0, 2, centre=1)
 
 
 @dataclass(frozen=True)
@@ -61,12 +48,3 @@ class RandomCutout(Step):
     fill: float = 0
     _: KW_ONLY
     p: float = 0.5
-
-    def _arguments(self) -> Sequence[float]:
-        for count in as_list(self.blocks) or [self.blocks]:
-            self._integer("blocks", count, 0, MOST_BLOCKS)
-        return (
-            *self._range("blocks", self.blocks, 0, MOST_BLOCKS),
-            *self._range("size", self.size, TINY, 1),
-            self._number("fill", self.fill),
-        )

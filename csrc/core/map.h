@@ -1,0 +1,47 @@
+// A map says where each position of a step's output lies in its input. Every kind has an inverse,
+// by which keypoints and boxes follow the pixels.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/packed_map.h"
+
+namespace augfuse {
+
+struct Map : PackedMap {
+  enum class Kind {
+    kWindow,  // a crop, perhaps mirrored: only a view, so it costs nothing
+    kShift,   // by whole pixels, with a border: padding, or a roll if the border wraps
+    kResize,  // antialiased
+    kAffine,
+    kSpline,
+  };
+
+  Kind kind = Kind::kAffine;
+  Size to;  // of the output
+  Interpolation interpolation = Interpolation::kBilinear;
+  std::vector<Knot<double>> knots;
+
+  static Map of_window(Size from, const Window& window);
+  // Moves the content `x` to the right and `y` down.
+  static Map of_shift(Size from, Size to, int x, int y, Border border);
+  static Map of_resize(Size from, Size to);
+  static Map of_affine(Size from, Size to, const Affine<double>& output_to_input);
+
+  Window window() const;  // for kWindow
+  bool mirrors() const { return kind == Kind::kWindow && affine.xx != affine.yy; }
+
+  // Where an output position samples the input.
+  Point source_of(Point output) const;
+  // The inverse, before any wrapping around. A spline that folds may leave a position no place.
+  std::optional<Point> image_of(Point input) const;
+  // Makes the output a window on what it was. For a pass; the inverse is not kept up.
+  void look_through(const Window& window);
+};
+
+Interpolation parse_interpolation(std::string_view name);
+Border parse_border(std::string_view name);
+
+}  // namespace augfuse

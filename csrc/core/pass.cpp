@@ -1,0 +1,38 @@
+#include "core/pass.h"
+
+namespace augfuse {
+
+Interpolation Pass::interpolation() const {
+  Interpolation finest = resampling ? Interpolation::kBilinear : Interpolation::kNearest;
+  for (const Map& map : maps) finest = std::max(finest, map.interpolation);
+  return finest;
+}
+
+void Pass::look_through(const Window& window) {
+  size = window.size;
+  for (PixelOp& operation : operations) {
+    operation.visit([&]<class Op>(const Op& op) {
+      if constexpr (Op::kReads & kPosition) operation = op.through(window);
+    });
+  }
+  if (resampling) {
+    resampling->x = resampling->x.then(window.x);
+    resampling->y = resampling->y.then(window.y);
+  } else if (!maps.empty()) {
+    maps.back().look_through(window);
+  } else {
+    view = view.then(window);
+  }
+}
+
+void Pass::resize(Size to) {
+  resampling = {to, {}, {}};
+  size = to;
+}
+
+void Pass::add(Map map) {
+  size = map.to;
+  maps.push_back(std::move(map));
+}
+
+}  // namespace augfuse

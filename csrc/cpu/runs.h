@@ -1,0 +1,30 @@
+// Walks a pass that `as_runs` accepts.
+#pragma once
+
+#include "core/packed_pass.h"
+
+namespace augfuse::AUGFUSE_SIMD {
+
+// The rows [top, bottom) of a pass whose operations do not read the position.
+AF_INLINE PackedPass rows_of(PackedPass pass, int top, int bottom) {
+  const Window rows{{}, {top}, {bottom - top, pass.out.size.width}};
+  pass.in = pass.in.view(rows);
+  pass.out = pass.out.view(rows);
+  return pass;
+}
+
+// Calls body(from, to, count) for each run of the band.
+template <class Body>
+void for_each_run(const PackedPass& band, Runs runs, Body body) {
+  const Image in = band.in, out = band.out;
+  const int in_size = info(in.type).size, out_size = info(out.type).size;
+  for (int plane = 0; plane < runs.planes; ++plane) {
+    for (int row = 0; row < runs.rows; ++row) {
+      body(static_cast<char*>(in.data) + (plane * in.stride_c + row * in.stride_y) * in_size,
+           static_cast<char*>(out.data) + (plane * out.stride_c + row * out.stride_y) * out_size,
+           runs.length);
+    }
+  }
+}
+
+}  // namespace augfuse::AUGFUSE_SIMD

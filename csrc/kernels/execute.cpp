@@ -1,0 +1,105 @@
+#include "kernels/execute.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cpu/parallel.h"
+#include "kernels/copy/convert.h"
+#include "kernels/copy/copy.h"
+#include "kernels/pointwise/pointwise.h"
+#include "kernels/resample/resample.h"
+#include "kernels/warp/warp.h"
+
+namespace augfuse {
+namespace {
+
+// Several tasks per thread even out samples that drew different steps.
+constexpr int kTasksPerWorker = 16;
+
+cpu::Kernel* cpu_kernel(const PackedPass& pass) {
+  switch (pass.sampling) {
+    case Sampling::kSamePixel:
+      return is_plain_copy(pass) ? AF_ACTIVE_SIMD(copy_rows) : AF_ACTIVE_SIMD(pointwise_rows);
+    case Sampling::kConvert:
+      return convert_rows;
+    case Sampling::kResize:
+      return AF_ACTIVE_SIMD(resample_rows);
+    case Sampling::kBilinear:
+    case Sampling::kNearest:
+    case Sampling::kNearestBits:
+      return AF_ACTIVE_SIMD(warp_rows);
+  }
+  __builtin_unreachable();
+}
+
+// The warp kernel also takes passes without a map, which keeps a mixed batch to one launch.
+cuda::Kernel cuda_kernel(const PackedPass& pass, bool plan_has_only_runs) {
+  switch (pass.sampling) {
+    case Sampling::kSamePixel:
+      return plan_has_only_runs ? pointwise_cuda_kernel(pass) : warp_cuda_kernel(pass);
+    case Sampling::kConvert:
+      return convert_cuda_kernel();
+    case Sampling::kResize:
+      return resample_cuda_kernel(pass);
+    case Sampling::kBilinear:
+    case Sampling::kNearest:
+    case Sampling::kNearestBits:
+      return warp_cuda_kernel(pass);
+  }
+  __builtin_unreachable();
+}
+
+// A rough guess, for deciding how many threads to wake and how to cut the work.
+double nanoseconds(const PackedPass& pass) {
+  const auto elements = [](const Image& image) {
+    return double(image.size.height) * image.size.width * image.channels;
+  };
+  if (pass.sampling == Sampling::kResize) return 0.1 * elements(pass.in) + 0.2 * elements(pass.out);
+  if (pass.sampling != Sampling::kSamePixel) return 0.4 * elements(pass.out);
+  return (pass.out.type == DType::kUInt8 ? 0.03 : 0.2) * elements(pass.out);
+}
+
+void execute_on_cpu(Threads& threads, const Plan& plan) {
+  const Tables tables = plan.tables();
+  double total = 0;
+  for (const PackedPass& pass : plan.passes) total += nanoseconds(pass);
+  const int workers = cpu::useful_workers(threads, total);
+
+  struct Band {
+    const PackedPass& pass;
+    int top, bottom;
+  };
+  std::vector<Band> bands;
+  for (const PackedPass& pass : plan.passes) {
+    const int height = pass.out.size.height;
+    const double parts = workers > 1 ? nanoseconds(pass) / total * workers * kTasksPerWorker : 1;
+    const int rows =
+        divide_up(divide_up(height, int(std::ceil(parts))), cpu::kBandRows) * cpu::kBandRows;
+    for (int top = 0; top < height; top += rows) {
+      bands.push_back({pass, top, std::min(top + rows, height)});
+    }
+  }
+  cpu::parallel_for(threads, workers, std::ssize(bands), [&](int64_t index) {
+    const Band& band = bands[index];
+    cpu_kernel(band.pass)(band.pass, tables, band.top, band.bottom);
+  });
+}
+
+void execute_on_gpu(Gpu& gpu, const Plan& plan) {
+  const bool only_runs = std::ranges::all_of(plan.passes, [](const PackedPass& pass) {
+    return as_runs(pass).length && pass.in.type == pass.out.type && is_image_type(pass.in.type);
+  });
+  std::vector<cuda::Kernel> kernels;
+  for (const PackedPass& pass : plan.passes) kernels.push_back(cuda_kernel(pass, only_runs));
+  cuda::run(gpu, plan, kernels.data());
+}
+
+}  // namespace
+
+void execute(const Device& device, const Plan& plan) {
+  if (plan.passes.empty()) return;
+  if (device.gpu) return execute_on_gpu(*device.gpu, plan);
+  execute_on_cpu(device.threads, plan);
+}
+
+}  // namespace augfuse

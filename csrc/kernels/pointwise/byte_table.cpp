@@ -1,0 +1,92 @@
+#include "kernels/pointwise/byte_table.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#include <cstring>
+
+#include "core/lanes.h"
+#include "cpu/isa.h"
+#include "cpu/prefetch.h"
+
+namespace augfuse {
+namespace {
+
+// One load and one store per eight bytes leave the load ports to the table.
+void look_up_portable(const uint8_t* table, const uint8_t* from, uint8_t* to, int64_t count) {
+  int64_t i = 0;
+  for (; i + 8 <= count; i += 8) {
+    uint64_t bytes, mapped = 0;
+    memcpy(&bytes, from + i, 8);
+    AF_UNROLL
+    for (int shift = 0; shift < 64; shift += 8) {
+      mapped |= uint64_t{table[bytes >> shift & 255]} << shift;
+    }
+    memcpy(to + i, &mapped, 8);
+  }
+  for (; i < count; ++i) to[i] = table[from[i]];
+}
+
+#ifdef __x86_64__
+constexpr int kBytesAhead = 2048;
+
+// A byte shuffle reads a 16-entry table and gives 0 for a negative index. Lowering the index by 16
+// for each row of the table therefore switches off the rows past the byte's own; rows are stored
+// as differences (XOR) from the one before, so those that stay on add up to the right entry.
+__attribute__((target("avx2"))) void look_up_avx2(const uint8_t* table, const uint8_t* from,
+                                                  uint8_t* to, int64_t count) {
+  __m256i rows[16];
+  for (int row = 0; row < 16; ++row) {
+    const auto* entries = reinterpret_cast<const __m128i*>(table) + row;
+    const __m128i previous = row % 8 ? _mm_loadu_si128(entries - 1) : _mm_setzero_si128();
+    rows[row] = _mm256_broadcastsi128_si256(_mm_loadu_si128(entries) ^ previous);
+  }
+  int64_t i = 0;
+  for (; i + 32 <= count; i += 32) {
+    const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + i));
+    __m256i index = bytes & _mm256_set1_epi8(127), low{}, high{};
+    AF_UNROLL
+    for (int row = 0; row < 8; ++row) {
+      low ^= _mm256_shuffle_epi8(rows[row], index);
+      high ^= _mm256_shuffle_epi8(rows[8 + row], index);
+      index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
+    }
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + i), _mm256_blendv_epi8(low, high, bytes));
+  }
+  look_up_portable(table, from + i, to + i, count - i);
+}
+
+__attribute__((target("avx512f,avx512bw,avx512vbmi"))) void look_up_vbmi(const uint8_t* table,
+                                                                         const uint8_t* from,
+                                                                         uint8_t* to,
+                                                                         int64_t count) {
+  __m512i quarters[4];
+  memcpy(quarters, table, sizeof quarters);
+  // The first step reaches a cache line of the output, so that no later store straddles two.
+  int64_t step = 64 - reinterpret_cast<uintptr_t>(to) % 64;
+  for (int64_t i = 0; i < count; i += step, step = 64) {
+    prefetch(from + i, kBytesAhead);
+    prefetch(to + i, kBytesAhead);
+    const __mmask64 used = ~uint64_t{0} >> (64 - lesser(step, count - i));
+    const __m512i bytes = _mm512_maskz_loadu_epi8(used, from + i);
+    const __m512i low = _mm512_permutex2var_epi8(quarters[0], bytes, quarters[1]);
+    const __m512i high = _mm512_permutex2var_epi8(quarters[2], bytes, quarters[3]);
+    _mm512_mask_storeu_epi8(to + i, used,
+                            _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), low, high));
+  }
+}
+#endif
+
+}  // namespace
+
+void look_up_bytes(const uint8_t (&table)[256], const uint8_t* from, uint8_t* to, int64_t count) {
+#ifdef __x86_64__
+  const cpu::Isa isa = cpu::active_isa();
+  if (isa == cpu::Isa::kAvx512Vbmi) return look_up_vbmi(table, from, to, count);
+  if (isa >= cpu::Isa::kAvx2) return look_up_avx2(table, from, to, count);
+#endif
+  look_up_portable(table, from, to, count);
+}
+
+}  // namespace augfuse

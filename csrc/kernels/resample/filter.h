@@ -1,0 +1,45 @@
+// The antialiasing triangle filter along one axis, in exact integers.
+#pragma once
+
+#include "core/lanes.h"
+
+namespace augfuse {
+
+// A long sum is added in parts of this many taps, which keeps float32 rounding under 1e-5.
+inline constexpr int kTapsPerPart = 128;
+
+// The input pixels [first, first + count) that make one output pixel. All have positive weight.
+// Distances are in units of 1 / (2 * output length) input pixels.
+struct Footprint {
+  int first, count;
+  int offset;  // from the output pixel's centre to that of `first`
+  int pitch, radius;
+
+  // Not normalised: divide by `total`.
+  AF_INLINE float weight(int tap) const {
+    const int distance = offset + pitch * tap;
+    return static_cast<float>(radius - (distance < 0 ? -distance : distance));
+  }
+
+  AF_INLINE float total() const {
+    const int64_t before = offset < 0 ? lesser(divide_up(-offset, pitch), count) : 0;
+    const auto sum_of_first = [&](int64_t taps) {
+      return taps * offset + pitch * (taps * (taps - 1) / 2);
+    };
+    return static_cast<float>(int64_t{count} * radius + 2 * sum_of_first(before) -
+                              sum_of_first(count));
+  }
+};
+
+// Counts from an input pixel near the centre. Distances from there are small, so they come out
+// exact even where the products that they are taken from wrap around.
+AF_INLINE Footprint footprint(int index, int input_length, int output_length) {
+  const int in = input_length, out = output_length, pitch = 2 * out, radius = 2 * greater(in, out);
+  const int near = static_cast<int>((float(index) + 0.5f) * (float(in) / float(out)));
+  const int centre = static_cast<int>((2u * index + 1) * in - uint32_t(near) * pitch);
+  const int first = greater(near - divide_up(radius - out - centre, pitch), 0);
+  const int end = lesser(near + (centre + radius + out - 1) / pitch, in);
+  return {first, end - first, (first - near) * pitch + out - centre, pitch, radius};
+}
+
+}  // namespace augfuse

@@ -1,0 +1,54 @@
+// Reads an image at a span's worth of confined positions.
+#pragma once
+
+#include "cpu/span.h"
+
+namespace augfuse::AUGFUSE_SIMD {
+
+// One bit for each vector of a span.
+using VectorSet = uint64_t;
+static_assert(kSpanVectors <= 64);
+
+class Sampler {
+ public:
+  // `cyclic` allows positions on the seam between the last pixel and the first.
+  Sampler(const Image& image, bool nearest, bool cyclic);
+
+  // Sets the positions, which must stay valid, for the calls to `sample` that follow.
+  void locate(const Floats* x, const Floats* y, int vectors);
+  // Prefetches this far from each position, where a later row is expected to sample.
+  void look_ahead(float dx, float dy);
+  int64_t bytes_ahead() const { return bytes_ahead_; }
+  // Interpolates the span's channels.
+  void sample(Span& span) const { (this->*sample_)(span); }
+
+  // For packed 8-bit RGB that needs no pixel operation: interpolates whole vectors, blends in the
+  // fill where `bordered` says, and stores them, prefetching `ahead` of each store.
+  bool reads_rgb_bytes() const;
+  void store_rgb_bytes(uint8_t* to, int64_t ahead, int vectors, VectorSet bordered,
+                       const Coverage<Floats>* coverages) const;
+
+ private:
+  template <class T, int C, class Take>
+  AF_INLINE void interpolate(int channel, int vectors, Take take) const;
+  template <class T>
+  void choose_loop();
+  template <class T, int C>
+  void sample_pairs(Span& span) const;
+  template <class T>
+  void sample_strided(Span& span) const;
+  template <class T>
+  void sample_vector(Span& span, int v) const;
+  AF_INLINE Floats on_axis(Floats position, int extent, bool mirrored) const;
+
+  Image image_;  // with positive strides, where flips made them negative
+  bool mirror_x_, mirror_y_, nearest_, cyclic_;
+  void (Sampler::*sample_)(Span&) const;
+
+  int64_t bytes_ahead_ = 0;
+  const Floats *x_, *y_;
+  Words offsets_[kSpanVectors];  // in bytes, of the top-left taps
+  Floats weight_x_[kSpanVectors], weight_y_[kSpanVectors];
+};
+
+}  // namespace augfuse::AUGFUSE_SIMD

@@ -1,0 +1,78 @@
+#include "recipe/drawing.h"
+
+#include <numeric>
+#include <utility>
+
+#include "core/error.h"
+
+namespace augfuse {
+namespace {
+
+const Node& choose(const Node& choice, double share) {
+  const std::vector<double>& weights = choice.weights;
+  double rest = share * std::accumulate(weights.begin(), weights.end(), 0.0);
+  size_t chosen = 0;
+  for (size_t i = 0; i < weights.size() && rest >= 0; rest -= weights[i++]) {
+    if (weights[i] > 0) chosen = i;
+  }
+  return choice.children[chosen];
+}
+
+struct Walker {
+  uint64_t key;
+  Levels levels;
+  DrawOptions options;
+  DrawnSample& sample;
+  bool opens_recipe = true;
+
+  void visit(const Node& node) {
+    RandomStream random(key, node.stream);
+    if (node.probability >= 1) {
+      random.skip();
+    } else if (const double chance = random.next();
+               node.probability <= (options.every_step ? 0 : chance)) {
+      opens_recipe = false;
+      return;
+    }
+    switch (node.kind) {
+      case Node::Kind::kStep:
+        return draw(node, random);
+      case Node::Kind::kChoice:
+        return visit(choose(node, random.next()));
+      case Node::Kind::kSequence:
+        for (const Node& child : node.children) visit(child);
+    }
+  }
+
+  void draw(const Node& node, RandomStream random) {
+    Note* note = options.takes_notes ? &sample.notes.emplace_back(Note{node.position}) : nullptr;
+    Draw draw(random, std::exchange(opens_recipe, false), node.step.does, levels, sample, note);
+    node.step.draw(draw);
+    if (note) note->actions_so_far = sample.actions.size();
+  }
+};
+
+}  // namespace
+
+std::vector<DrawnSample> draw_batch(const Recipe& recipe, const Identities& identities,
+                                    const Batch& images, DrawOptions options) {
+  require_image_type(images.type);
+  identities.require_samples(images.size());
+  const Levels levels = recipe.levels.resolve(images.type);
+  std::vector<DrawnSample> samples(images.size());
+  for (int64_t index = 0; index < images.size(); ++index) {
+    const Size input = images[index].first.size;
+    DrawnSample& sample = samples[index] = {index, input, input};
+    try {
+      Walker{identities.key(recipe.seed, index), levels, options, sample}.visit(recipe.root);
+      require(sample.size == recipe.output_size(input), "the recipe's size varies by draw");
+      require(sample.size.can_be_stored(), "Resize would make ", input, " into ", sample.size,
+              ", past the limit of ", kMaxSide, " pixels a side");
+    } catch (const std::invalid_argument& error) {
+      fail("sample ", index, ": ", error.what());
+    }
+  }
+  return samples;
+}
+
+}  // namespace augfuse

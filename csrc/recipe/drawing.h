@@ -1,0 +1,18 @@
+// Walks a recipe's tree for each sample, and lets the steps that it comes to draw.
+#pragma once
+
+#include "recipe/identities.h"
+#include "recipe/recipe.h"
+
+namespace augfuse {
+
+struct DrawOptions {
+  bool takes_notes = false;
+  bool every_step = false;  // as if each probability above 0 were 1
+};
+
+// Only the sizes and the type of `images` are read.
+std::vector<DrawnSample> draw_batch(const Recipe& recipe, const Identities& identities,
+                                    const Batch& images, DrawOptions options = {});
+
+}  // namespace augfuse

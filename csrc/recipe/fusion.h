@@ -1,0 +1,39 @@
+// Packs what a sample drew into as few passes as its order allows.
+#pragma once
+
+#include "core/pass.h"
+#include "recipe/drawn_sample.h"
+#include "recipe/role.h"
+
+namespace augfuse {
+
+// The passes of one field of one sample. Each reads what the one before it wrote.
+class Fusion {
+ public:
+  // `type` is the field's. A mask takes one pass whatever was drawn.
+  Fusion(const DrawnSample& sample, Role role, DType type,
+         std::vector<int>* pass_of_action = nullptr);
+
+  // Starts a new pass unless the last is only a view.
+  void cut();
+  // The last pass, seen through `window` and then resized. With a size, `cut` comes first.
+  Pass part(const Window& window, std::optional<Size> size) const;
+
+  struct Kept {
+    Pass pass;
+    DType type;  // in which it stores
+  };
+  std::vector<Kept> kept;  // the passes that write an intermediate image
+  Pass last;
+
+ private:
+  void add(const Map& map);
+  void round_to_type();
+  void resize(Pass& pass, Size size) const;
+
+  Role role_;
+  DType type_;
+  size_t rounded_operations_ = 0;  // how many the last pass had when it was rounded
+};
+
+}  // namespace augfuse

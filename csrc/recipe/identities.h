@@ -1,0 +1,20 @@
+// What tells one sample's draws from another's.
+#pragma once
+
+#include "core/tensor.h"
+
+namespace augfuse {
+
+// Each has one entry, or one per sample. Without `ids`, a sample's place in the batch stands in.
+struct Identities {
+  std::optional<std::vector<int64_t>> ids;
+  std::vector<int64_t> epochs = {0}, views = {0};
+
+  // Reads one integer, or a vector of them.
+  static void append(std::vector<int64_t>& values, const Tensor& tensor, std::string_view name);
+  void require_samples(int64_t samples) const;
+  // The key of all of a sample's random streams. Saved runs rely on it never changing.
+  uint64_t key(uint64_t seed, int64_t sample) const;
+};
+
+}  // namespace augfuse

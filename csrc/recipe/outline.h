@@ -1,0 +1,28 @@
+// Closed polygons, in pixel-centre coordinates.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/geometry.h"
+#include "core/image.h"
+
+namespace augfuse {
+
+using Outline = std::vector<Point>;
+
+// The part that lies within an image of `size`.
+Outline clipped(Outline outline, Size size);
+
+// The image of an outline, without the points that have none. For a map that bends lines, edges
+// are cut at least every `spacing` pixels, and further until they are straight to 1/50 px.
+Outline mapped(const Outline& outline, const std::function<std::optional<Point>(Point)>& map,
+               std::optional<double> spacing);
+
+// The lowest and highest coordinates; the image's corner for an empty outline.
+std::pair<Point, Point> bounds(const Outline& outline);
+
+double area(const Outline& outline);
+
+}  // namespace augfuse

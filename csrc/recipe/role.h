@@ -1,0 +1,37 @@
+// How a field of a sample follows its image.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "core/error.h"
+
+namespace augfuse {
+
+enum class Role {
+  kImage,  // through every step
+  kMask,   // by nearest, through the geometry alone
+  kMap,    // interpolated, through the geometry alone
+  kKeypoints,
+  kXyxy,  // boxes, in three formats
+  kXywh,
+  kCxcywh,
+  kVisible,  // a flag for each row of the keypoints or boxes just before it
+};
+
+// A binding takes a role as an index into these.
+inline constexpr std::array<std::string_view, 8> kRoleNames = {
+    "image", "mask", "map", "keypoints", "xyxy", "xywh", "cxcywh", "visible"};
+
+inline Role role_at(int64_t index) {
+  require(index >= 0 && index < std::ssize(kRoleNames), "there is no role ", index);
+  return static_cast<Role>(index);
+}
+
+inline bool has_pixels(Role role) { return role <= Role::kMap; }
+inline bool is_boxes(Role role) { return role >= Role::kXyxy && role <= Role::kCxcywh; }
+inline std::string_view name_of(Role role) {
+  return is_boxes(role) ? "boxes" : kRoleNames[int(role)];
+}
+
+}  // namespace augfuse

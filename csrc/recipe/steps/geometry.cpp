@@ -1,0 +1,165 @@
+// Steps that move pixels and keep the size.
+#include <cmath>
+#include <memory>
+#include <numbers>
+
+#include "kernels/warp/spline_fit.h"
+#include "recipe/step.h"
+
+namespace augfuse {
+namespace {
+
+double radians(double degrees) { return degrees * (std::numbers::pi / 180); }
+
+// The fields that every warp has.
+struct WarpFields {
+  Interpolation interpolation;
+  Border border;
+  float fill = 0;
+
+  explicit WarpFields(Fields& fields) {
+    constexpr Interpolation kInterpolations[] = {Interpolation::kBilinear, Interpolation::kNearest};
+    constexpr Border kBorders[] = {Border::kConstant, Border::kReplicate, Border::kReflect,
+                                   Border::kConstant};
+    const Field padding = fields["padding_mode"], fill_value = fields["fill_value"];
+    interpolation = kInterpolations[fields["resample"].choice({"bilinear", "nearest"})];
+    border = kBorders[padding.choice({"zeros", "border", "reflection", "fill"})];
+    if (!fill_value.is_given()) return;
+    if (border != Border::kConstant) padding.refuse("\"fill\" when fill_value is given");
+    fill = static_cast<float>(fill_value.number());
+  }
+
+  void add(Draw& draw, Map map) const {
+    map.from = draw.size();
+    map.interpolation = interpolation;
+    map.border = border;
+    map.fill = fill;
+    draw.add(std::move(map));
+  }
+};
+
+AF_STEP(RandomHorizontalFlip) {
+  return {Does::kMovePixels,
+          [](Draw& draw) { draw.look_through({{draw.size().width - 1, -1}, {}, draw.size()}); }};
+}
+
+AF_STEP(RandomVerticalFlip) {
+  return {Does::kMovePixels,
+          [](Draw& draw) { draw.look_through({{}, {draw.size().height - 1, -1}, draw.size()}); }};
+}
+
+// Four numbers are an interval for x and then one for y.
+struct IntervalByAxis {
+  Interval x;
+  std::optional<Interval> y = {};
+};
+
+IntervalByAxis read_scale(const Field& scale) {
+  constexpr Limits kLimits{1e-3, 1e3};
+  if (!scale.is_given()) return {{1, 1}};
+  if (!scale.is_list()) scale.refuse("(least, most)");
+  if (scale.count() != 4) return {scale.interval(kLimits)};
+  return {scale.part(0, 2).interval(kLimits), scale.part(2, 2).interval(kLimits)};
+}
+
+IntervalByAxis read_shear(const Field& shear) {
+  constexpr Limits kLimits{-89, 89};
+  if (!shear.is_given()) return {{0, 0}};
+  if (shear.count() != 4) return {shear.interval_about(0, kLimits)};
+  return {shear.part(0, 2).interval(kLimits), shear.part(2, 2).interval(kLimits)};
+}
+
+AF_STEP(RandomAffine) {
+  const Interval degrees = fields["degrees"].interval_about(0, {-360, 360});
+  const Field translate = fields["translate"];
+  const auto reach = translate.is_given() ? translate.pair({0, 1}) : std::array{0.0, 0.0};
+  const IntervalByAxis scale = read_scale(fields["scale"]), shear = read_shear(fields["shear"]);
+  const WarpFields warp(fields);
+
+  const auto draw_affine = [=](Draw& draw) {
+    const Size size = draw.size();
+    const double angle = radians(draw.uniform("angle", degrees));
+    const double dx =
+        draw.note("translate_x", size.width * draw.random.uniform(-reach[0], reach[0]));
+    const double dy =
+        draw.note("translate_y", size.height * draw.random.uniform(-reach[1], reach[1]));
+    const double scale_x = draw.uniform("scale_x", scale.x);
+    const double scale_y =
+        scale.y ? draw.uniform("scale_y", *scale.y) : draw.note("scale_y", scale_x);
+    const double shear_x = std::tan(radians(draw.uniform("shear_x", shear.x)));
+    const double shear_y = std::tan(radians(draw.uniform("shear_y", shear.y.value_or(Interval{}))));
+
+    const double cos = std::cos(angle), sin = std::sin(angle);
+    const double x = (size.width - 1) / 2.0, y = (size.height - 1) / 2.0;
+    const Affine<double> forward = Affine<double>{cos, -sin, x + dx, sin, cos, y + dy}
+                                       .after({scale_x, 0, 0, 0, scale_y, 0})
+                                       .after({1, 0, 0, -shear_y, 1, 0})
+                                       .after({1, -shear_x, 0, 0, 1, 0})
+                                       .after({1, 0, -x, 0, 1, -y});
+    warp.add(draw, Map::of_affine(size, size, forward.inverse()));
+  };
+  return {Does::kMovePixels, draw_affine};
+}
+
+// The corners and the centre, or a lattice, in the frame where the image's edges are -1 and 1.
+std::vector<Point> landmarks_of(std::optional<Size> lattice) {
+  if (!lattice) return {{-1, -1}, {-1, 1}, {1, -1}, {1, 1}, {0, 0}};
+  const auto [rows, cols] = *lattice;
+  std::vector<Point> points;
+  for (int i = 0; i < rows * cols; ++i) {
+    points.push_back({2.0 * (i % cols) / (cols - 1) - 1, 2.0 * (i / cols) / (rows - 1) - 1});
+  }
+  return points;
+}
+
+AF_STEP(RandomThinPlateSpline) {
+  const double scale = fields["scale"].number({0, 2});
+  const Field grid = fields["grid"];
+  const auto lattice = grid.is_given() ? std::optional(grid.size()) : std::nullopt;
+  const auto [rows, cols] = lattice.value_or(Size{2, 2});
+  if (std::min(rows, cols) < 2 || rows * cols > kMaxControlPoints) {
+    grid.refuse("at least 2x2, with at most " + std::to_string(kMaxControlPoints) + " points");
+  }
+  const WarpFields warp(fields);
+
+  // Closer landmarks move less, so that the warp does not fold.
+  const Point reach{scale * 2 / std::max(cols - 1, 2), scale * 2 / std::max(rows - 1, 2)};
+  const std::vector<Point> landmarks = landmarks_of(lattice);
+  const auto system = std::make_shared<const SplineSystem>(landmarks, 0);
+  const auto draw_spline = [=](Draw& draw) {
+    const Affine<double> to_normalized = pixels_to_normalized(draw.size());
+    const Affine<double> to_pixels = to_normalized.inverse();
+    std::vector<Point> src;
+    src.reserve(landmarks.size());
+    for (Point dst : landmarks) {
+      const double x = dst.x + reach.x * draw.random.uniform(-1, 1);
+      const double y = dst.y + reach.y * draw.random.uniform(-1, 1);
+      draw.note_row("dst", {dst.x, dst.y});
+      draw.note_row("src", {x, y});
+      src.push_back(to_pixels({x, y}));
+    }
+    if (scale != 0) warp.add(draw, system->fit(src, to_normalized, draw.size()));
+  };
+  return {Does::kMovePixels, draw_spline};
+}
+
+AF_STEP(RandomRoll) {
+  const std::array shares = fields["shift"].pair({0, 1});
+  const auto draw_roll = [=](Draw& draw) {
+    const auto shift = [&](const char* name, double share, int extent) {
+      const int most = static_cast<int>(share * extent);
+      // From half the side up, the two directions overlap; each distinct shift gets one chance.
+      const int pixels = 2 * most >= extent ? draw.random.integer(-(extent - 1) / 2, extent / 2)
+                                            : draw.random.integer(-most, most);
+      return (static_cast<int>(draw.note(name, pixels)) + extent) % extent;
+    };
+    const Size size = draw.size();
+    const int x = shift("shift_x", shares[0], size.width);
+    const int y = shift("shift_y", shares[1], size.height);
+    draw.add(Map::of_shift(size, size, x, y, Border::kWrap));
+  };
+  return {Does::kMovePixels, draw_roll};
+}
+
+}  // namespace
+}  // namespace augfuse

@@ -1,0 +1,158 @@
+"""From the arguments of a call to one native call, and from its outputs back to their form."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from augfuse.calls.fronts import front_for
+from augfuse.calls.wrappers import rewrap, unwrap
+from augfuse.fields import Canvas, Field, NativeFields, find_fields, image_name, kinds, with_names
+from augfuse.fields.search import ROW_ROLES
+from augfuse.transforms import Step
+
+NO_FIELDS = NativeFields()
+
+
+class _Call:
+    """One image, and what the call says about it."""
+
+    def __init__(self, step: Step, image: Any, options: dict[str, Any]) -> None:
+        self.step, self.front = step, front_for(image)
+        if self.front is None:
+            raise TypeError(
+                "a recipe takes a torch tensor, a NumPy array, a Pillow image or a DALI node, "
+                f"not {type(image).__name__}"
+            )
+        array, self.like = unwrap(image, "image")
+        self.image = self.front.adopt(array, "image")
+        self.layout = options["layout"]
+        if self.layout is None and kinds.torchvision_type(image) == "Video":
+            self.layout = "NTCHW"[-image.ndim :]  # it has frames, not samples
+
+        ids, epoch = options["ids"], options["epoch"]
+        if (ids is None) != (epoch is None):
+            raise ValueError(
+                "ids and epoch go together: ids alone would repeat the same draws every epoch, "
+                "and epoch alone would do nothing"
+            )
+        if ids is None:
+            self.who = self.front.fresh_identities(step.is_random)
+        else:
+            self.who = self.front.identities(ids, epoch, options["view"])
+
+    def letters(self) -> str:
+        """Empty if the layout is not known, or is wrong, which the native call will report."""
+        default = self.front.layout_of(self.image)
+        letters = self.layout or default
+        return letters if default and "HW" in letters and len(letters) == self.image.ndim else ""
+
+    def canvas(self) -> Canvas:
+        if not (letters := self.letters()):
+            return Canvas()
+        shape, y = self.image.shape, letters.index("H")
+        return Canvas((shape[y], shape[y + 1]), shape[0] if letters[0] == "N" else None)
+
+    def run(self, fields: NativeFields) -> list[list[Any]]:
+        results: list[list[Any]] = self.front.run(
+            self.step.program, self.image, fields, self.who, self.layout
+        )
+        return results
+
+    def pixels(self, outputs: list[Any], like: Any, role: str) -> Any:
+        program = self.step.program
+        results = [rewrap(output, like, role, program, None) for output in outputs]
+        return results if program.returns_list else results[0]
+
+    def has_channels_first(self, field: Field, array: Any, canvas: Canvas) -> bool:
+        """Where the rows and columns fit. If both ends do, as the field's own kind has it."""
+        if canvas.size is None or array.ndim < 3:
+            return False
+        first, last = (
+            tuple(array.shape[-2:]) == canvas.size,
+            tuple(array.shape[-3:-1]) == canvas.size,
+        )
+        if first != last:
+            return first
+        is_like_image = kinds.is_tensor(field.value) == kinds.is_tensor(self.image)
+        if is_like_image and "C" in self.letters():
+            return self.letters().endswith("CHW")
+        return kinds.is_tensor(field.value)
+
+    def output_size(self, output: Any) -> tuple[int, int]:
+        channels_first = self.step.program.channels_first
+        is_packed = self.letters().endswith("C") if channels_first is None else not channels_first
+        return (
+            (output.shape[-3], output.shape[-2])
+            if is_packed
+            else (output.shape[-2], output.shape[-1])
+        )
+
+    def on_sample(self, sample: Mapping[Any, Any], image_key: Any) -> dict[Any, Any]:
+        canvas, native, entries = self.canvas(), NativeFields(), []
+        result, fields = find_fields(sample, image_key, self.step, canvas)
+        for field in fields:
+            value, like = unwrap(field.value, field.role)
+            array = self.front.adopt(value, field.path)
+            if field.role in ROW_ROLES:
+                role = field.box_format if field.role == "boxes" else field.role
+                place = native.add(array, role, field.owner)
+                if field.visible is not None:
+                    native.add(self.front.adopt(field.visible, f"{field.path}_visible"), "visible")
+            else:
+                is_first = self.has_channels_first(field, array, canvas)
+                place = native.add(array, field.role, field.owner, is_first)
+            entries.append((field, like, place))
+
+        outputs = self.run(native)
+        result[image_key] = self.pixels(outputs[0], self.like, "image")
+        for field, like, place in entries:
+            container, key = field.place
+            if field.role not in ROW_ROLES:
+                container[key] = self.pixels(outputs[place], like, field.role)
+                continue
+            rows, flags = outputs[place]
+            size = canvas.size and self.output_size(outputs[0][0])
+            container[key] = rewrap(rows, like, field.role, self.step.program, size)
+            if field.flag_place is not None:
+                is_foreign = kinds.is_tensor(like) and not kinds.is_tensor(flags)
+                field.flag_place[0][field.flag_place[1]] = (
+                    kinds.as_tensor(flags) if is_foreign else flags
+                )
+        return result
+
+
+def _on_tuple(step: Step, items: Sequence[Any], options: dict[str, Any]) -> tuple[Any, ...]:
+    call = _Call(step, items[0], options)
+    sample = with_names(items, step.field_roles, call.canvas())
+    result = call.on_sample(sample, "image")
+    if len(items) == 2 and isinstance(items[1], Mapping):
+        return result.pop("image"), result
+    return tuple(result[name] for name in sample)
+
+
+def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """See `Step.__call__`."""
+    options = {
+        "ids": keywords.pop("ids", None),
+        "epoch": keywords.pop("epoch", None),
+        "view": keywords.pop("view", 0),
+        "layout": keywords.pop("layout", None),
+    }
+    if len(inputs) == 1 and isinstance(inputs[0], tuple) and len(inputs[0]) > 1:
+        inputs = inputs[0]
+    if len(inputs) > 1:
+        if keywords:
+            raise TypeError(f"give labels by position or by keyword, not both: {list(keywords)}")
+        return _on_tuple(step, inputs, options)
+
+    is_dict = len(inputs) == 1 and isinstance(inputs[0], Mapping)
+    labels = {name: value for name, value in keywords.items() if value is not None}
+    if not inputs and list(labels) == ["image"]:
+        inputs = (labels.pop("image"),)
+    if inputs and not is_dict and not labels:
+        call = _Call(step, inputs[0], options)
+        return call.pixels(call.run(NO_FIELDS)[0], call.like, "image")
+    sample = labels
+    if inputs:
+        sample = {**inputs[0], **labels} if is_dict else {"image": inputs[0], **labels}
+    key = image_name(sample, step.field_roles)
+    return _Call(step, sample[key], options).on_sample(sample, key)

@@ -1,0 +1,51 @@
+"""Pillow images and torchvision's types go in as arrays, and come back as what they were."""
+
+from typing import Any
+
+import numpy as np
+
+from augfuse.fields import kinds
+from augfuse.transforms.program import Program
+
+
+def _with_colours(picture: Any) -> Any:
+    """Indices into a palette, and single bits, cannot be blended."""
+    if picture.mode == "1":
+        return picture.convert("L")
+    if picture.mode in ("P", "PA"):
+        return picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    return picture
+
+
+def unwrap(value: Any, role: str) -> tuple[Any, Any]:
+    """The value as an array, and what its result is to be like."""
+    if not kinds.is_pillow(value):
+        return value, value
+    picture = value if role == "mask" else _with_colours(value)
+    return np.asarray(picture), picture
+
+
+def _as_picture(array: Any, like: Any) -> Any:
+    from PIL import Image
+
+    array = np.ascontiguousarray(array.cpu() if kinds.is_tensor(array) else array)
+    if array.dtype != np.uint8:
+        return Image.fromarray(array)
+    picture = Image.frombytes(like.mode, array.shape[1::-1], array.data)
+    if like.mode in ("P", "PA"):
+        picture.putpalette(like.palette)
+    return picture
+
+
+def rewrap(result: Any, like: Any, role: str, program: Program, canvas_size: Any) -> Any:
+    if kinds.is_pillow(like):
+        is_stacked = program.grid is not None and not program.returns_list
+        is_normalized = role == "image" and program.dtype is not None
+        return result if is_stacked or is_normalized else _as_picture(result, like)
+    if kinds.is_tensor(like) and not kinds.is_tensor(result):
+        result = kinds.as_tensor(result)
+    name = kinds.torchvision_type(like)
+    # torchvision takes the last two axes for the rows and columns.
+    if name is None or (role == "image" and program.channels_first is False):
+        return result
+    return kinds.as_torchvision(result, name, canvas_size, **kinds.torchvision_attributes(like))

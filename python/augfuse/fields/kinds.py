@@ -1,0 +1,82 @@
+"""What a value is, told without importing any framework."""
+
+import sys
+from typing import Any
+
+TORCHVISION_ROLES = {
+    "Image": "image",
+    "Video": "image",
+    "Mask": "mask",
+    "BoundingBoxes": "boxes",
+    "KeyPoints": "keypoints",
+}
+
+
+def _is_instance(value: Any, module: str, name: str) -> bool:
+    kind = getattr(sys.modules.get(module), name, None)
+    return kind is not None and isinstance(value, kind)
+
+
+def is_pillow(value: Any) -> bool:
+    return _is_instance(value, "PIL.Image", "Image")
+
+
+def is_tensor(value: Any) -> bool:
+    return _is_instance(value, "torch", "Tensor")
+
+
+def as_tensor(array: Any) -> Any:
+    return sys.modules["torch"].from_numpy(array)
+
+
+def is_node(value: Any) -> bool:
+    return _is_instance(value, "nvidia.dali.data_node", "DataNode")
+
+
+def torchvision_type(value: Any) -> str | None:
+    """The name of the value's class in `torchvision.tv_tensors`, if it has one."""
+    if not _is_instance(value, "torchvision.tv_tensors", "TVTensor"):
+        return None
+    for name in TORCHVISION_ROLES:
+        if _is_instance(value, "torchvision.tv_tensors", name):
+            return name
+    return None
+
+
+def declared_role(value: Any) -> str | None:
+    return TORCHVISION_ROLES.get(torchvision_type(value) or "")
+
+
+def as_torchvision(tensor: Any, name: str, canvas_size: Any, **attributes: Any) -> Any:
+    """The tensor as the class of `torchvision.tv_tensors` called `name`."""
+    from torchvision import tv_tensors
+
+    if TORCHVISION_ROLES[name] in ("boxes", "keypoints"):
+        attributes["canvas_size"] = tuple(canvas_size)
+    # Some constructors would add an axis.
+    result = tensor.as_subclass(getattr(tv_tensors, name))
+    for key, value in attributes.items():
+        setattr(result, key, value)
+    return result
+
+
+def torchvision_attributes(value: Any) -> dict[str, Any]:
+    """What `as_torchvision` needs to make another like it."""
+    if torchvision_type(value) != "BoundingBoxes":
+        return {}
+    return {"format": value.format, "clamping_mode": value.clamping_mode}
+
+
+def shape_of(value: Any) -> tuple[int, ...] | None:
+    """Of an array, a Pillow image or nested lists of numbers. None for anything else."""
+    if isinstance(value, (int, float)):
+        return ()
+    if isinstance(value, (list, tuple)):
+        if len(value) == 0:
+            return (0,)
+        inner = shape_of(value[0])
+        is_numbers = inner == () or (inner is not None and isinstance(value[0], (list, tuple)))
+        return (len(value), *inner) if is_numbers and inner is not None else None
+    if is_pillow(value):
+        return value.height, value.width
+    return tuple(value.shape) if isinstance(getattr(value, "ndim", None), int) else None

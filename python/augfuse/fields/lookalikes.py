@@ -1,0 +1,44 @@
+"""Tells a field that has no role, but would be wrong if it stayed behind while the image moved."""
+
+ROLE_OF_WORD = {
+    **dict.fromkeys(("box", "boxes", "bbox", "bboxes", "bndbox", "xyxy", "xywh"), "boxes"),
+    **dict.fromkeys(("mask", "masks", "seg", "segs", "segmentation", "segmentations"), "mask"),
+    **dict.fromkeys(("keypoint", "keypoints", "kps", "kpts", "landmark", "landmarks"), "keypoints"),
+    **dict.fromkeys(("polygon", "polygons"), "keypoints"),
+}
+# Beside one of these, a name is of facts about labels, as "box_labels" is, or of a text's mask.
+OTHER_WORDS = {
+    *("label", "labels", "class", "classes", "category", "categories", "id", "ids", "names"),
+    *("score", "scores", "area", "areas", "weight", "weights", "num", "count", "counts"),
+    *("visible", "visibility", "valid", "path", "paths", "file", "files", "format", "mode"),
+    *("attention", "padding", "token", "tokens", "text", "loss"),
+}
+
+
+def _words(name: str) -> list[str]:
+    """Of snake_case and camelCase alike, without digits."""
+    spaced = ""
+    for letter in name:
+        starts_word = letter.isupper() and spaced[-1:].islower()
+        spaced += (" " + letter if starts_word else letter) if letter.isalpha() else " "
+    return spaced.lower().split()
+
+
+def role_by_name(name: str) -> str | None:
+    words = _words(name)
+    roles = [ROLE_OF_WORD[word] for word in words if word in ROLE_OF_WORD]
+    return roles[-1] if roles and not any(word in OTHER_WORDS for word in words) else None
+
+
+def has_size(shape: tuple[int, ...], size: tuple[int, int]) -> bool:
+    """Whether two axes side by side are the image's height and width."""
+    return any(shape[axis : axis + 2] == size for axis in range(len(shape) - 1))
+
+
+def left_behind(path: str, reason: str, role: str) -> ValueError:
+    others = ' ("map" interpolates, and "image" takes every step)' if role == "mask" else ""
+    return ValueError(
+        f"{path!r} would not follow the image, although {reason}. Pass "
+        f'roles={{"{path}": "{role}"}} to move it{others}, or roles={{"{path}": None}} to leave it '
+        "as it is. Loader, Augment and Compose all take roles"
+    )

@@ -1,0 +1,184 @@
+"""Finds the fields that have a role, at any depth, and refuses those that lack one they need."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from augfuse.fields import kinds, lookalikes
+from augfuse.transforms import Step
+from augfuse.transforms.base import Roles
+
+DEFAULT_NAMES = ("image", "mask", "keypoints", "boxes")
+ROW_ROLES = ("keypoints", "boxes")
+Place = tuple[Any, Any]  # a dict or a list, and a key in it
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """What is known of the image. In DALI nothing is, until the pipeline runs."""
+
+    size: tuple[int, int] | None = None
+    batch: int | None = None  # its length, if the image is a batch
+
+    def fits(self, value: Any, is_stacked: bool = True) -> bool:
+        """Whether the value is an array with the image's height and width."""
+        shape = kinds.shape_of(value)
+        if shape is None or self.size is None:
+            return False
+        return lookalikes.has_size(
+            shape[1:] if self.batch is not None and is_stacked else shape, self.size
+        )
+
+
+@dataclass
+class Field:
+    """One array that moves."""
+
+    path: str  # its keys joined by dots, without the indices of any lists
+    role: str
+    value: Any
+    place: Place  # in the copy of the sample that `find_fields` returns
+    owner: int  # the one sample of a batch that it belongs to, or -1
+    is_listed: bool  # it lies in a list, so its path may have any number of arrays
+    visible: Any = None  # for keypoints and boxes: the sample's own flags, and the place for ours
+    flag_place: Place | None = None
+    box_format: str = "xyxy"
+
+
+def image_name(sample: Mapping[Any, Any], roles: Roles) -> Any:
+    """The key of the image whose size the draws are for."""
+    if "image" in sample and roles.get("image", "image") == "image":
+        return "image"
+    for name, value in sample.items():
+        if roles.get(name, kinds.declared_role(value)) == "image":
+            return name
+    raise ValueError(f'the sample has no "image"; its keys are {list(sample)}')
+
+
+def with_names(items: Sequence[Any], roles: Roles, canvas: Canvas) -> dict[Any, Any]:
+    """`(image, target)`, or a longer tuple, as a dict in the same order."""
+    if len(items) == 2 and isinstance(items[1], Mapping):
+        if "image" in items[1]:
+            raise ValueError('in (image, target), the target cannot have an "image" too')
+        return {"image": items[0], **items[1]}
+    sample = {"image": items[0]}
+    for index in range(1, len(items)):
+        name, value = "label" if index == 1 else f"field{index}", items[index]
+        role = kinds.declared_role(value)
+        if index == 1 and role is None and (kinds.is_pillow(value) or canvas.fits(value)):
+            role = "mask"
+        sample[role if role and role not in sample and name not in roles else name] = value
+    return sample
+
+
+class _Search:
+    def __init__(self, step: Step, canvas: Canvas) -> None:
+        self.step, self.roles, self.canvas = step, step.field_roles, canvas
+        self.found: list[Field] = []
+
+    def in_dict(self, given: Mapping[Any, Any], prefix: str, owner: int, is_listed: bool) -> Any:
+        copy = dict(given)
+        for key, value in given.items():
+            first = len(self.found)
+            self.at((copy, key), value, f"{prefix}{key}", owner, is_listed)
+            own = [field for field in self.found[first:] if field.path == f"{prefix}{key}"]
+            if own and own[0].role in ROW_ROLES:
+                _add_flags(own, copy, key)
+        return copy
+
+    def at(self, place: Place, value: Any, path: str, owner: int, is_listed: bool) -> None:
+        role = self.roles.get(
+            path, kinds.declared_role(value) or (path if path in DEFAULT_NAMES else "")
+        )
+        if role is None or value is None:
+            return
+        first = len(self.found)
+        if isinstance(value, (list, tuple)) and self.holds_several(value, role, owner):
+            copy: Any = list(value)
+            is_by_sample = owner < 0 and self.canvas.batch is not None
+            for index, item in enumerate(value):
+                self.at((copy, index), item, path, index if is_by_sample else owner, True)
+            if is_by_sample and len(self.found) > first and len(value) != self.canvas.batch:
+                raise ValueError(f"{path} is a list of {len(value)} for {self.canvas.batch} images")
+        elif role:
+            return self.found.append(self.field(path, role, value, place, owner, is_listed))
+        else:
+            self.require_harmless(value, path, owner)
+            if not isinstance(value, Mapping):
+                return
+            copy = self.in_dict(value, f"{path}.", owner, is_listed)
+        if len(self.found) > first:
+            place[0][place[1]] = copy
+
+    def holds_several(self, items: Sequence[Any], role: str, owner: int) -> bool:
+        """Whether a list is of separate fields, rather than of the rows of one array."""
+        if role not in ROW_ROLES:
+            return kinds.shape_of(items) is None or (bool(role) and len(items) == 0)
+        if len(items) == 0:
+            return False
+        inner = kinds.shape_of(items[0]) or ()
+        is_table = len(inner) > 1 or inner == (0,)
+        is_by_sample = owner < 0 and self.canvas.batch is not None
+        return is_table and (is_by_sample or not isinstance(items[0], (list, tuple)))
+
+    def field(
+        self, path: str, role: str, value: Any, place: Place, owner: int, is_listed: bool
+    ) -> Field:
+        if isinstance(value, (Mapping, str)):
+            raise ValueError(f"{path!r} has the role {role!r}, but is a {type(value).__name__}")
+        field = Field(
+            path, role, value, place, owner, is_listed, box_format=self.step.field_box_format
+        )
+        if kinds.declared_role(value) == "boxes":
+            field.box_format = value.format.name.lower()
+            if field.box_format not in ("xyxy", "xywh", "cxcywh"):
+                raise ValueError(f"{path!r} holds rotated boxes; give their corners as keypoints")
+        size = self.canvas.size
+        if kinds.declared_role(value) in ROW_ROLES and size and tuple(value.canvas_size) != size:
+            raise ValueError(
+                f"{path!r} is for a canvas of {value.canvas_size}, but the image is {size}"
+            )
+        return field
+
+    def require_harmless(self, value: Any, path: str, owner: int) -> None:
+        is_scalar = isinstance(value, str) or kinds.shape_of(value) == ()
+        if is_scalar or not self.step.program.moves_pixels:
+            return
+        role = lookalikes.role_by_name(path.split(".")[-1])
+        if role and not any(name.startswith(f"{path}.") for name in self.roles):
+            raise lookalikes.left_behind(path, "its name is a label's", role)
+        if self.canvas.fits(value, is_stacked=owner < 0):
+            raise lookalikes.left_behind(path, "it has the image's height and width", "mask")
+        if kinds.is_node(value) and not path.endswith("_visible"):
+            raise lookalikes.left_behind(path, "a DALI node could hold anything", "mask")
+
+
+def _add_flags(fields: list[Field], parent: dict[Any, Any], key: Any) -> None:
+    """Pairs keypoints or boxes with the `_visible` beside them, which has the same form."""
+    name = f"{key}_visible"
+    given = parent.get(name)
+    if fields[0].place[0] is parent:
+        fields[0].visible, fields[0].flag_place = given, (parent, name)
+        return
+    tables = parent[key]
+    if given is not None and len(given) != len(tables):
+        raise ValueError(f"{name} must have one flag for each row of {key}")
+    flags = parent[name] = [None] * len(tables)
+    for field in fields:
+        if field.place[0] is tables:
+            index = field.place[1]
+            field.visible, field.flag_place = (
+                None if given is None else given[index],
+                (flags, index),
+            )
+
+
+def find_fields(
+    sample: Mapping[Any, Any], image: Any, step: Step, canvas: Canvas
+) -> tuple[dict[Any, Any], list[Field]]:
+    """A copy of the sample, and its fields with a role, but for the image at the key `image`.
+
+    Only the dicts and lists that lead to such a field are copied.
+    """
+    search = _Search(step, canvas)
+    return search.in_dict({**sample, image: None}, "", -1, False), search.found
