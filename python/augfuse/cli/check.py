@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from augfuse import _install, sources
+from augfuse.formats import IMAGE_SUFFIXES
 from augfuse.loader import BadSample, Loader
-from augfuse.sources.base import folders_with_files
-from augfuse.sources.folders import IMAGE_SUFFIXES
 from augfuse.sources.video import VIDEO_SUFFIXES
+from augfuse.sources.walking import Walk
 from augfuse.transforms import Resize
 
 CLIP_FRAMES = 8
@@ -22,7 +22,7 @@ def open_source(path: Path, **options: Any) -> sources.Source:
 
     def holds(suffixes: tuple[str, ...]) -> bool:
         return path.suffix.lower() in suffixes or (
-            path.is_dir() and any(folders_with_files(str(path), suffixes))
+            path.is_dir() and any(Walk([str(path)], suffixes).files)
         )
 
     if not path.exists():

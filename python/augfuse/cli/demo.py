@@ -1,6 +1,7 @@
 """`augfuse demo`: JPEGs through one DALI pipeline, with our operators and with PythonFunction."""
 
 import os
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,13 +10,14 @@ from typing import Any
 import numpy as np
 
 import augfuse.dali
-from augfuse import _install, _native
+from augfuse import _install, _native, formats
 from augfuse.cli import python_operators, sheet
+from augfuse.transforms import Normalize
 
 from nvidia.dali import Pipeline, fn, types  # isort: skip (augfuse.dali reports a missing DALI)
+from PIL import Image  # isort: skip (`sheet` reports a missing Pillow)
 
 PHOTOS = Path(augfuse.__file__).with_name("photos")
-SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 SKIPPED = (".", "augfuse-demo.")  # hidden files, and the sheet of an earlier run
 BATCH, MOST_FILES, SHEET_ROWS, TILE = 16, 64, 6, (224, 224)
 MEAN, STD = [123.7, 116.3, 103.5], [58.4, 57.1, 57.4]
@@ -79,11 +81,26 @@ def find_images(folder: Path) -> list[Path]:
     files = sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(SKIPPED) and path.is_file()
+        if path.suffix.lower() in formats.IMAGE_SUFFIXES
+        and not path.name.startswith(SKIPPED)
+        and path.is_file()
     )
     if not files:
-        raise ValueError(f"{folder} holds no images ({', '.join(sorted(SUFFIXES))})")
+        raise ValueError(f"{folder} holds no images ({', '.join(formats.IMAGE_SUFFIXES)})")
     return files
+
+
+def fit_for_dali(path: Path, copy: Path) -> Path:
+    """The file itself if DALI is known to decode it rightly, and else a PNG `copy` of it."""
+    data = path.read_bytes()
+    try:
+        if formats.read_header(data).suits_dali(channels=3):
+            return path
+        pixels = formats.read_image(data, channels=3)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    Image.fromarray(Normalize(0, 1, dtype="uint8")(pixels, ids=0, epoch=0)).save(copy)
+    return copy
 
 
 def first_batch(pipeline: Pipeline) -> list[list[Any]]:
@@ -98,7 +115,12 @@ def first_batch(pipeline: Pipeline) -> list[list[Any]]:
 def run(folder: Path | None, output: Path) -> None:
     files = find_images(folder or PHOTOS)
     sheet.require_writable(output, files)
-    files = files[:MOST_FILES]
+    with tempfile.TemporaryDirectory() as scratch:
+        fit = [fit_for_dali(x, Path(scratch, f"{i}.png")) for i, x in enumerate(files[:MOST_FILES])]
+        compare(fit, folder, output)
+
+
+def compare(files: list[Path], folder: Path | None, output: Path) -> None:
     on_gpu = _install.gpu_is_usable()
     where = "the GPU" if on_gpu else f"the CPU ({_native.active_isa()})"
     print(f"{len(files)} images on {where}: decode, spline, gamma, whole and 2x2 tiles, normalise")

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from augfuse import formats
 from augfuse.cli import sheet
 from augfuse.transforms import Compose, Step, standard_recipe
 from augfuse.transforms.compose import as_recipe
-
-from PIL import Image, ImageOps  # isort: skip (`sheet` reports a missing Pillow)
 
 COLUMNS = 5
 
@@ -35,13 +34,10 @@ def load_recipe(reference: str) -> Compose:
 
 
 def read_image(path: Path) -> Any:
-    with Image.open(path) as opened:
-        upright = ImageOps.exif_transpose(opened)
-    if upright.mode.startswith("I"):
-        return np.asarray(upright).astype(np.uint16)[..., None].repeat(3, -1)
-    if upright.mode == "F":
-        return np.asarray(upright)[..., None].repeat(3, -1)
-    return np.asarray(upright.convert("RGB"))
+    try:
+        return formats.read_image(path.read_bytes(), channels=3)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
 
 
 def run(image: Path, recipe: str | None, output: Path, count: int, epoch: int) -> None:

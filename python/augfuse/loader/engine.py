@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from augfuse import formats
 from augfuse.loader.graph import Graph
 from augfuse.loader.order import Rows
 from augfuse.loader.reading import Batch, Reader
@@ -72,6 +73,16 @@ def _cause(error: Exception) -> str:
     return re.sub(r" of sample 0|sample 0: ", "", " ".join(text.split()))
 
 
+def _why_undecodable(sample: Sample, cause: str) -> str:
+    """DALI fails alike on damage and on what it lacks, so the format's library tells which."""
+    try:
+        for data in () if sample.kind == "video" else sample.image:
+            formats.decode(data)
+    except ValueError as error:
+        return str(error)
+    return f"it cannot be decoded by DALI ({cause})"
+
+
 class Engine:
     def __init__(
         self,
@@ -106,7 +117,7 @@ class Engine:
             index, cause = int(rows.ids[0]), _cause(error)
             if "decoders." not in str(error).partition("which")[0]:
                 return self._reader.bad(index, cause)
-            fault = self._reader.bad(index, f"it cannot be decoded; it may be damaged ({cause})")
+            fault = self._reader.bad(index, _why_undecodable(sample, cause))
             if self._reader.is_fixed:
                 self._undecodable[index] = fault
             return fault

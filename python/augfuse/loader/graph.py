@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,10 +40,7 @@ class Graph:
             feeds["video"] = [np.frombuffer(data, np.uint8) for data, _ in images]
             feeds["frames"] = [np.array(frames, np.int32) for _, frames in images]
         else:
-            for frame in range(self.format.frames):
-                feeds[f"encoded{frame}"] = [
-                    np.frombuffer(parts[frame], np.uint8) for parts in images
-                ]
+            feeds.update(self._file_feeds(samples))
         for name in self._spatial():
             feeds[name] = [sample.fields[name] for sample in samples]
         if self.format.is_resized and self._spatial():
@@ -54,27 +52,47 @@ class Graph:
             ]
         return feeds
 
+    def _file_feeds(self, samples: list[Sample]) -> dict[str, Any]:
+        """Each row has files for DALI or the pixels that a library decoded, and an empty other."""
+        no_file = np.empty(0, np.uint8)
+        no_pixels = np.empty((0,) * (3 + self.format.is_video), self.format.dtype)
+        feeds: dict[str, Any] = {
+            "is_decoded": np.array([sample.is_decoded for sample in samples]),
+            "pixels": [sample.image if sample.is_decoded else no_pixels for sample in samples],
+        }
+        for frame in range(self.format.frames):
+            feeds[f"encoded{frame}"] = [
+                no_file if sample.is_decoded else np.frombuffer(sample.image[frame], np.uint8)
+                for sample in samples
+            ]
+        return feeds
+
     def _decode(self, nodes: dict[str, Any], on_gpu: bool) -> Any:
-        if "pixels" in nodes:
+        if self.format.kind in ("pixels", "clip"):
             return nodes["pixels"].gpu() if on_gpu else nodes["pixels"]
         device, dtype = "mixed" if on_gpu else "cpu", self.format.dtype
-        if "video" in nodes:
-            decoded = "uint8"
-            images = fn.decoders.video(nodes["video"], frames=nodes["frames"], device=device)
-        else:
-            decoded = dtype if dtype in DALI_TYPES else "uint16"
-            colours = types.GRAY if self.channels == 1 else types.RGB
-            frames = [
-                fn.decoders.image(
-                    nodes[f"encoded{frame}"],
-                    device=device,
-                    output_type=colours,
-                    dtype=DALI_TYPES[decoded],
-                )
-                for frame in range(self.format.frames)
-            ]
-            images = fn.stack(*frames, axis_name="F") if self.format.is_video else frames[0]
-        return images if decoded == dtype else Normalize(0, 1, dtype=dtype)(images)
+        if self.format.kind == "video":
+            clips = fn.decoders.video(nodes["video"], frames=nodes["frames"], device=device)
+            return clips if dtype == "uint8" else Normalize(0, 1, dtype=dtype)(clips)
+
+        # These are the operators behind DALI's `if`. They pass samples on without a copy.
+        split = partial(fn._conditional.split, predicate=nodes["is_decoded"])
+        merge = partial(fn._conditional.merge, predicate=nodes["is_decoded"])
+        frames = [
+            fn.decoders.image(
+                split(nodes[f"encoded{frame}"])[1],
+                device=device,
+                output_type=types.GRAY if self.channels == 1 else types.RGB,
+                dtype=DALI_TYPES.get(dtype, types.UINT16),
+            )
+            for frame in range(self.format.frames)
+        ]
+        images = fn.stack(*frames, axis_name="F") if self.format.is_video else frames[0]
+        if dtype not in DALI_TYPES:
+            who = {key: split(nodes[key])[1] for key in ("ids", "epoch", "view")}
+            images = Normalize(0, 1, dtype=dtype)(images, **who)
+        pixels = split(nodes["pixels"])[0]
+        return merge(pixels.gpu() if on_gpu else pixels, images)
 
     def build(
         self,

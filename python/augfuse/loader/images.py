@@ -1,72 +1,124 @@
-"""Reads an encoded image's header, and turns other kinds of image into arrays."""
+"""Turns each kind of image and mask into what the pipeline is fed: files for DALI, or arrays."""
 
-import io
-from typing import Any
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
 
-MAX_PIXELS, MAX_SIDE = 80_000_000, 32768
-DALI_FORMATS = {"JPEG", "MPO", "PNG", "BMP", "TIFF", "WEBP", "PPM", "JPEG2000"}
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM", "JPEG2000", "GIF", "AVIF")
-BITS_PER_SAMPLE = 258
-JPEG2000_START, JPEG2000_DEPTH_OFFSET = b"\xff\x4f\xff\x51", 42
-JPEG_END = b"\xff\xd9"
-TOO_LARGE = f"past the limit of {MAX_PIXELS:,} pixels and {MAX_SIDE} a side"
+from augfuse import formats
+from augfuse.formats import UPRIGHT, Raster
+from augfuse.loader.exif import Exif, to_apply
+from augfuse.sources.base import read_file
+from augfuse.sources.video import Clip
+from augfuse.transforms import Normalize
 
-
-def open_image(data: bytes) -> Image.Image:
-    """Reads the header alone, and refuses an image that is too large."""
-    Image.init()
-    try:
-        image = Image.open(
-            io.BytesIO(data), formats=[name for name in FORMATS if name in Image.OPEN]
-        )
-    except Image.DecompressionBombError:
-        raise ValueError(f"its header gives a size {TOO_LARGE}") from None
-    except UnidentifiedImageError:
-        start = f"it starts with {data[:16]!r}" if data else "it is empty"
-        raise ValueError(f"it is not an image, or its header is damaged: {start}") from None
-    if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
-        raise ValueError(f"it is {image.width}x{image.height}, {TOO_LARGE}")
-    return image
+DALI_CHANNELS = (1, 3)
 
 
-def _is_deep(image: Any, data: bytes) -> bool:
-    """Pillow shows 16-bit colour as 8-bit, so its mode does not tell."""
-    if image.format == "JPEG2000":
-        depth = data.find(JPEG2000_START) + JPEG2000_DEPTH_OFFSET
-        return data[depth] & 0x7F >= 8  # the bits of the first component, less one
-    if image.format == "TIFF":
-        return bool(max(image.tag_v2.get(BITS_PER_SAMPLE, (1,))) > 8)
-    if image.format == "PPM" and image.tile[0].codec_name != "raw" and image.mode != "1":
-        return bool(image.tile[0].args[-1] > 255)
-    return image.mode.startswith("I") or (image.format == "PNG" and ";16" in str(image.tile))
+class Picture(NamedTuple):
+    """An image or a clip. `Sample` explains the first three fields."""
+
+    kind: str
+    image: Any
+    dtype: str
+    orientations: Sequence[int] = ()  # that its files state, whether or not they were applied
 
 
-def inspect_encoded(data: bytes, channels: int) -> tuple[Any, str]:
-    """What to hand to DALI, as bytes or as pixels if they are floats, and its element type."""
-    image = open_image(data)
-    if image.mode == "F" or (image.mode == "I" and image.format == "TIFF"):
-        pixels = from_pillow(image, channels)
-        return pixels, pixels.dtype.name
-    if image.format not in DALI_FORMATS:
-        plain = io.BytesIO()
-        ImageOps.exif_transpose(image).convert("RGB").save(plain, "PPM")
-        return plain.getvalue(), "uint8"
-    if image.format == "JPEG" and JPEG_END not in data[-64:]:
-        image.load()  # a GPU's decoder might pad a truncated file without a word
-    return data, "uint16" if _is_deep(image, data) else "uint8"
+def as_bytes(value: Any) -> bytes | None:
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return bytes(value)
+    if getattr(value, "ndim", None) == 1 and str(value.dtype).endswith("uint8"):
+        return as_array(value).tobytes()
+    return None
 
 
-def from_pillow(image: Image.Image, channels: int) -> NDArray[Any]:
-    image = ImageOps.exif_transpose(image)
-    if image.mode == "F" or image.mode.startswith("I"):
-        pixels = np.asarray(image)
-        fits = image.mode != "F" and pixels.min() >= 0 and pixels.max() <= 65535
-        return pixels.astype(np.uint16) if fits else pixels
-    return np.asarray(image.convert({1: "L", 4: "RGBA"}.get(channels, "RGB")))
+def files_of(image: Any) -> list[bytes]:
+    """The file of an encoded image, or those of a clip's frames. Other kinds have none."""
+    parts = image if isinstance(image, (list, tuple)) else [image]
+    return [data for data in map(as_bytes, parts) if data is not None]
+
+
+def read_image(image: Any, channels: int, on_gpu: bool, exif: Exif) -> Picture:
+    if files := files_of(image):
+        return _from_files(files, isinstance(image, (list, tuple)), channels, exif)
+    if isinstance(image, (str, os.PathLike)):
+        raise ValueError(f"its image is the path {image!r}; give the file's bytes instead")
+    orientation = UPRIGHT
+    if isinstance(image, Clip):
+        if image.suits_dali(on_gpu, channels):
+            return Picture("video", (read_file(image.video.path), image.frames), "uint8")
+        orientation = image.video.orientation
+        image = image.decode(channels, to_apply(orientation, exif))
+    elif formats.is_pillow_image(image):
+        raster, orientation = formats.from_pillow(image)
+        image = _narrowed(raster).turned(to_apply(orientation, exif)).as_image(channels)
+    pixels = channels_last(image, channels)
+    kind = "pixels" if pixels.ndim == 3 else "clip"
+    return Picture(kind, pixels, pixels.dtype.name, [orientation])
+
+
+def _narrowed(raster: Raster) -> Raster:
+    """Pillow holds some 16-bit images in 32-bit integers."""
+    samples = raster.samples
+    if samples.dtype == np.int32 and samples.min() >= 0 and samples.max() <= 65535:
+        return Raster.usual(samples.astype(np.uint16))
+    return raster
+
+
+def _from_files(files: list[bytes], is_clip: bool, channels: int, exif: Exif) -> Picture:
+    kind = "frames" if is_clip else "encoded"
+    headers = list(map(formats.read_header, files))
+    stated = [header.orientation for header in headers]
+    applied = [to_apply(orientation, exif) for orientation in stated]
+    dtype = _deepest({header.dtype for header in headers})
+    if applied == stated and all(header.suits_dali(channels) for header in headers):
+        return Picture(kind, files, dtype, stated)
+
+    frames = [
+        converted(formats.decode(data).turned(orientation).as_image(channels), dtype)
+        for data, orientation in zip(files, applied, strict=True)
+    ]
+    if len(sizes := {frame.shape[:2] for frame in frames}) > 1:
+        raise ValueError(f"its frames differ in size: {sorted(sizes)}")
+    if channels not in DALI_CHANNELS:
+        kind = "clip" if is_clip else "pixels"
+    pixels = np.stack(frames) if is_clip else frames[0]
+    return Picture(kind, np.ascontiguousarray(pixels), dtype, stated)
+
+
+def _deepest(dtypes: set[str]) -> str:
+    if len(dtypes) == 1:
+        return dtypes.pop()
+    return "uint16" if dtypes == {"uint8", "uint16"} else "float32"
+
+
+def converted(pixels: NDArray[Any], dtype: str) -> NDArray[Any]:
+    """HWC or THWC pixels in another type, from white to white."""
+    if pixels.dtype == dtype:
+        return pixels
+    layout = "THWC" if pixels.ndim == 4 else "HWC"
+    result: NDArray[Any] = Normalize(0, 1, dtype=dtype)(pixels, ids=0, epoch=0, layout=layout)
+    return result
+
+
+def read_mask(mask: Any, image_rank: int, exif: Exif) -> tuple[NDArray[Any], int]:
+    """The mask, with any channels last, and the orientation that it states."""
+    if (data := as_bytes(mask)) is not None:
+        orientation = formats.read_header(data).orientation
+        raster = formats.decode(data)
+    elif formats.is_pillow_image(mask):
+        raster, orientation = formats.from_pillow(mask)
+    else:
+        array = as_array(mask)
+        is_tensor = hasattr(mask, "detach")
+        if is_tensor and array.ndim == image_rank and array.shape[-3] < array.shape[-1]:
+            array = np.moveaxis(array, -3, -1)
+        if array.dtype == bool:  # if it came from Pillow, true is the byte 255
+            array = array.view(np.uint8) != 0
+        return np.ascontiguousarray(array), UPRIGHT
+    return raster.turned(to_apply(orientation, exif)).as_mask(), orientation
 
 
 def as_array(value: Any) -> NDArray[Any]:

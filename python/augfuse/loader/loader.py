@@ -10,6 +10,7 @@ from typing import Any, Literal
 from augfuse.loader import placement, seeding, workers
 from augfuse.loader.cache import cached
 from augfuse.loader.delivery import Delivery
+from augfuse.loader.exif import EXIF_CHOICES, Exif
 from augfuse.loader.frameworks import FRAMEWORKS
 from augfuse.loader.order import Order
 from augfuse.loader.position import Position
@@ -40,7 +41,9 @@ class Loader:
     rank, world_size, device: from the environment unless given. Rows that keep ranks in step or
         stand in for a skipped file are real samples with "valid" false.
     dtype: of the decoded pixels; by default that of the first sample. channels: 1 or 3, or as many
-        as arrays have.
+        as arrays and multi-band files have.
+    exif: files are turned upright, and a turned image whose labels carry no such tag is an error.
+        "apply" takes such labels to fit the upright image; "ignore" leaves every file as stored.
     num_threads: for decoding and the recipe. num_workers: processes for a dataset of your own.
     cache: a folder in which to keep decoded pixels, after any opening `Resize`. A dataset of your
         own also needs a `cache_key`, which you change whenever its samples change.
@@ -64,6 +67,7 @@ class Loader:
         device: Any = None,
         dtype: Any = None,
         channels: int = 3,
+        exif: Exif = None,
         num_threads: int | None = None,
         num_workers: int = 0,
         cache: str | os.PathLike[str] | None = None,
@@ -79,6 +83,7 @@ class Loader:
                 "source is a path; wrap it in one of augfuse.sources",
             ),
             (on_error not in ("raise", "skip"), 'on_error must be "raise" or "skip"'),
+            (exif not in EXIF_CHOICES, 'exif must be None, "apply" or "ignore"'),
             (framework not in FRAMEWORKS, 'framework must be "torch", "paddle" or "numpy"'),
             (
                 dtype is not None and dtype_name(dtype) not in HOLDS,
@@ -141,7 +146,7 @@ class Loader:
             "num_threads", placement.find_threads() if num_threads is None else num_threads, 1
         )
         self._producer = Producer(
-            reader=Reader(source, channels, gpu is not None),
+            reader=Reader(source, channels, gpu is not None, exif),
             make_graph=self._delivery.graph,
             make_pool=self._make_pool_for(_whole("num_workers", num_workers, 0), threads),
             dtype=None if dtype is None else dtype_name(dtype),

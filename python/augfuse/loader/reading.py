@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from augfuse.loader import seeding, workers
+from augfuse.loader.exif import AmbiguousOrientation, Exif
 from augfuse.loader.order import Rows
 from augfuse.loader.samples import BadSample, Sample, to_sample
 from augfuse.sources import Source
@@ -18,12 +19,19 @@ from augfuse.sources import Source
 BATCHES_AHEAD = 2
 
 Loaded = Sample | BadSample
+Taken = Sample | str | AmbiguousOrientation  # from a stream, before it has an id
 
 
 @dataclass
 class Batch:
     rows: Rows
     samples: list[Loaded]
+
+    def __post_init__(self) -> None:
+        """Faults come back from workers as values, so this is the first place to raise one."""
+        for sample in self.samples:
+            if isinstance(sample, BadSample) and not sample.is_skippable:
+                raise sample
 
 
 def is_iterable(dataset: Any) -> bool:
@@ -52,8 +60,8 @@ def name_of(dataset: Any, index: int) -> str:
 class Reader:
     """The part that runs in a worker."""
 
-    def __init__(self, dataset: Any, channels: int, on_gpu: bool) -> None:
-        self.dataset, self._channels, self._on_gpu = dataset, channels, on_gpu
+    def __init__(self, dataset: Any, channels: int, on_gpu: bool, exif: Exif = None) -> None:
+        self.dataset, self._channels, self._on_gpu, self.exif = dataset, channels, on_gpu, exif
         self._stream: Iterator[Any] | None = None
         self.is_fixed = isinstance(dataset, Source)  # an id always gives the same bytes
 
@@ -61,15 +69,17 @@ class Reader:
         return name_of(self.dataset, index)
 
     def bad(self, index: int, error: Any) -> BadSample:
-        is_ours = isinstance(error, (str, OSError)) or type(error) is ValueError
+        is_ambiguous = isinstance(error, AmbiguousOrientation)
+        is_ours = is_ambiguous or isinstance(error, (str, OSError)) or type(error) is ValueError
         failure = BadSample(f"{self.name(index)}: {error if is_ours else repr(error)}")
+        failure.is_skippable = not is_ambiguous
         if not is_ours:  # a note, unlike a cause, survives the way back from a worker
             failure.add_note("".join(traceback.format_exception(error)))
         return failure
 
     def load(self, index: int) -> Loaded:
         try:
-            return to_sample(self.dataset[index], self._channels, self._on_gpu)
+            return to_sample(self.dataset[index], self._channels, self._on_gpu, self.exif)
         except (ImportError, MemoryError):
             raise
         except Exception as error:
@@ -81,13 +91,15 @@ class Reader:
         with contextlib.nullcontext() if seed is None else seeding.seeded(seed):
             return list(map(self.load, ids))
 
-    def take(self, count: int) -> list[Sample | str]:
+    def take(self, count: int) -> list[Taken]:
         """The next items of an iterable dataset, or what is wrong with each."""
         self._stream = self._stream or iter(self.dataset)
-        taken: list[Sample | str] = []
+        taken: list[Taken] = []
         for item in itertools.islice(self._stream, count):
             try:
-                taken.append(to_sample(item, self._channels, self._on_gpu))
+                taken.append(to_sample(item, self._channels, self._on_gpu, self.exif))
+            except AmbiguousOrientation as error:
+                taken.append(error)
             except (ValueError, OSError, TypeError) as error:
                 taken.append(str(error))
         return taken
@@ -118,7 +130,7 @@ def read_steps(pool: workers.Inline, steps: Iterable[tuple[Rows, int]]) -> Itera
         yield collect()
 
 
-def _stream(pool: workers.Inline, chunk: int) -> Iterator[Sample | str]:
+def _stream(pool: workers.Inline, chunk: int) -> Iterator[Taken]:
     pending = deque((worker, pool.submit(worker, "take", chunk)) for worker in range(pool.count))
     while pending:
         worker, result = pending.popleft()
@@ -134,5 +146,7 @@ def read_stream(
     numbered = zip(_stream(pool, batch_size), ids, strict=False)
     while taken := list(itertools.islice(numbered, batch_size)):
         if len(taken) == batch_size or not drop_last:
-            samples = [reader.bad(i, item) if isinstance(item, str) else item for item, i in taken]
+            samples = [
+                item if isinstance(item, Sample) else reader.bad(i, item) for item, i in taken
+            ]
             yield Batch(Rows.of([i for _, i in taken]), samples)

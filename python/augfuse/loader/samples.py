@@ -1,21 +1,19 @@
 """One sample, from whatever a dataset yields to what the pipeline is fed."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
 
+from augfuse.formats import UPRIGHT, is_pillow_image
 from augfuse.loader import images
-from augfuse.sources.base import read_file
-from augfuse.sources.video import Clip
-from augfuse.transforms import Normalize
+from augfuse.loader.exif import Exif, require_unambiguous
 from augfuse.transforms.labels import ROW_COLUMNS, SPATIAL
 
 RESERVED = ("id", "valid", "keypoints_visible", "boxes_visible")
 VIDEO_KINDS = ("frames", "video", "clip")
+ARRAYS_AND_FILES = ({"pixels", "encoded"}, {"clip", "frames"})
 TORCHVISION_TYPES = {"Mask": "mask", "BoundingBoxes": "boxes", "KeyPoints": "keypoints"}
 # Which types each one can hold without loss.
 HOLDS = {
@@ -30,12 +28,14 @@ class BadSample(ValueError):
     """A sample that cannot be loaded. The message names its file or record."""
 
     is_unread = False  # it failed before decoding, so another try might work
+    is_skippable = True  # false if the loader's settings are at fault
 
 
 @dataclass(frozen=True)
 class Sample:
     # "encoded": a list of one image's bytes; "frames": of several; "video": the file's bytes and
-    # the range of frames; "pixels": an HWC array; "clip": a THWC array.
+    # the range of frames; "pixels": an HWC array; "clip": a THWC array. In place of files that
+    # DALI is not to decode, "encoded" holds an HWC array and "frames" a THWC array.
     kind: str
     image: Any
     dtype: str
@@ -43,33 +43,19 @@ class Sample:
     # The size that the spatial labels belong to, if the image has been resized since.
     labelled_size: tuple[int, ...] | None = None
 
-
-def _as_bytes(value: Any) -> bytes | None:
-    if isinstance(value, (bytes, bytearray, memoryview)):
-        return bytes(value)
-    if getattr(value, "ndim", None) == 1 and str(value.dtype).endswith("uint8"):
-        return images.as_array(value).tobytes()
-    return None
+    @property
+    def is_decoded(self) -> bool:
+        return isinstance(self.image, np.ndarray)
 
 
-def _spatial_label(name: str, value: Any, image_rank: int) -> Any:
-    if name == "mask":
-        if (data := _as_bytes(value)) is not None:
-            value = images.open_image(data)
-        if isinstance(value, Image.Image):  # a palette's indices are the classes
-            value = ImageOps.exif_transpose(value)
-        mask = images.as_array(value)
-        if hasattr(value, "detach") and mask.ndim == image_rank and mask.shape[-3] < mask.shape[-1]:
-            mask = np.moveaxis(mask, -3, -1)
-        # Pillow's true is the byte 255.
-        return np.ascontiguousarray(mask.view(np.uint8) != 0 if mask.dtype == bool else mask)
+def _rows(name: str, value: Any) -> Any:
     if getattr(getattr(value, "format", None), "name", "XYXY") != "XYXY":
         raise ValueError(f"its boxes are {value.format.name}, but must be XYXY")
     rows = np.ascontiguousarray(images.as_array(value), np.float32)
     return rows if rows.size else rows.reshape(0, ROW_COLUMNS[name])
 
 
-def _fields_of(item: Any) -> dict[str, Any]:
+def fields_of(item: Any) -> dict[str, Any]:
     if isinstance(item, (tuple, list)) and len(item) == 2 and isinstance(item[1], Mapping):
         item = {"image": item[0], **item[1]}
     elif isinstance(item, (tuple, list)):
@@ -81,55 +67,27 @@ def _fields_of(item: Any) -> dict[str, Any]:
     # torchvision's datasets tell labels apart by type, or give a mask as the label.
     renamed = {name: f"dataset_{name}" for name in RESERVED}
     for name, value in fields.items():
-        is_picture = name == "label" and isinstance(value, Image.Image)
+        is_picture = name == "label" and is_pillow_image(value)
         kind = "mask" if is_picture else TORCHVISION_TYPES.get(type(value).__name__)
         if kind and name not in ("image", "masks") and kind not in (*fields, *renamed.values()):
             renamed[name] = kind
     return {renamed.get(name, name): value for name, value in fields.items()}
 
 
-def _with_arrays(fields: dict[str, Any], is_video: bool) -> dict[str, Any]:
-    return {
-        name: _spatial_label(name, value, 3 + is_video)
-        if name in SPATIAL
-        else images.as_array(value)
-        if hasattr(value, "detach")
-        else value
-        for name, value in fields.items()
-    }
-
-
-def _read_image(image: Any, channels: int, on_gpu: bool) -> tuple[str, Any, str]:
-    """A sample's kind, image and type."""
-    if isinstance(image, (str, os.PathLike)):
-        raise ValueError(f"its image is the path {image!r}; give the file's bytes instead")
-    if isinstance(image, Clip):
-        if image.suits_dali(on_gpu, channels):
-            return "video", (read_file(image.video.path), image.frames), "uint8"
-        image = image.decode(channels)
-    elif isinstance(image, Image.Image):
-        image = images.from_pillow(image, channels)
-    else:
-        is_sequence = isinstance(image, (list, tuple))
-        encoded = [
-            data for data in map(_as_bytes, image if is_sequence else [image]) if data is not None
-        ]
-        if encoded:
-            parts, types = zip(*(images.inspect_encoded(x, channels) for x in encoded), strict=True)
-            if isinstance(parts[0], bytes):
-                if channels not in (1, 3):
-                    raise ValueError(f"encoded images decode to 1 or 3 channels, not {channels}")
-                deepest = "uint16" if "uint16" in types else "uint8"
-                return "frames" if is_sequence else "encoded", parts, deepest
-            image = np.stack(parts)[..., None] if is_sequence else parts[0]
-    pixels = images.channels_last(image, channels)
-    return "pixels" if pixels.ndim == 3 else "clip", pixels, pixels.dtype.name
-
-
-def to_sample(item: Any, channels: int, on_gpu: bool) -> Sample:
-    fields = _fields_of(item)
-    kind, image, dtype = _read_image(fields.pop("image"), channels, on_gpu)
-    return Sample(kind, image, dtype, _with_arrays(fields, kind in VIDEO_KINDS))
+def to_sample(item: Any, channels: int, on_gpu: bool, exif: Exif = None) -> Sample:
+    fields = fields_of(item)
+    picture = images.read_image(fields.pop("image"), channels, on_gpu, exif)
+    image_rank = 3 + (picture.kind in VIDEO_KINDS)
+    label_orientations = {}
+    for name, value in fields.items():
+        if name == "mask":
+            fields[name], label_orientations[name] = images.read_mask(value, image_rank, exif)
+        elif name in SPATIAL:
+            fields[name], label_orientations[name] = _rows(name, value), UPRIGHT
+        elif hasattr(value, "detach"):
+            fields[name] = images.as_array(value)
+    require_unambiguous(picture.orientations, label_orientations, exif)
+    return Sample(picture.kind, picture.image, picture.dtype, fields)
 
 
 @dataclass(frozen=True)
@@ -165,6 +123,8 @@ class Format:
 
     def conform(self, sample: Sample) -> Sample:
         """Raises ValueError if the sample cannot share a batch with the first."""
+        if sample.is_decoded and {sample.kind, self.kind} in ARRAYS_AND_FILES:
+            sample = replace(sample, kind=self.kind)
         if sample.kind != self.kind or (
             sample.kind == "frames" and len(sample.image) != self.frames
         ):
@@ -197,10 +157,6 @@ class Format:
                 f"it is {sample.dtype}, deeper than the first sample's {self.dtype}; pass "
                 f'dtype="{sample.dtype}" to keep every bit, or dtype="{self.dtype}" to reduce it'
             )
-        if self.kind not in ("pixels", "clip"):
+        if not sample.is_decoded:
             return sample  # the decoder converts it
-        layout = "THWC" if self.is_video else "HWC"
-        return replace(
-            sample,
-            image=Normalize(0, 1, dtype=self.dtype)(sample.image, ids=0, epoch=0, layout=layout),
-        )
+        return replace(sample, image=images.converted(sample.image, self.dtype), dtype=self.dtype)

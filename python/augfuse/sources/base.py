@@ -1,8 +1,7 @@
 import hashlib
 import os
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -68,40 +67,3 @@ def path_list(paths: Paths) -> list[str]:
 def read_file(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:
         return file.read()
-
-
-def is_hidden(name: str) -> bool:
-    """Dot files, and the folders that archivers and file servers leave among data."""
-    return name.startswith(".") or name in (
-        "__MACOSX",
-        "__pycache__",
-        "@eaDir",
-        "$RECYCLE.BIN",
-        "lost+found",
-    )
-
-
-def numeric_order(name: str) -> list[Any]:
-    """A sort key under which 2 comes before 10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
-
-
-def folders_with_files(root: str, suffixes: tuple[str, ...]) -> Iterator[tuple[str, list[str]]]:
-    """Each folder under `root` that holds such files, with their names, in torchvision's order."""
-
-    def refuse(error: OSError) -> None:
-        raise error
-
-    found = []
-    for folder, children, names in os.walk(root, onerror=refuse, followlinks=True):
-        real = os.path.realpath(folder) + os.sep
-        children[:] = [
-            child
-            for child in children
-            if not is_hidden(child)
-            and not real.startswith(os.path.realpath(os.path.join(folder, child)) + os.sep)
-        ]
-        names = sorted(n for n in names if n.lower().endswith(suffixes) and not is_hidden(n))
-        if names:
-            found.append((folder, names))
-    return iter(sorted(found))

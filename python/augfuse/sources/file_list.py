@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from augfuse.formats import IMAGE_SUFFIXES
 from augfuse.sources.base import PathLike, Source, path_list, read_file
-from augfuse.sources.folders import IMAGE_SUFFIXES
 
 DELIMITERS = "\t;, "
 LABEL_HEADINGS = {"label", "labels", "class", "class_id", "classid", "target", "category", "y"}

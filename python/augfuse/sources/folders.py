@@ -6,72 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from augfuse.sources.base import (
-    Parts,
-    PathLike,
-    Paths,
-    Source,
-    folders_with_files,
-    is_hidden,
-    numeric_order,
-    path_list,
-    read_file,
-)
-
-IMAGE_SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".png",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".ppm",
-    ".pgm",
-    ".pbm",
-    ".pnm",
-    ".jp2",
-    ".gif",
-)
-
-
-class Listing:
-    """The files of a folder or a list, and their labels if they have any."""
-
-    def __init__(
-        self, paths: Paths, suffixes: tuple[str, ...], labels: Sequence[int] | None = None
-    ) -> None:
-        self.classes: list[str] = []
-        self.files, found = path_list(paths), None
-        if len(self.files) == 1 and not os.path.isfile(self.files[0]):
-            self.files, self.classes, found = self._scan(self.files[0], suffixes)
-        self.labels = found if labels is None else np.asarray(labels).tolist()
-        if self.labels is not None and len(self.labels) != len(self.files):
-            raise ValueError(f"there are {len(self.labels)} labels for {len(self.files)} files")
-
-    @staticmethod
-    def _scan(
-        root: str, suffixes: tuple[str, ...]
-    ) -> tuple[list[str], list[str], list[int] | None]:
-        classes = sorted(e.name for e in os.scandir(root) if e.is_dir() and not is_hidden(e.name))
-        files, labels = [], []
-        for label, name in enumerate(classes):
-            for folder, names in folders_with_files(os.path.join(root, name), suffixes):
-                files += [os.path.join(folder, file) for file in names]
-                labels += [label] * len(names)
-        if files:
-            return files, classes, labels
-        for folder, names in folders_with_files(root, suffixes):
-            files += [os.path.join(folder, file) for file in sorted(names, key=numeric_order)]
-        if not files:
-            raise ValueError(f"{root} holds no files that end in {', '.join(suffixes)}")
-        return files, [], None
-
-    def sample(self, index: int, image: Any) -> dict[str, Any]:
-        if self.labels is None:
-            return {"image": image}
-        return {"image": image, "label": self.labels[index]}
+from augfuse.formats import IMAGE_SUFFIXES
+from augfuse.sources.base import Parts, PathLike, Paths, Source, read_file
+from augfuse.sources.listing import Listing, logger, numeric_order, warn_of
 
 
 class _Files(Source):
@@ -93,10 +30,14 @@ class ImageFolder(_Files):
     """`root/class/image.jpg`, with `.classes` numbered as torchvision numbers them.
 
     Hidden files and folders are ignored. A folder of images without class folders gives no labels.
+    A file that links lead to more than once is read once.
+
+    classes: the class folders in the order of their labels, such as the training set's `.classes`.
+        With it, a class may be empty or absent, and other folders are left out with a warning.
     """
 
-    def __init__(self, root: PathLike) -> None:
-        super().__init__(Listing(root, IMAGE_SUFFIXES))
+    def __init__(self, root: PathLike, *, classes: Sequence[str] | None = None) -> None:
+        super().__init__(Listing(root, IMAGE_SUFFIXES, classes=classes))
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         return self._listing.sample(index, read_file(self.name(index)))
@@ -105,8 +46,14 @@ class ImageFolder(_Files):
 class NumpyFiles(_Files):
     """`.npy` files of shape HW, HWC or THWC: a list, or a folder as for `ImageFolder`."""
 
-    def __init__(self, files: Paths, labels: Sequence[int] | None = None) -> None:
-        super().__init__(Listing(files, (".npy",), labels))
+    def __init__(
+        self,
+        files: Paths,
+        labels: Sequence[int] | None = None,
+        *,
+        classes: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(Listing(files, (".npy",), labels, classes))
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         # Mapping checks the header against the file's length before anything is allocated.
@@ -130,13 +77,22 @@ class Windows:
                 f"length, stride and step must be from 1 up, but are {length, stride, step}"
             )
 
-    def count(self, frame_counts: Sequence[int]) -> Parts:
-        span = (self.length - 1) * self.stride + 1
+    @property
+    def span(self) -> int:
+        return (self.length - 1) * self.stride + 1
+
+    def count(self, names: Sequence[str], frame_counts: Sequence[int]) -> Parts:
+        """The clips of each sequence. It also says which frames they leave out."""
+        span = self.span
         parts = Parts(len(range(0, frames - span + 1, self.step)) for frames in frame_counts)
         if not parts:
             raise ValueError(
                 f"a clip spans {span} frames, but the longest sequence has {max(frame_counts)}"
             )
+        short = [name for name, frames in zip(names, frame_counts, strict=True) if frames < span]
+        warn_of(short, f"sequences that have under {span} frames and give no clip")
+        if tails := sum((frames - span) % self.step for frames in frame_counts if frames >= span):
+            logger.info("left out frames that follow the last clip of their sequence (%d)", tails)
         return parts
 
     def frames(self, clip: int) -> range:
@@ -148,20 +104,28 @@ class FrameSequences(Source):
     """Clips from folders of numbered frames: `root/class/sequence/1.png` or `root/sequence/1.png`.
 
     A clip has `length` frames, `stride` apart, and one starts every `step` frames (by default where
-    the last ended). Frames go in numeric order. The label numbers the folder just under `root`.
+    the last ended). Frames go in numeric order. The label numbers the folder just under `root`,
+    or its place in `classes`. A sequence too short for a clip is left out with a warning.
     """
 
     def __init__(
-        self, root: PathLike, length: int, stride: int = 1, step: int | None = None
+        self,
+        root: PathLike,
+        length: int,
+        stride: int = 1,
+        step: int | None = None,
+        *,
+        classes: Sequence[str] | None = None,
     ) -> None:
         self._windows = Windows(length, stride, step)
-        self._listing = Listing(root, IMAGE_SUFFIXES)
+        # A link to another frame holds a picture still; without it the clip would speed up.
+        self._listing = Listing(root, IMAGE_SUFFIXES, classes=classes, keeps_linked_files=True)
         self.classes: list[str] = self._listing.classes
         files, by_folder = self._listing.files, dict[str, list[int]]()
         for index in sorted(range(len(files)), key=lambda index: numeric_order(files[index])):
             by_folder.setdefault(os.path.dirname(files[index]), []).append(index)
         self._sequences = list(by_folder.values())
-        self._parts = self._windows.count([len(sequence) for sequence in self._sequences])
+        self._parts = self._windows.count(list(by_folder), list(map(len, self._sequences)))
 
     def _members(self, index: int) -> list[int]:
         sequence, clip = self._parts[index]

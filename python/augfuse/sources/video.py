@@ -1,6 +1,6 @@
 import bisect
-import logging
 import os
+import struct
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,10 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augfuse import _install
+from augfuse.formats.containers import missing_bytes
+from augfuse.formats.orientation import UPRIGHT, from_display_matrix, orient
 from augfuse.sources.base import Paths, Source
-from augfuse.sources.folders import Listing, Windows
+from augfuse.sources.folders import Windows
+from augfuse.sources.listing import Listing
 
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi"),
+    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".flv", ".ogv", ".wmv", ".asf"),
+)
 CPU_CODECS = frozenset({"vp8", "vp9", "mjpeg"})
 GPU_CODECS = CPU_CODECS | {"h264", "hevc", "mpeg4", "av1"}
 # DALI takes a whole file for each clip, so beyond this PyAV, which seeks, is the faster.
@@ -27,11 +33,17 @@ def _open(path: str) -> Any:
     return av.open(path, container_options={"format_whitelist": CONTAINERS})
 
 
+def _orientation(frame: Any) -> int:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    return UPRIGHT if matrix is None else from_display_matrix(struct.unpack("9i", bytes(matrix)))
+
+
 def _shows_plainly(frame: Any) -> bool:
-    """DALI ignores a video's rotation, and takes its colours for BT.601 in the usual range."""
+    """DALI ignores a video's orientation, and takes its colours for BT.601 in the usual range."""
     has_usual_range = frame.color_range != FULL_RANGE or frame.format.name.startswith("yuvj")
     is_8_bit = frame.format.name in ("yuv420p", "yuvj420p")
-    return not frame.rotation and frame.colorspace in BT601 and has_usual_range and is_8_bit
+    is_upright = _orientation(frame) == UPRIGHT
+    return is_upright and frame.colorspace in BT601 and has_usual_range and is_8_bit
 
 
 @dataclass(frozen=True)
@@ -42,12 +54,15 @@ class Video:
     codec: str  # "" if DALI would not show it as it should be shown
     times: NDArray[np.int64]  # of each frame, in the order shown
     keyframes: Sequence[int]  # their times
+    orientation: int = UPRIGHT
     error: str = ""
 
     @classmethod
     def scan(cls, path: str) -> "Video":
         av = _install.require("av", "VideoClips", "av")
         try:
+            if missing := missing_bytes(path):
+                raise ValueError(f"it is truncated: {missing:,} bytes are missing")
             with _open(path) as container:
                 stream = container.streams.video[0]
                 stored = [
@@ -63,14 +78,17 @@ class Video:
                 container.seek(0)
                 first = next(container.decode(stream))
                 is_timed = all(time is not None for time, _ in packets) and not is_avi
+                orientation = _orientation(first)
                 is_plain = _shows_plainly(first) and os.path.getsize(path) <= MOST_BYTES_FOR_DALI
                 codec = stream.codec_context.codec.canonical_name if is_plain else ""
         except (av.FFmpegError, OSError, ValueError, IndexError, StopIteration) as error:
-            return cls(path, "", np.zeros(0, np.int64), [], f"it is not a readable video: {error}")
+            cause = f"it is not a readable video: {error}"
+            return cls(path, "", np.zeros(0, np.int64), [], error=cause)
         if not is_timed:
-            return cls(path, codec, np.arange(len(packets)), [])
+            return cls(path, codec, np.arange(len(packets)), [], orientation)
         times = np.sort([time for time, _ in packets])
-        return cls(path, codec, times, sorted(time for time, is_key in packets if is_key))
+        keyframes = sorted(time for time, is_key in packets if is_key)
+        return cls(path, codec, times, keyframes, orientation)
 
 
 @dataclass(frozen=True)
@@ -84,9 +102,10 @@ class Clip:
     def suits_dali(self, on_gpu: bool, channels: int) -> bool:
         return channels == 3 and self.codecs <= (GPU_CODECS if on_gpu else CPU_CODECS)
 
-    def decode(self, channels: int = 3) -> NDArray[np.uint8]:
-        """As THWC, with PyAV."""
+    def decode(self, channels: int = 3, orientation: int | None = None) -> NDArray[np.uint8]:
+        """As THWC, with PyAV, and turned by the file's own orientation unless one is given."""
         video = self.video
+        orientation = orientation or video.orientation
         pictures: list[NDArray[np.uint8]] = []
         wanted = video.times[self.frames].tolist()
         with _open(video.path) as container:
@@ -99,7 +118,7 @@ class Clip:
                 if (frame.pts if video.keyframes else count) != wanted[len(pictures)]:
                     continue
                 picture = frame.to_ndarray(format="gray" if channels == 1 else "rgb24")
-                pictures.append(np.rot90(np.atleast_3d(picture), round(frame.rotation / 90)))
+                pictures.append(orient(np.atleast_3d(picture), orientation))
                 if len(pictures) == len(wanted):
                     return np.stack(pictures)
         raise ValueError(f"frame {self.frames[len(pictures)]} could not be decoded")
@@ -110,7 +129,8 @@ class VideoClips(Source):
 
     A clip has `length` frames, `stride` apart, and one starts every `step` frames (by default where
     the last ended). DALI decodes them if it can decode every file, and PyAV otherwise. An
-    unreadable file counts as one bad sample.
+    unreadable or truncated file counts as one bad sample, and one too short for a clip is left out
+    with a warning.
     """
 
     def __init__(
@@ -121,25 +141,17 @@ class VideoClips(Source):
         step: int | None = None,
         *,
         labels: Sequence[int] | None = None,
+        classes: Sequence[str] | None = None,
     ) -> None:
         self._windows = Windows(length, stride, step)
-        self._listing = Listing(videos, VIDEO_SUFFIXES, labels)
+        self._listing = Listing(videos, VIDEO_SUFFIXES, labels, classes)
         self.classes: list[str] = self._listing.classes
         with ThreadPoolExecutor() as pool:
             self._videos = list(pool.map(Video.scan, self._listing.files))
         self._codecs = frozenset(video.codec for video in self._videos if not video.error)
-        span = self._windows.frames(0)[-1] + 1
+        span = self._windows.span
         counts = [span if video.error else len(video.times) for video in self._videos]
-        self._parts = self._windows.count(counts)
-        if short := [
-            video.path for video, count in zip(self._videos, counts, strict=True) if count < span
-        ]:
-            logging.getLogger("augfuse").warning(
-                "%d videos, such as %s, have under %d frames and give no clip",
-                len(short),
-                short[0],
-                span,
-            )
+        self._parts = self._windows.count(self._listing.files, counts)
 
     def __len__(self) -> int:
         return len(self._parts)

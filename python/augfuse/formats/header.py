@@ -1,0 +1,29 @@
+from typing import NamedTuple
+
+from augfuse.formats.orientation import UPRIGHT
+
+
+class Header(NamedTuple):
+    """What is known of a file before it is decoded."""
+
+    format: str
+    height: int  # as stored, before any turn
+    width: int
+    bands: int  # the samples of a pixel, with any alpha
+    dtype: str  # of the image that it decodes to
+    orientation_tag: int | None = None  # 1 to 8, if the file carries one
+    dali_channels: tuple[int, ...] = ()  # for which DALI is known to give the right upright pixels
+
+    @property
+    def orientation(self) -> int:
+        return self.orientation_tag or UPRIGHT
+
+    def suits_dali(self, channels: int) -> bool:
+        return channels in self.dali_channels
+
+
+def image_dtype(bits: int, kind: str = "u") -> str:
+    """The type of an image whose samples have so many bits and are of this NumPy kind."""
+    if kind in "ub" and bits <= 16:
+        return "uint8" if bits <= 8 else "uint16"
+    return "float16" if (kind, bits) == ("f", 16) else "float32"
