@@ -137,12 +137,12 @@ def write_lmdb(path, values):
     return path
 
 
-def write_video(path, codec, frames, first=0):
+def write_video(path, codec, frames, first=0, **options):
     """Frame i is grey at level 8 * i + first."""
     import av
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(str(path), "w") as container:
+    with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(
             codec, rate=25, width=64, height=48, gop_size=5, bit_rate=10**6
         )

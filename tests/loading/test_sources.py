@@ -1,9 +1,11 @@
 import gzip
 import pickle
 
+import av
 import numpy as np
 import pytest
 from nvidia.dali import fn, tfrecord
+from torchvision import datasets
 
 import augfuse as af
 from augfuse import sources
@@ -30,7 +32,6 @@ def assert_loads(source, labels=LABELS):
 
 
 def test_image_folder_is_numbered_as_by_torchvision_but_for_hidden_entries(tmp_path):
-    datasets = pytest.importorskip("torchvision.datasets")
     for name in (
         "b/2.png",
         "b/10.PNG",
@@ -229,7 +230,6 @@ def test_an_unreadable_video_is_one_bad_sample(tmp_path):
     ("colorspace", "color_range"), [("ITU601", 1), ("ITU709", 1), ("ITU601", 2)]
 )
 def test_video_colours_follow_the_files_tags(tmp_path, colorspace, color_range):
-    av = pytest.importorskip("av")
     with av.open(str(tmp_path / "a.webm"), "w") as container:
         stream = container.add_stream("libvpx-vp9", rate=25, width=64, height=48)
         stream.codec_context.colorspace = {"ITU601": 5, "ITU709": 1}[colorspace]
