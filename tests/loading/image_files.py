@@ -339,3 +339,7 @@ WRITERS = {each.__name__: each for each in (jpegs, pngs, tiffs, netpbms, jpeg200
 @functools.cache
 def files(family):
     return list(WRITERS[family]())
+
+
+def named(family, name):
+    return next(file for file in files(family) if file.name == name)

@@ -20,6 +20,7 @@ from loading.image_files import (
     WIDTH,
     WRITERS,
     files,
+    named,
     plain,
     random_levels,
     smooth_levels,
@@ -32,10 +33,6 @@ RGB = random_levels("rgb", 255)
 def load(items, **options):
     (batch,) = af.Loader(items, len(items), framework="numpy", **options)
     return batch
-
-
-def named(family, name):
-    return next(file for file in files(family) if file.name == name)
 
 
 def assert_shows(pixels, file, channels):
@@ -91,6 +88,13 @@ def test_no_level_is_lost_on_the_way_to_white():
     data = b"P5 32 32 1023\n" + np.arange(1024, dtype=">u2").tobytes()
     levels = load([data], channels=1)["image"].ravel()
     assert (len(np.unique(levels)), levels[0], levels[-1]) == (1024, 0, 65535)
+
+
+def test_first_values_that_look_like_the_end_of_a_header():
+    for header, dtype in ((b"P5 4 1 255\n", "u1"), (b"Pf\n1 1\n-1.0\n", "<f4")):
+        for raw in (b"\n \n?", b"#1\n?"):
+            image = load([header + raw], channels=1)["image"]
+            assert_same_bytes(image.ravel(), np.frombuffer(raw, dtype))
 
 
 MIXED = [
@@ -218,6 +222,7 @@ def test_size_limits_refuse_from_the_header():
         JPEG.replace(size, struct.pack(">HH", 9000, 9000), 1),
         with_tiff_tag("ImageWidth", 40000),
         b"P5 9000 9000 255\n",
+        encode(RGB, "GIF").replace(b",\0\0\0\0%c\0%c\0" % (WIDTH, HEIGHT), b",\0\0\0\0@@@@", 1),
         b"P7\nWIDTH 4000\nHEIGHT 4000\nDEPTH 100\nMAXVAL 255\nENDHDR\n",
         encode(RGB, "BMP").replace(struct.pack("<II", WIDTH, HEIGHT), b"\0\x40\0\0" * 2, 1),
     ):
@@ -234,3 +239,19 @@ def test_the_commands_read_what_the_loader_reads(tmp_path):
     for command, source in (("preview", path), ("demo", path.parent)):
         assert main([command, str(source), "--output", str(sheet)]) == 0
         assert Image.open(sheet).getpixel((100, 100)) == (200, 100, 50)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("family", WRITERS)
+def test_a_damaged_header_is_read_or_raises_value_error(family, rng):
+    small = [file for file in files(family) if len(file.data) < 1 << 16]
+    outcomes = set()
+    for _ in range(400):
+        data = bytearray(small[rng.integers(len(small))].data)
+        for at in rng.integers(0, min(len(data), 250), 3):
+            data[at] = rng.integers(256)
+        try:
+            outcomes.add(type(formats.read_header(bytes(data))))
+        except ValueError:
+            outcomes.add(ValueError)
+    assert outcomes == {formats.Header, ValueError}

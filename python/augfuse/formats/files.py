@@ -13,6 +13,7 @@ from augfuse.formats.raster import Raster
 
 MAX_PIXELS, MAX_SIDE = 80_000_000, 32768
 MAX_SAMPLES = 4 * MAX_PIXELS
+TOO_LARGE = f"past the limit of {MAX_PIXELS:,} pixels and {MAX_SIDE} a side"
 Result = TypeVar("Result")
 
 
@@ -93,7 +94,9 @@ def _explained(kind: FileFormat, read: Callable[[bytes], Result], data: bytes) -
     except (ImportError, MemoryError):
         raise
     except Exception as error:  # the libraries raise all kinds
-        if isinstance(error, NotImplementedError) or LACKS_SUPPORT.search(str(error)):
+        if type(error).__name__ == "DecompressionBombError":  # Pillow's limit, met before ours
+            message = f"its header gives a size {TOO_LARGE}"
+        elif isinstance(error, NotImplementedError) or LACKS_SUPPORT.search(str(error)):
             message = f"this kind of {kind.name} file is not supported: {error}"
         elif isinstance(error, EOFError) or ENDS_EARLY.search(str(error)):
             message = "it is damaged and cannot be decoded: it is truncated"
@@ -110,9 +113,7 @@ def read_header(data: bytes) -> Header:
     header = _explained(kind, kind.read_header, data)
     height, width = header.height, header.width
     if height * width > MAX_PIXELS or height > MAX_SIDE or width > MAX_SIDE:
-        raise ValueError(
-            f"it is {width}x{height}, past the limit of {MAX_PIXELS:,} pixels and {MAX_SIDE} a side"
-        )
+        raise ValueError(f"it is {width}x{height}, {TOO_LARGE}")
     if height * width * header.bands > MAX_SAMPLES:
         raise ValueError(
             f"it is {width}x{height} with {header.bands} bands, past the limit of "

@@ -39,7 +39,8 @@ class Segments(NamedTuple):
 
 def _segments(data: bytes) -> Segments:
     """Every sample of an epoch comes this way, and Pillow would take twenty times as long."""
-    coding, frame, exif, xmp, is_rgb, has_stray_bytes = 0, b"", [], b"", False, False
+    coding, frame, xmp, is_rgb, has_stray_bytes = 0, b"", b"", False, False
+    exif: list[bytes] = []
     at, last = 2, len(data) - 4
     while at <= last:
         marker = data[at + 1]

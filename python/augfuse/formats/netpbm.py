@@ -29,6 +29,10 @@ def read_header(data: bytes) -> Header:
 
 def decode(data: bytes) -> Raster:
     file = _open(data)
+    if file.dtype.kind == "f":  # netpbmfile would take a first byte of 10 for a blank line
+        size = file.height * file.width * file.depth * file.dtype.itemsize
+        if len(file.header.rstrip()) < len(data) - size < file.dataoffset:
+            file.dataoffset = len(data) - size
     samples = file.asarray().reshape(-1, file.height, file.width, file.depth)[0]
     if file.magicnumber in BITMAPS:
         return Raster.usual(~samples)

@@ -60,7 +60,7 @@ def _raster(image: Any) -> Raster:
         image = image.copy()
         image.apply_transparency()
         palette = np.zeros((256, 4), np.uint8)
-        colours = np.array(image.getpalette("RGBA"), np.uint8).reshape(-1, 4)
+        colours = np.array(image.getpalette("RGBA") or [], np.uint8).reshape(-1, 4)
         palette[: len(colours)] = colours
         return Raster(samples, "palette", palette=palette)
     return Raster(samples, "cmyk") if image.mode == "CMYK" else Raster.usual(samples)
