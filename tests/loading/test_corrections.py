@@ -1,0 +1,57 @@
+"""Which samples a cache from release 0.1.0 may hold wrongly."""
+
+import pytest
+from PIL import Image
+
+from augfuse.loader.corrections import may_have_been_misread
+from loading.data import encode
+from loading.image_files import named
+from loading.test_orientation import CLASSES, STORED, exif, jpeg, write_turned_video, xmp
+
+GAMMA = named("pngs", "rgb 8 gAMA").data
+
+
+def with_mask(family, name):
+    return {"image": jpeg(), "mask": named(family, name).data}
+
+
+READ_ALIKE = {
+    "JPEG": (jpeg(), 7),
+    "turned JPEG": jpeg(exif(6)),
+    "PNG with a gamma": GAMMA,
+    "16-bit PNG": named("pngs", "rgb 16 plain").data,
+    "frames": {"image": [jpeg(), encode(STORED)]},
+    "arrays": {"image": STORED, "mask": CLASSES, "boxes": [[1, 2, 3, 4]]},
+    "Pillow images": (Image.fromarray(STORED), Image.fromarray(CLASSES)),
+    "palette mask": with_mask("pngs", "palette 4 plain"),
+    "16-bit grey mask": with_mask("pngs", "grey 16 plain"),
+}
+# That release gave other pixels for each of these, or guessed at its labels.
+READ_OTHERWISE = {
+    "planar TIFF": named("tiffs", "rgb None <u2 planes").data,
+    "10-bit PGM": (named("netpbms", "grey 1023 raw").data, 7),
+    "10-bit AVIF": named("avifs", "rgb 10").data,
+    "XMP": jpeg(xmp=xmp(3)),
+    "one frame": {"image": [jpeg(), jpeg(xmp=xmp(3))]},
+    "turned with labels": {"image": jpeg(exif(3)), "keypoints": [[1, 2]]},
+    "16-bit colour mask": with_mask("pngs", "rgb 16 plain"),
+    "2-bit mask": with_mask("pngs", "grey 2 plain"),
+    "PGM mask": with_mask("netpbms", "grey 15 raw"),
+}
+
+
+@pytest.mark.parametrize("name", READ_ALIKE | READ_OTHERWISE)
+def test_files_and_arrays(name):
+    item = (READ_ALIKE | READ_OTHERWISE)[name]
+    assert may_have_been_misread(item, 3) == (name in READ_OTHERWISE)
+
+
+def test_grey_of_a_png_with_a_gamma_and_unreadable_items():
+    assert may_have_been_misread(GAMMA, 1) and not may_have_been_misread(encode(STORED), 1)
+    assert may_have_been_misread(b"", 3)
+
+
+def test_mirrored_video(tmp_path):
+    for x, expected in ((1, False), (-1, True)):
+        source = write_turned_video(tmp_path / "a.mp4", [[x, 0], [0, 1]])
+        assert may_have_been_misread(source[0], 3) == expected
