@@ -27,6 +27,7 @@ lint: dev
 	$(BIN)/ruff format --check .
 	@$(BIN)/clang-format --dry-run --Werror $(NATIVE_FILES)
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/check_includes.py
 
 format:

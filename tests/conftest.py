@@ -26,17 +26,37 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--require-gpu", action="store_true", help="fail GPU tests if there is no GPU")
+    parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Without a GPU its tests are deselected, so that any skip means that something is missing."""
+    if torch.cuda.is_available() or config.getoption("--require-gpu"):
+        return
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("gpu")])
+    items[:] = [item for item in items if not item.get_closest_marker("gpu")]
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
-        if item.config.getoption("--require-gpu"):
-            pytest.fail("this test needs a GPU, and torch finds none", pytrace=False)
-        pytest.skip("no GPU")
+        pytest.fail("this test needs a GPU, and torch finds none", pytrace=False)
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nA test was skipped, which --no-skips forbids.", red=True)
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture(params=fronts.NUMPY_FRONTS + fronts.FRAMEWORK_FRONTS)
 def front(request):
+    return request.param
+
+
+@pytest.fixture(params=fronts.NUMPY_FRONTS + fronts.TORCH_FRONTS)
+def dense_front(request):
+    """The fronts whose batch is one array, which unlike DALI's may be empty."""
     return request.param
 
 

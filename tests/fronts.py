@@ -147,8 +147,6 @@ class DaliFront(Front):
         self.device = device
 
     def call(self, name, images, **arguments):
-        if len(images) == 0:
-            pytest.skip("DALI has no empty batches")
         if name == "gamma" and images.dtype.kind == "f":
             arguments.setdefault("max_value", 1.0)
 
@@ -164,8 +162,6 @@ class DaliFront(Front):
         return outputs if name == "grid_split" and not arguments.get("stack") else outputs[0]
 
     def recipe(self, recipe, images, **arguments):
-        if len(images) == 0:
-            pytest.skip("DALI has no empty batches")
         if images.dtype.kind == "f" and recipe.max_value is None:
             recipe = dataclasses.replace(recipe, max_value=1.0)
         slots = {}
@@ -202,9 +198,12 @@ NUMPY_FRONTS = [
     *(pytest.param(NumpyFront(isa), id=f"numpy-{isa}") for isa in ISAS),
     pytest.param(HostCudaFront(), id="cuda-on-host"),
 ]
-FRAMEWORK_FRONTS = [
+TORCH_FRONTS = [
     pytest.param(TorchFront("cpu"), id="torch-cpu"),
     pytest.param(TorchFront("cuda"), id="torch-cuda", marks=pytest.mark.gpu),
+]
+FRAMEWORK_FRONTS = [
+    *TORCH_FRONTS,
     pytest.param(DaliFront("cpu"), id="dali-cpu", marks=needs_dali),
     pytest.param(DaliFront("gpu"), id="dali-gpu", marks=[needs_dali, pytest.mark.gpu]),
 ]

@@ -21,5 +21,9 @@ def test_the_gpu_suite_runs_and_agrees_on_the_cpu_too():
     compared = []
     for case in gpu.cases("cpu", 2):
         compared += harness.require_agreement(case)
-        assert all(contender.run() is not None for contender in case.contenders.values())
+        for name, contender in case.contenders.items():
+            result = contender.run()
+            for output in result if isinstance(result, (list, tuple)) else [result]:
+                pixels = output.float()
+                assert len(pixels) == 2 and pixels.isfinite().all() and pixels.std() > 0, name
     assert compared == ["Kornia", "Kornia", "interpolate"]

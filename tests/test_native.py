@@ -1,6 +1,7 @@
 """The C++ tests, which run under ASan and UBSan, and checks on the compiled code itself."""
 
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -29,8 +30,7 @@ def test_native(name):
 
 def test_no_function_built_for_one_instruction_set_can_stand_in_for_another():
     objects = list(BUILD.glob("CMakeFiles/augfuse_cpu_avx*.dir/**/*.o"))
-    if not objects:
-        pytest.skip("only x86 has several instruction sets")
+    assert objects or platform.machine() != "x86_64"
     for path in objects:
         namespace = re.search(r"augfuse_cpu_(\w+)\.dir", str(path))[1]
         shared = re.findall(r" [TW] (.*)", output_of("nm", "--demangle", path))
@@ -44,7 +44,12 @@ def test_includes_are_checked(tmp_path):
         ("core/a.h", '"cpu/isa.h"'),
         ("ops/b.h", "<torch/x.h>"),
         ("ops/c.h", '"cpu/isa.h"'),
+        ("kernels/d.h", '"ops/gamma.h"'),
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(f"#include {header}\n")
-    assert [line.split()[-1] for line in violations(tmp_path)] == ["cpu/isa.h", "torch/x.h"]
+    assert [line.split()[-1] for line in violations(tmp_path)] == [
+        "cpu/isa.h",
+        "ops/gamma.h",
+        "torch/x.h",
+    ]

@@ -3,8 +3,16 @@ import pytest
 import fronts
 from loading.data import image_folder
 
-if not (fronts.HAS_DALI and hasattr(fronts.fn, "decoders")):
-    collect_ignore_glob = ["test_*.py"]
+
+class NeedsDali(pytest.Module):
+    def collect(self):
+        pytest.skip("the loader's tests need DALI with its built-in operators")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    if not (fronts.HAS_DALI and hasattr(fronts.fn, "decoders")):
+        return NeedsDali.from_parent(parent, path=module_path)
+    return None
 
 
 @pytest.fixture

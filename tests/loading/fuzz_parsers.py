@@ -17,9 +17,10 @@ import numpy as np
 @functools.cache
 def formats():
     """For each format: a good file, and a function that reads every sample of it."""
-    from augfuse import sources
+    from augfuse import Compose, sources
     from augfuse.loader import store
     from augfuse.loader.reading import Reader
+    from augfuse.loader.samples import SampleMaker
     from augfuse.sources import lmdb, messages
     from loading import data
 
@@ -40,11 +41,13 @@ def formats():
         store.Failure("bad", True),
         {"image": pixels, "path": ""},
     ]
-    store.open_or_build(root, "f", 3, lambda: entries, lambda _: False)
+    store.open_or_build(root / "augfuse-f", "f", lambda: ({}, 3, entries), lambda _: False)
+
+    maker = SampleMaker(Compose([]), 3, False)
 
     def load_all(source):
         for index in range(len(source)):
-            Reader(source, 3, False).load(index)  # which must report any failure, not raise it
+            Reader(source, maker).load(index)  # which must report any failure, not raise it
 
     def read_cache(_):
         try:

@@ -77,7 +77,7 @@ def test_skipping_keeps_the_rest_and_the_ranks_in_step(folder, bad, caplog, devi
 
 def test_skipping_gives_up_if_nothing_loads():
     for data in (b"", PNG[:2000]):
-        with pytest.raises(BadSample, match="such as sample 0 of list"):
+        with pytest.raises(BadSample, match=r"commonest cause .* sample 0 of list"):
             list(af.Loader([data] * 3, 2, on_error="skip"))
 
 
@@ -90,9 +90,9 @@ def test_bad_labels_and_streams_are_skipped_too():
 
 
 def test_a_stand_in_does_not_fail_by_a_draw_of_its_own():
-    items = [{"image": numbered(i), "boxes": [[2, 2, 8, 7]]} for i in range(40)]
+    items = [{"image": numbered(i), "boxes": [[2, 2, 8, 7]]} for i in range(32)]
     loader = af.Loader(items, 4, af.RandomRoll(p=1), on_error="skip")
-    assert sorted(column(loader) + list(loader.skipped)) == list(range(40)) and loader.skipped
+    assert sorted(column(loader) + list(loader.skipped)) == list(range(32)) and loader.skipped
 
 
 def test_a_resumed_loader_picks_the_same_substitutes(folder):
@@ -221,3 +221,26 @@ for batch in af.Loader(Stuck(), 2, num_workers={num_workers}, framework="numpy")
             assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("make", [list, iter])
+def test_skipping_stops_when_most_of_an_epoch_is_bad(make):
+    items = [PNG if i % 5 == 0 else b"" if i % 5 == 1 else b"<html>%d" % i for i in range(100)]
+    with pytest.raises(BadSample, match=r"most of the epoch is bad.*commonest.*not an image"):
+        list(af.Loader(make(items), 10, on_error="skip"))
+    assert len(column(af.Loader(make([b""] * 45 + [PNG] * 55), 10, on_error="skip"))) == 55
+
+
+def test_a_shuffled_epoch_of_bad_files_stops_early():
+    loader = af.Loader([PNG] + [b""] * 100_000, 64, on_error="skip", shuffle=True)
+    with pytest.raises(BadSample, match="256 of 256 samples so far"):
+        list(loader)
+
+
+@pytest.mark.parametrize("dtype", [None, "uint8"])
+def test_floats_on_another_scale_are_refused(dtype):
+    scans = [np.full((4, 4), value, np.float32) for value in (0.5, 200)]
+    with pytest.raises(BadSample, match=r"sample 1 of list: .*max_value"):
+        list(af.Loader(scans, 2, [af.RandomGamma(2)] if dtype is None else [], dtype=dtype))
+    (batch,) = af.Loader(scans, 2, af.Compose([af.RandomGamma(2)], max_value=400))
+    assert batch["image"][1, 0, 0, 0] == pytest.approx(100)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
+from torch.utils.data import Subset
 
 import augfuse as af
 from augfuse.loader import BadSample, store
@@ -52,13 +54,28 @@ def test_video(tmp_path, cache):
     )
 
 
-def test_decodes_once_after_the_resize_and_shows_progress(folder, cache, capsys):
+def test_decodes_once_after_the_resize_and_states_the_size_first(tmp_path, cache, capsys):
+    folder = image_folder(tmp_path / "many", 200)
     list(af.Loader(Counted(folder), 4, RECIPES[0], cache=cache))
-    assert "23/23" in capsys.readouterr().err
-    assert np.load(next(cache.glob("*/0.values.npy"))).shape == (23 * 9 * 11 * 3,)
+    printed = capsys.readouterr().err
+    assert printed.startswith("augfuse: caching 200 samples, about 64.2kB") and "200/200" in printed
+    assert np.load(next(cache.glob("*/0.values.npy"))).shape == (200 * 9 * 11 * 3,)
     source = Counted(folder)
-    list(af.Loader(source, 7, RECIPES[0][:1], cache=cache, seed=1))
-    assert source.reads == 0
+    loader = af.Loader(source, 7, RECIPES[0][:1], cache=cache, seed=1)
+    assert column(loader) == column(loader) == list(range(200))
+    assert source.reads == 33  # to see that the cache is of this source
+
+
+def test_a_cache_that_the_disk_cannot_hold_is_refused_at_once(cache):
+    class Endless:
+        def __len__(self):
+            return 10**12
+
+        def __getitem__(self, index):
+            return numbered(0)
+
+    with pytest.raises(OSError, match=r"needs about 576TB, but .* is free"):
+        next(iter(af.Loader(Endless(), cache=cache, cache_key="a")))
 
 
 def test_a_changed_source_or_setting_is_never_served_stale(folder, cache):
@@ -115,7 +132,7 @@ print(sum(batch["image"][:, 0, 0, 0].sum() for batch in loader))
 
 def test_survives_a_kill_a_full_disk_and_ranks_building_together(tmp_path, cache):
     folder = image_folder(tmp_path / "many", 250)
-    killed = builder(folder, cache, "index == 240 and os.kill(os.getpid(), signal.SIGKILL)")
+    killed = builder(folder, cache, "index == 245 and os.kill(os.getpid(), signal.SIGKILL)")
     killed.communicate()
     assert killed.returncode == -signal.SIGKILL and list(cache.glob("*/*.partial"))
     full = builder(folder, cache, "resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))")
@@ -129,7 +146,7 @@ def test_survives_a_kill_a_full_disk_and_ranks_building_together(tmp_path, cache
 def test_bad_files_stay_bad(folder, cache):
     (folder / "class1" / "013.png").write_bytes(b"")
     with pytest.raises(BadSample, match=r"013\.png"):
-        iter(af.Loader(ImageFolder(folder), 4, cache=cache))
+        next(iter(af.Loader(ImageFolder(folder), 4, cache=cache)))
     skipping = [
         af.Loader(ImageFolder(folder), 4, RECIPES[0], on_error="skip", cache=c)
         for c in (cache, None)
@@ -198,3 +215,87 @@ def test_a_read_that_failed_once_is_tried_again(cache):
     assert column(af.Loader(source, 2, on_error="skip", **options)) == [0, 1, 3]
     source.is_down = False
     assert column(af.Loader(source, 2, **options)) == [0, 1, 2, 3]
+
+
+class Part(ImageFolder):
+    def __init__(self, root, first):
+        super().__init__(root)
+        self.first = first
+
+    def __getitem__(self, index):
+        return super().__getitem__((self.first + index) % 23)
+
+
+ITEMS = [(numbered(i), i % 2) for i in range(200)]
+
+
+@pytest.mark.parametrize("steps", [[], RECIPES[0]])
+def test_other_data_under_one_key_is_never_served(folder, cache, steps):
+    nearly_all = [*range(100)]
+    for key, first, second in (
+        ("images", ITEMS[:40], ITEMS[40:80]),
+        ("labels", ITEMS[:9], [(image, 5) for image, _ in ITEMS[:9]]),
+        ("folds", Subset(ITEMS, nearly_all), Subset(ITEMS, [0, 150, *nearly_all[2:]])),
+        (None, Part(folder, 0), Part(folder, 9)),
+    ):
+        expected = list(af.Loader(first, 50, steps, cache=cache, cache_key=key))
+        with pytest.raises(ValueError, match=r"is of other data: .* a cache_key of its own"):
+            list(af.Loader(second, 50, steps, cache=cache, cache_key=key))
+        assert_same_batches(af.Loader(first, 50, steps, cache=cache, cache_key=key), expected)
+
+
+class Jittered(list):
+    def __init__(self, items, jitter):
+        super().__init__(items)
+        self.jitter = jitter
+
+    def __getitem__(self, index):
+        image, label = super().__getitem__(index)
+        return self.jitter(image), label
+
+
+def mirror_at_random(image):
+    return image[:, ::-1] if np.random.rand() < 0.5 else image
+
+
+def add_noise(image):
+    return image + np.random.default_rng().integers(0, 9, image.shape, np.uint8)
+
+
+@pytest.mark.parametrize("jitter", [mirror_at_random, add_noise])
+def test_a_datasets_own_randomness_is_no_mismatch_and_hides_none(cache, jitter):
+    def load(items):
+        return list(af.Loader(Jittered(items, jitter), 50, cache=cache, cache_key="a"))
+
+    assert_same_batches(load(ITEMS[:70]), load(ITEMS[:70]))
+    with pytest.raises(ValueError, match="the label of sample 0 is not"):
+        load([(image, 7) for image, _ in ITEMS[:70]])
+    if jitter is mirror_at_random:
+        with pytest.raises(ValueError, match="the image of sample 0 is not"):
+            load(ITEMS[100:170])
+
+
+def test_a_released_cache_keeps_its_files_and_gets_corrections(folder, cache):
+    Image.fromarray(numbered(13)).convert("LA").save(folder / "class1" / "013.png", "TIFF")
+    expected = list(af.Loader(ImageFolder(folder), 4, cache=cache))
+    # As release 0.1.0 wrote it: without notes, and with that file misread.
+    (own,) = cache.iterdir()
+    manifest = json.loads((own / "manifest.json").read_text())
+    del manifest["notes"]
+    (own / "manifest.json").write_text(json.dumps(manifest))
+    pixels = np.load(own / "0.values.npy").reshape(23, -1)
+    pixels[13] = 77
+    np.save(own / "0.values.npy", pixels.ravel())
+    before = {path: path.read_bytes() for path in own.iterdir()}
+    for _ in ("correcting", "reading"):
+        assert_same_batches(af.Loader(ImageFolder(folder), 4, cache=cache), expected)
+    assert {path: path.read_bytes() for path in before} == before
+    assert json.loads((own / "corrections/manifest.json").read_text())["notes"]["ids"] == [13]
+
+
+def test_a_banner_is_cached_at_its_own_size(cache):
+    items = [encode(numbered(1, (10, 2000))), encode(numbered(2))]
+    steps = [af.Resize(256), af.CenterCrop(224)]
+    assert_same_batches(
+        af.Loader(items, 2, steps, cache=cache, cache_key="a"), af.Loader(items, 2, steps)
+    )

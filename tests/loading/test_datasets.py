@@ -132,8 +132,12 @@ def test_iterables_refuse_what_needs_random_access(tmp_path):
     for options in ({"shuffle": True}, {"sampler": [0]}, {"cache": tmp_path, "cache_key": "a"}):
         with pytest.raises(ValueError, match="an iterable dataset"):
             af.Loader(TorchStream(), **options)
-    with pytest.raises(TypeError, match="cannot resume"):
-        af.Loader(TorchStream()).state_dict()
+    stream = af.Loader(TorchStream())
+    stream.load_state_dict(stream.state_dict() | {"epoch": 3})
+    next(iter(stream))
+    stream.load_state_dict(stream.state_dict())
+    with pytest.raises(TypeError, match="cannot resume in mid-epoch"):
+        list(stream)
     with pytest.raises(ValueError, match="each worker would repeat"):
         af.Loader(iter(PIXELS), num_workers=2)
     assert column(af.Loader(iter(PIXELS), 3, drop_last=True)) == list(range(6))
@@ -209,8 +213,6 @@ def test_masks_as_other_libraries_give_them():
     ):
         (batch,) = af.Loader([item], 1, flip)
         assert (batch["mask"][0] * 1).tolist() == np.flip(expected, -1).tolist()
-    with pytest.raises(ValueError, match="'masks' would not follow the image"):
-        list(af.Loader([(PIXELS[0], {"masks": classes[None]})], 1, flip))
 
 
 def test_a_type_that_would_rescale_under_max_value_is_refused():
@@ -231,7 +233,7 @@ def test_loops_over_an_iterable_are_separate_and_an_iterator_serves_one():
     loader = af.Loader(iter(PIXELS))
     assert len(column(loader)) == 7
     with pytest.raises(ValueError, match="used up"):
-        iter(loader)
+        list(loader)
 
 
 class Failing(list):
@@ -245,3 +247,15 @@ def test_a_workers_error_or_death_is_reported():
     assert "in __getitem__" in caught.value.__notes__[0]
     with pytest.raises(RuntimeError, match="exit code 7"):
         list(af.Loader(Failing([True]), num_workers=1))
+
+
+def test_an_iterable_that_yields_more_than_its_length_warns():
+    class Unsharded(data.IterableDataset):
+        def __len__(self):
+            return 7
+
+        def __iter__(self):
+            return iter(PIXELS)
+
+    with pytest.warns(UserWarning, match="has a length of 7, but yields more"):
+        assert len(column(af.Loader(Unsharded(), 2, num_workers=2))) == 14

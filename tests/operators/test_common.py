@@ -47,9 +47,9 @@ def test_batch_and_video_equal_single_images_and_leave_the_input(front, operator
     assert_same_bytes(clips, before)
 
 
-def test_empty_batch(front, operator):
-    empty = operator(front, np.zeros((0, 40, 60, 3), np.uint8))
-    assert empty.shape == (0, *operator(front, np.zeros((1, 40, 60, 3), np.uint8)).shape[1:])
+def test_empty_batch(dense_front, operator):
+    empty = operator(dense_front, np.zeros((0, 40, 60, 3), np.uint8))
+    assert empty.shape == (0, *operator(dense_front, np.zeros((1, 40, 60, 3), np.uint8)).shape[1:])
 
 
 def test_thread_count_does_not_change_the_bytes(operator, rng):

@@ -161,9 +161,9 @@ def test_grid_split(front, size, steps, rng):
             )
 
 
-def test_empty_batch(front):
+def test_empty_batch(dense_front):
     recipe = af.Compose([af.Resize(12), SPLINE, af.Normalize(0, 1)])
-    result = front.recipe(recipe, np.zeros((0, 24, 36, 3), np.uint8))
+    result = dense_front.recipe(recipe, np.zeros((0, 24, 36, 3), np.uint8))
     assert (result.shape, result.dtype) == ((0, 12, 18, 3), np.float32)
 
 

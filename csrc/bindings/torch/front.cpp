@@ -1,8 +1,10 @@
 #include "bindings/torch/front.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "cpu/pages.h"
+#include "cpu/parallel.h"
 
 namespace augfuse::torch_binding {
 namespace {
@@ -21,6 +23,11 @@ const auto& type_codes() {
   static_assert(codes.size() == static_cast<size_t>(DType::kUnsupported));
   return codes;
 }
+
+// A forked child has none of OpenMP's threads, and would wait for them for ever.
+bool is_forked_child = false;
+[[maybe_unused]] const int fork_hook =
+    pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
 
 Front::Array pinned(int64_t bytes) {
   return stable::empty({bytes}, ScalarType::Byte, std::nullopt,
@@ -72,6 +79,7 @@ Front::Call::Call(const Array& image) : image_(image) {
 int Front::Call::count() const { return static_cast<int>(stable::get_num_threads()); }
 
 void Front::Call::run(int workers, const std::function<void()>& worker) {
+  if (is_forked_child) return cpu::TransientThreads(workers).run(workers, worker);
   stable::parallel_for(0, workers, 1, [&](int64_t, int64_t) { worker(); });
 }
 

@@ -47,7 +47,7 @@ def run(image: Path, recipe: str | None, output: Path, count: int, epoch: int) -
     # Without Normalize and GridSplit, whose results are not one picture.
     steps = (load_recipe(recipe) if recipe else standard_recipe()).changed(output_steps=[])
     pixels = read_image(image)
-    white = steps._options()["max_value"]
+    white = steps.max_value
     if pixels.dtype == np.uint8 and white:
         pixels = pixels * np.float32(white / 255)
     if pixels.dtype.kind == "f" and not white and pixels.max() > 1:

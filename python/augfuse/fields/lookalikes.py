@@ -35,9 +35,13 @@ def has_size(shape: tuple[int, ...], size: tuple[int, int]) -> bool:
     return any(shape[axis : axis + 2] == size for axis in range(len(shape) - 1))
 
 
-def left_behind(path: str, reason: str, role: str) -> ValueError:
+class LeftBehind(ValueError):
+    """The roles are at fault and not the sample, so a loader never skips it."""
+
+
+def left_behind(path: str, reason: str, role: str) -> LeftBehind:
     others = ' ("map" interpolates, and "image" takes every step)' if role == "mask" else ""
-    return ValueError(
+    return LeftBehind(
         f"{path!r} would not follow the image, although {reason}. Pass "
         f'roles={{"{path}": "{role}"}} to move it{others}, or roles={{"{path}": None}} to leave it '
         "as it is. Loader, Augment and Compose all take roles"

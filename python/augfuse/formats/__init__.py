@@ -7,7 +7,7 @@ then serves as an image or as a mask. No decoder turns anything: `orient` does.
 
 from augfuse.formats.files import IMAGE_SUFFIXES, decode, read_header, read_image
 from augfuse.formats.header import Header
-from augfuse.formats.orientation import UPRIGHT, orient
+from augfuse.formats.orientation import UPRIGHT, is_transposed, orient
 from augfuse.formats.pillow import from_pillow, is_pillow_image
 from augfuse.formats.raster import Raster
 
@@ -19,6 +19,7 @@ __all__ = [
     "decode",
     "from_pillow",
     "is_pillow_image",
+    "is_transposed",
     "orient",
     "read_header",
     "read_image",

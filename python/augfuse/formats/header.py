@@ -1,6 +1,6 @@
 from typing import NamedTuple
 
-from augfuse.formats.orientation import UPRIGHT
+from augfuse.formats.orientation import UPRIGHT, is_transposed
 
 
 class Header(NamedTuple):
@@ -17,6 +17,11 @@ class Header(NamedTuple):
     @property
     def orientation(self) -> int:
         return self.orientation_tag or UPRIGHT
+
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        size = self.height, self.width
+        return size[::-1] if is_transposed(self.orientation) else size
 
     def suits_dali(self, channels: int) -> bool:
         return channels in self.dali_channels

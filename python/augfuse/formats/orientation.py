@@ -35,6 +35,11 @@ TURNS = {
 }
 
 
+def is_transposed(orientation: int) -> bool:
+    """Whether rows become columns."""
+    return orientation > 4
+
+
 def orient(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
     """Turns and mirrors stored HW or HWC pixels upright."""
     turn = TURNS[orientation]

@@ -1,33 +1,60 @@
 """Which samples release 0.1.0 may have read otherwise, so that its caches do not serve them."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from augfuse import formats
 from augfuse.formats import UPRIGHT, png
 from augfuse.loader import images
-from augfuse.loader.samples import fields_of
+from augfuse.loader.exif import AmbiguousOrientation
+from augfuse.loader.filling import LABELLED_SIZE
+from augfuse.loader.labels import Slot
+from augfuse.loader.reading import Reader
 from augfuse.sources.video import Clip
-from augfuse.transforms.labels import SPATIAL
 
 # Pillow read every mask, and still reads these formats.
 PLAIN_MASK_FORMATS = ("BMP", "GIF", "WebP")
 PLAIN_PILLOW_MODES = ("1", "L", "P", "LA", "RGB", "RGBA", "I;16", "F")
 
 
-def may_have_been_misread(item: Any, channels: int) -> bool:
-    """Judges a dataset's raw item by its headers, and errs towards true.
+RELEASED_LABELS = ("mask", "keypoints", "boxes")
+
+
+def may_have_been_misread(reader: Reader, index: int, stored_names: Collection[str]) -> bool:
+    """Judges a sample by its headers, and errs towards true. One that cannot be read now is false:
+    it may be on a drive that is away.
 
     A turned image with spatial labels counts too, since that release guessed how they belong
-    together. So does an item that cannot be read today.
+    together. So does a label that it did not know for one, and so stored without its size.
     """
     try:
-        fields = fields_of(item)
-        has_labels = any(name in fields for name in SPATIAL)
-        if _image_may_differ(fields["image"], channels, has_labels):
-            return True
-        return "mask" in fields and _mask_may_differ(fields["mask"])
-    except (ValueError, OSError):
+        item = reader.dataset[index]
+        if (
+            isinstance(item, Mapping)
+            and item.keys() <= {"image", "label"}
+            and isinstance(item.get("label", 0), int)
+        ):
+            return _image_may_differ(item["image"], reader.maker.channels, False)
+        fields, key, _ = reader.maker.named(item)
+        sample = reader.maker.make(item)
+    except AmbiguousOrientation:
         return True
+    except (ValueError, OSError):
+        return False
+    given = {
+        name
+        for name, value in sample.fields.items()
+        if not (isinstance(value, Slot) and value.is_flags) or name in fields
+    }
+    if (
+        given != {*stored_names} - {LABELLED_SIZE}
+        or sample.labels.keys() - RELEASED_LABELS
+        or len(sample.images) > 1
+    ):
+        return True
+    if _image_may_differ(fields[key], reader.maker.channels, bool(sample.labels)):
+        return True
+    return "mask" in fields and _mask_may_differ(fields["mask"])
 
 
 def _image_may_differ(image: Any, channels: int, has_labels: bool) -> bool:

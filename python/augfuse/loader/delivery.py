@@ -1,90 +1,183 @@
 """Fits a recipe's output to a framework, and assembles each batch."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from augfuse.fields import kinds
+from augfuse.fields.search import ROW_ROLES
 from augfuse.loader.engine import Result
-from augfuse.loader.frameworks import Numpy
+from augfuse.loader.frameworks import Numpy, Torch
 from augfuse.loader.graph import Graph
-from augfuse.loader.samples import VIDEO_KINDS, Format
+from augfuse.loader.labels import Slot
+from augfuse.loader.schema import Schema
+from augfuse.loader.stacking import Stacking, as_numbers, stacking_of
 from augfuse.transforms import Compose, Normalize, Step
-from augfuse.transforms.labels import SPATIAL, moves_pixels, refuse_lookalikes
-from augfuse.transforms.output import Layout, OutputStep
-
-
-def _collate(values: list[Any], framework: Numpy) -> Any:
-    """Stacks numbers and arrays of one shape, and dicts key by key. The rest stay a list."""
-    if all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
-        return {key: _collate([value[key] for value in values], framework) for key in values[0]}
-    try:
-        arrays = [np.array(value) for value in values]
-    except ValueError:
-        return values
-    if any(array.dtype.kind not in "biuf" for array in arrays):
-        return values
-    if any(array.shape != arrays[0].shape for array in arrays):
-        return list(map(framework.from_numpy, arrays))
-    return framework.from_numpy(np.array(arrays))
+from augfuse.transforms.output import Layout
 
 
 class Delivery:
-    def __init__(self, framework: Numpy, recipe: Compose, channels: int) -> None:
-        self.framework, self.channels, self._recipe = framework, channels, recipe
-        self._outputs: list[Step] = []
-        self._to_bfloat16, layout = False, None
-        for step in recipe._leaves():
-            if isinstance(step, Normalize):
-                self._to_bfloat16, layout = step.dtype_name == "bfloat16", step.layout
-                step = (
-                    replace(step, dtype="float32") if self._to_bfloat16 else step
-                )  # DALI has none
-            if isinstance(step, OutputStep):
-                self._outputs.append(step)
-        if self._to_bfloat16 and type(framework) is Numpy:
-            raise ValueError("NumPy has no bfloat16")
-        self._channels_first = layout.endswith("CHW") if layout else framework.channels_first
-        if self._channels_first and not layout:
-            self._outputs.append(Layout("CHW"))
+    def __init__(
+        self, framework: Numpy, recipe: Compose, channels: int, ragged: Collection[str]
+    ) -> None:
+        self.framework, self.recipe, self.channels, self._ragged = (
+            framework,
+            recipe,
+            channels,
+            ragged,
+        )
+        self.to_bfloat16 = recipe.program.dtype == "bfloat16"
+        given = recipe.program.channels_first
+        self.channels_first = framework.channels_first if given is None else given
 
-    def graph(self, form: Format) -> Graph:
-        if moves_pixels(self._recipe):
-            refuse_lookalikes(sorted(form.fields, key=str))
+    def graph(self, schema: Schema) -> Graph:
+        """Also settles the form of the batches."""
+        self.schema, self.stacking = schema, stacking_of(schema, self._ragged)
+        outputs: list[Step] = [
+            # DALI has no bfloat16.
+            replace(step, dtype="float32")
+            if isinstance(step, Normalize) and self.to_bfloat16
+            else step
+            for step in self.recipe.output_steps
+        ]
+        if self.channels_first:
+            outputs.append(Layout("CHW"))
         # Floats run to 1 here, as they do in torch and NumPy.
-        white = self._recipe.max_value or (1.0 if form.dtype.startswith("float") else None)
-        return Graph(form, self._recipe._rebuilt(self._outputs, max_value=white), self.channels)
+        are_floats = {form.dtype.startswith("float") for form in schema.images.values()}
+        if len(are_floats) > 1:
+            raise ValueError('a sample has both float and integer images; pass dtype="float32"')
+        white = (
+            1.0 if self.recipe.max_value is None and True in are_floats else self.recipe.max_value
+        )
+        return Graph(schema, self.recipe.changed(outputs, max_value=white), self.channels)
 
     def to_batch(self, result: Result, name: Callable[[int], str]) -> dict[str, Any]:
-        framework, first = self.framework, result.samples[0]
-
-        def adopt(key: str, output: Any) -> Any:
-            if isinstance(output, list):
-                return [adopt(key, tile) for tile in output]
-            shapes = output.shape()
-            if shapes.count(shapes[0]) < len(shapes):
-                other = next(row for row, shape in enumerate(shapes) if shape != shapes[0])
-                a, b = (name(int(result.rows.ids[row])) for row in (0, other))
-                raise ValueError(
-                    f"a batch needs images of one size, but {a} gives {shapes[0]} and {b} gives "
-                    f"{shapes[other]}; add a size step, such as Resize((224, 224))"
-                )
-            tensor = framework.adopt(output.as_tensor())
-            if key == "image":
-                return tensor.bfloat16() if self._to_bfloat16 else tensor
-            has_channels = first.fields[key].ndim == 3 + (first.kind in VIDEO_KINDS)
-            return framework.to_planes(tensor) if has_channels and self._channels_first else tensor
-
-        batch = {"image": adopt("image", result.outputs["image"])}
-        for key, output in result.outputs.items():
-            if key == "mask":
-                batch[key] = adopt(key, output)
-            elif key != "image":
-                batch[key] = _collate([np.array(sample) for sample in output], framework)
-        for key in first.fields:
-            if key not in SPATIAL:
-                batch[key] = _collate([sample.fields[key] for sample in result.samples], framework)
-        batch["id"] = framework.from_numpy(result.rows.ids.copy())
-        batch["valid"] = framework.from_numpy(result.rows.valid.copy())
+        assembly = _Assembly(self, result, name)
+        batch = {
+            key: assembly.collate(
+                [sample.fields[key] for sample in result.samples], stacking, str(key)
+            )
+            for key, stacking in self.stacking.items()
+        }
+        batch["id"] = self.framework.from_numpy(result.rows.ids.copy())
+        batch["valid"] = self.framework.from_numpy(result.rows.valid.copy())
         return batch
+
+
+class _Assembly:
+    """One batch on its way from the pipeline's outputs and the samples' other fields."""
+
+    def __init__(self, delivery: Delivery, result: Result, name: Callable[[int], str]) -> None:
+        self.delivery, self.framework, self.schema = delivery, delivery.framework, delivery.schema
+        self.outputs, self.ids, self.name = result.outputs, result.rows.ids, name
+
+    def collate(self, values: list[Any], stacking: Stacking, path: str) -> Any:
+        if isinstance(stacking, dict):
+            self.require_alike(
+                [isinstance(x, Mapping) and list(x) for x in values], path, list(stacking)
+            )
+            return {
+                key: self.collate([value[key] for value in values], own, f"{path}.{key}")
+                for key, own in stacking.items()
+            }
+        if not stacking:
+            # An empty list of masks has no slot of its own.
+            is_stack = path in self.schema.labels and not self.schema.labels[path].is_listed
+            return [self.one(Slot(path) if is_stack else x, row) for row, x in enumerate(values)]
+        if isinstance(values[0], Slot):
+            return self.tiles(values[0], lambda output: self.stacked(values[0], output))
+        if (numbers := as_numbers(values)) is None:
+            arrays = list(map(as_numbers, values))
+            self.require_alike(["no numbers" if x is None else x.shape for x in arrays], path)
+            raise ValueError(
+                f'{path} holds no numbers, unlike in the first samples; pass ragged=["{path}"]'
+            )
+        return self.framework.from_numpy(numbers)
+
+    def require_alike(self, forms: list[Any], path: str, first: Any = None) -> None:
+        """Keys may come in any order."""
+        forms = [set(form) if isinstance(form, list) else form for form in forms]
+        first = forms[0] if first is None else set(first)
+        other = next((row for row, form in enumerate(forms) if form != first), None)
+        if other is None:
+            return
+        a, b = (self.name(int(self.ids[row])) for row in (0, other))
+        if path in self.schema.images:
+            raise ValueError(
+                f"a batch needs images of one size, but {a} gives {first} and {b} gives "
+                f"{forms[other]}; add a size step, such as Resize((224, 224))"
+            )
+        raise ValueError(
+            f"{path} was alike in the first samples, so it is stacked, but {b} has {forms[other]} "
+            f'beside {first}; pass ragged=["{path}"] to get a list in every batch'
+        )
+
+    def tiles(self, slot: Slot, convert: Callable[[Any], Any]) -> Any:
+        results = list(map(convert, self.outputs[Slot(slot.path, slot.is_flags)]))
+        return results if self.delivery.recipe.program.returns_list else results[0]
+
+    def stacked(self, slot: Slot, output: Any) -> Any:
+        self.require_alike(output.shape(), slot.path)
+        if slot.path in self.schema.images:
+            tensor = self.framework.adopt(output.as_tensor())
+            tensor = tensor.bfloat16() if self.delivery.to_bfloat16 else tensor
+            kind = self.schema.images[slot.path].torchvision_type
+            return self.typed(tensor, kind if self.delivery.channels_first else None, {})
+        if self.schema.labels[slot.path].role in ROW_ROLES:
+            return self.label(slot, self.framework.from_numpy(np.array(output.as_tensor())))
+        return self.label(
+            slot, self.framework.adopt(output.as_tensor()), self.delivery.channels_first
+        )
+
+    def one(self, value: Any, row: int) -> Any:
+        """A sample's entry in a list, with whatever moved in place of its slots."""
+        if isinstance(value, Slot):
+            return self.tiles(value, lambda output: self.part(value, output[row]))
+        if isinstance(value, dict):
+            return {key: self.within(item, row) for key, item in value.items()}
+        if (
+            isinstance(value, (list, tuple, np.ndarray))
+            and (numbers := as_numbers(value)) is not None
+        ):
+            return self.framework.from_numpy(np.array(numbers))
+        return self.within(value, row)
+
+    def within(self, value: Any, row: int) -> Any:
+        """The rest of a record stays as the dataset gave it."""
+        if isinstance(value, (Slot, dict)):
+            return self.one(value, row)
+        return [self.within(item, row) for item in value] if isinstance(value, list) else value
+
+    def part(self, slot: Slot, tensor: Any) -> Any:
+        like = self.schema.labels[slot.path]
+        if like.role not in ROW_ROLES:
+            pixels = self.framework.adopt(tensor)
+            if slot.start is not None:
+                return self.typed(pixels[slot.start], like.torchvision_type, {})
+            return self.label(slot, pixels, self.delivery.channels_first or like.was_stacked_first)
+        rows = np.array(tensor)
+        if slot.start is not None:
+            rows = rows[slot.start : slot.start + math.prod(slot.shape)]
+            rows = rows.reshape((*slot.shape, *rows.shape[1:]))
+        return self.label(slot, self.framework.from_numpy(rows))
+
+    def label(self, slot: Slot, tensor: Any, axis_first: bool = False) -> Any:
+        like = self.schema.labels[slot.path]
+        pixel_rank = 2 + next(iter(self.schema.images.values())).is_clip
+        if (
+            like.role not in ROW_ROLES
+            and like.array.ndim > pixel_rank
+            and axis_first != like.was_stacked_first
+        ):
+            tensor = self.framework.move_axis(tensor, *((-1, -3) if axis_first else (-3, -1)))
+        return self.typed(tensor, None if slot.is_flags else like.torchvision_type, like.attributes)
+
+    def typed(self, tensor: Any, kind: str | None, attributes: dict[str, Any]) -> Any:
+        if kind is None or not isinstance(self.framework, Torch):
+            return tensor
+        shape = self.outputs[Slot(next(iter(self.schema.images)))][0][0].shape()
+        size = shape[-2:] if self.delivery.channels_first else shape[-3:-1]
+        return kinds.as_torchvision(tensor, kind, size, **attributes)

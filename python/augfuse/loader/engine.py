@@ -9,15 +9,18 @@ import logging
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from augfuse import formats
 from augfuse.loader.graph import Graph
+from augfuse.loader.labels import Slot
 from augfuse.loader.order import Rows
 from augfuse.loader.reading import Batch, Reader
+from augfuse.loader.runaway import commonest_cause
+from augfuse.loader.runner import Runner
 from augfuse.loader.samples import BadSample, Sample
 
 logger = logging.getLogger("augfuse")
@@ -29,41 +32,8 @@ class Result:
 
     rows: Rows
     samples: list[Sample]
-    outputs: dict[str, Any]
-
-
-class _Feeder:
-    """The pipeline's one source, which each epoch points at its own batches."""
-
-    def __init__(self) -> None:
-        self.next: Callable[[], dict[str, Any]] | None = None
-
-    def __call__(self) -> list[Any]:
-        assert self.next is not None
-        return list(self.next().values())
-
-
-class Runner:
-    """One pipeline, which can serve epoch after epoch."""
-
-    def __init__(
-        self, graph: Graph, names: list[str], batch_size: int, threads: int, gpu: int | None
-    ) -> None:
-        self.batch_size, self.feeder = batch_size, _Feeder()
-        feeder = self.feeder
-        self.pipeline, self._slots = graph.build(names, lambda: feeder(), batch_size, threads, gpu)
-        self.pipeline.build()
-
-    def run(self, stream: Any = None) -> dict[str, Any]:
-        outputs = self.pipeline.run(stream)
-        return {
-            key: [outputs[i] for i in slot] if isinstance(slot, range) else outputs[slot]
-            for key, slot in self._slots.items()
-        }
-
-    def close(self) -> None:
-        """Waits for the work in flight, which reads the arrays that were fed."""
-        self.pipeline._shutdown()
+    outputs: dict[Slot, list[Any]]
+    faults: list[BadSample] = field(default_factory=list)  # of the rows that were to be valid
 
 
 def _cause(error: Exception) -> str:
@@ -76,8 +46,9 @@ def _cause(error: Exception) -> str:
 def _why_undecodable(sample: Sample, cause: str) -> str:
     """DALI fails alike on damage and on what it lacks, so the format's library tells which."""
     try:
-        for data in () if sample.kind == "video" else sample.image:
-            formats.decode(data)
+        for picture in sample.images.values():
+            for data in () if picture.kind == "video" or picture.is_decoded else picture.image:
+                formats.decode(data)
     except ValueError as error:
         return str(error)
     return f"it cannot be decoded by DALI ({cause})"
@@ -93,7 +64,7 @@ class Engine:
         gpu: int | None,
         skipped: dict[int, BadSample],
     ) -> None:
-        self._graph, self._reader, self._skips = graph, reader, skips
+        self._graph, self._reader, self.skips = graph, reader, skips
         self._threads, self._gpu = threads, gpu
         self._idle: Runner | None = None
         self._probe: Runner | None = None
@@ -108,7 +79,9 @@ class Engine:
     def _fault(self, rows: Rows, sample: Sample, epoch: int) -> BadSample | None:
         """Runs one sample alone."""
         feeds = self._graph.feeds(rows, [sample], epoch)
-        runner = self._probe or Runner(self._graph, list(feeds), 1, 1, self._gpu)
+        runner = (self._probe and self._probe.if_alive()) or Runner(
+            self._graph, list(feeds), 1, 1, self._gpu
+        )
         runner.feeder.next, self._probe = iter([feeds]).__next__, None
         try:
             runner.run()
@@ -135,17 +108,17 @@ class Engine:
                 fault := self._fault(batch.rows[row : row + 1], sample, epoch)
             ):
                 batch.samples[row], found = fault, True
-                if not self._skips:
+                if not self.skips:
                     break
         return found
 
     def _conform(self, batch: Batch) -> None:
         for row, sample in enumerate(batch.samples):
-            if self._skips and (fault := self._undecodable.get(batch.rows.ids[row])):
+            if self.skips and (fault := self._undecodable.get(batch.rows.ids[row])):
                 batch.samples[row] = fault
             elif isinstance(sample, Sample):
                 try:
-                    batch.samples[row] = self._graph.format.conform(sample)
+                    batch.samples[row] = self._graph.schema.conform(sample)
                 except ValueError as error:
                     batch.samples[row] = self._reader.bad(int(batch.rows.ids[row]), error)
 
@@ -155,12 +128,12 @@ class Engine:
         good = [(row, s) for row, s in enumerate(batch.samples) if isinstance(s, Sample)]
         if not faults:
             return Result(batch.rows, [sample for _, sample in good], {})
-        if not self._skips:
+        if not self.skips:
             raise faults[0]
         if good:
             rows, stand_in = batch.rows[good[0][0] : good[0][0] + 1], good[0][1]
         else:
-            rows, stand_in = self._first_good(spares, epoch, faults[0])
+            rows, stand_in = self._first_good(spares, epoch, faults)
         # It keeps its own draw too, since another might fail where this one did not.
         is_bad = np.array([isinstance(sample, BadSample) for sample in batch.samples])
         ids = np.where(is_bad, rows.ids, batch.rows.ids)
@@ -169,19 +142,22 @@ class Engine:
         return Result(Rows(ids, views, batch.rows.valid & ~is_bad), samples, {})
 
     def _first_good(
-        self, spares: Iterator[Batch], epoch: int, fault: BadSample
+        self, spares: Iterator[Batch], epoch: int, faults: list[BadSample]
     ) -> tuple[Rows, Sample]:
         for spare in spares:
             self._conform(spare)
             (sample,) = spare.samples
             if isinstance(sample, Sample) and not self._fault(spare.rows, sample, epoch):
                 return spare.rows, sample
-        raise BadSample(f"no sample could stand in for a whole batch of bad ones, such as {fault}")
+        raise BadSample(
+            f"no sample could stand in for a whole batch of bad ones; {commonest_cause(faults)}"
+        )
 
-    def _report(self, batch: Batch) -> None:
+    def _report(self, batch: Batch, result: Result) -> None:
         for row, sample in enumerate(batch.samples):
             if isinstance(sample, BadSample) and batch.rows.valid[row]:
                 self.skipped[int(batch.rows.ids[row])] = sample
+                result.faults.append(sample)
                 logger.warning("skipped %s", sample)
 
     def run(
@@ -211,7 +187,7 @@ class Engine:
             fed.append((batch, result, self._graph.feeds(result.rows, result.samples, epoch)))
             return fed[-1][2]
 
-        runner, self._idle = self._idle, None
+        runner, self._idle = self._idle and self._idle.if_alive(), None
         try:
             while True:
                 if runner is None or runner.batch_size < batch_size:
@@ -239,7 +215,7 @@ class Engine:
                     fed.clear()
                     continue
                 batch, result, _ = fed.popleft()
-                self._report(batch)
+                self._report(batch, result)
                 result.outputs = outputs
                 yield result
         finally:

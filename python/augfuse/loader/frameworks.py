@@ -23,15 +23,15 @@ class Numpy:
     def from_numpy(self, array: Any) -> Any:
         return array
 
-    def to_planes(self, tensor: Any) -> Any:
-        return np.ascontiguousarray(np.moveaxis(tensor, -1, -3))
+    def move_axis(self, tensor: Any, source: int, target: int) -> Any:
+        return np.ascontiguousarray(np.moveaxis(tensor, source, target))
 
 
 class _Tensors(Numpy):
     channels_first = True
 
-    def to_planes(self, tensor: Any) -> Any:
-        return tensor.moveaxis(-1, -3).contiguous()
+    def move_axis(self, tensor: Any, source: int, target: int) -> Any:
+        return tensor.moveaxis(source, target).contiguous()
 
 
 class Torch(_Tensors):

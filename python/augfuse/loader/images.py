@@ -15,15 +15,29 @@ from augfuse.sources.video import Clip
 from augfuse.transforms import Normalize
 
 DALI_CHANNELS = (1, 3)
+CLIP_KINDS = ("frames", "video", "clip")
 
 
 class Picture(NamedTuple):
-    """An image or a clip. `Sample` explains the first three fields."""
+    """An image or a clip."""
 
+    # "encoded": a list of one image's bytes; "frames": of several; "video": the file's bytes and
+    # the range of frames; "pixels": an HWC array; "clip": a THWC array. In place of files that
+    # DALI is not to decode, "encoded" holds an HWC array and "frames" a THWC array.
     kind: str
     image: Any
     dtype: str
+    size: tuple[int, int]  # once decoded and turned
     orientations: Sequence[int] = ()  # that its files state, whether or not they were applied
+    torchvision_type: str | None = None
+
+    @property
+    def is_decoded(self) -> bool:
+        return isinstance(self.image, np.ndarray)
+
+    @property
+    def is_clip(self) -> bool:
+        return self.kind in CLIP_KINDS
 
 
 def as_bytes(value: Any) -> bytes | None:
@@ -48,7 +62,9 @@ def read_image(image: Any, channels: int, on_gpu: bool, exif: Exif) -> Picture:
     orientation = UPRIGHT
     if isinstance(image, Clip):
         if image.suits_dali(on_gpu, channels):
-            return Picture("video", (read_file(image.video.path), image.frames), "uint8")
+            return Picture(
+                "video", (read_file(image.video.path), image.frames), "uint8", image.video.size
+            )
         orientation = image.video.orientation
         image = image.decode(channels, to_apply(orientation, exif))
     elif formats.is_pillow_image(image):
@@ -56,7 +72,7 @@ def read_image(image: Any, channels: int, on_gpu: bool, exif: Exif) -> Picture:
         image = _narrowed(raster).turned(to_apply(orientation, exif)).as_image(channels)
     pixels = channels_last(image, channels)
     kind = "pixels" if pixels.ndim == 3 else "clip"
-    return Picture(kind, pixels, pixels.dtype.name, [orientation])
+    return Picture(kind, pixels, pixels.dtype.name, pixels.shape[-3:-1], [orientation])
 
 
 def _narrowed(raster: Raster) -> Raster:
@@ -74,7 +90,7 @@ def _from_files(files: list[bytes], is_clip: bool, channels: int, exif: Exif) ->
     applied = [to_apply(orientation, exif) for orientation in stated]
     dtype = _deepest({header.dtype for header in headers})
     if applied == stated and all(header.suits_dali(channels) for header in headers):
-        return Picture(kind, files, dtype, stated)
+        return Picture(kind, files, dtype, headers[0].upright_size, stated)
 
     frames = [
         converted(formats.decode(data).turned(orientation).as_image(channels), dtype)
@@ -85,7 +101,7 @@ def _from_files(files: list[bytes], is_clip: bool, channels: int, exif: Exif) ->
     if channels not in DALI_CHANNELS:
         kind = "clip" if is_clip else "pixels"
     pixels = np.stack(frames) if is_clip else frames[0]
-    return Picture(kind, np.ascontiguousarray(pixels), dtype, stated)
+    return Picture(kind, np.ascontiguousarray(pixels), dtype, pixels.shape[-3:-1], stated)
 
 
 def _deepest(dtypes: set[str]) -> str:
@@ -103,8 +119,8 @@ def converted(pixels: NDArray[Any], dtype: str) -> NDArray[Any]:
     return result
 
 
-def read_mask(mask: Any, image_rank: int, exif: Exif) -> tuple[NDArray[Any], int]:
-    """The mask, with any channels last, and the orientation that it states."""
+def read_mask(mask: Any, exif: Exif) -> tuple[NDArray[Any], int]:
+    """The mask, and the orientation that it states."""
     if (data := as_bytes(mask)) is not None:
         orientation = formats.read_header(data).orientation
         raster = formats.decode(data)
@@ -112,12 +128,9 @@ def read_mask(mask: Any, image_rank: int, exif: Exif) -> tuple[NDArray[Any], int
         raster, orientation = formats.from_pillow(mask)
     else:
         array = as_array(mask)
-        is_tensor = hasattr(mask, "detach")
-        if is_tensor and array.ndim == image_rank and array.shape[-3] < array.shape[-1]:
-            array = np.moveaxis(array, -3, -1)
         if array.dtype == bool:  # if it came from Pillow, true is the byte 255
             array = array.view(np.uint8) != 0
-        return np.ascontiguousarray(array), UPRIGHT
+        return array, UPRIGHT
     return raster.turned(to_apply(orientation, exif)).as_mask(), orientation
 
 

@@ -66,7 +66,7 @@ class Order:
             found.append(inner)
         return found
 
-    def _distributed(self) -> Any:
+    def distributed_sampler(self) -> Any:
         marks = ("num_replicas", "nranks")  # torch's and Paddle's
         return next((s for s in self._samplers() if any(hasattr(s, mark) for mark in marks)), None)
 
@@ -81,7 +81,7 @@ class Order:
                 sampler.set_epoch(epoch)
 
     def _sharing(self) -> int:
-        return 1 if self._distributed() is not None else self.world_size
+        return 1 if self.distributed_sampler() is not None else self.world_size
 
     def _steps_for(self, drawn: int) -> int:
         """Given how many ids or batches all ranks share."""
@@ -123,7 +123,7 @@ class Order:
     def _views(self, ids: NDArray[np.int64]) -> Any:
         if self.sampler is None:
             return 0
-        distributed = self._distributed()
+        distributed = self.distributed_sampler()
         if distributed is None:
             return occurrences(ids)
         ranks = getattr(distributed, "num_replicas", None) or distributed.nranks

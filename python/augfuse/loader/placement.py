@@ -1,4 +1,4 @@
-"""Rank, world size, device and threads, from the environment unless given."""
+"""The device and the threads of this rank, from the environment unless given."""
 
 import os
 import re
@@ -6,61 +6,51 @@ import sys
 from typing import Any
 
 from augfuse import _install
-
-
-def _variable(default: int, *names: str) -> int:
-    return int(next(filter(None, map(os.environ.get, names)), default))
-
-
-def find_ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:
-    distributed = sys.modules.get("torch.distributed")
-    if distributed is not None and distributed.is_available() and distributed.is_initialized():
-        found = distributed.get_rank(), distributed.get_world_size()
-    else:
-        found = (
-            _variable(0, "RANK", "PADDLE_TRAINER_ID"),
-            _variable(1, "WORLD_SIZE", "PADDLE_TRAINERS_NUM"),
-        )
-    world_size = found[1] if world_size is None else world_size
-    rank = (found[0] if world_size > 1 else 0) if rank is None else rank
-    if not 0 <= rank < world_size:
-        raise ValueError(f"rank must be from 0 to world_size - 1, but is {rank} of {world_size}")
-    return rank, world_size
+from augfuse._ranks import LOCAL_RANKS, LOCAL_SIZES, number_in
 
 
 def _framework_gpus(framework: str) -> int:
     if framework == "torch":
         return int(_install.require("torch", 'framework="torch"', "torch").cuda.device_count())
     if framework == "paddle":
-        return int(
-            _install.require(
-                "paddle", 'framework="paddle"', "paddlepaddle"
-            ).device.cuda.device_count()
-        )
+        paddle = _install.require("paddle", 'framework="paddle"', "paddlepaddle")
+        return int(paddle.device.cuda.device_count())
     return 0
 
 
-def find_gpu(device: Any, framework: str) -> int | None:
-    """The index of the GPU to use, or None for the CPU."""
+def parse_device(device: Any, framework: str) -> str:
+    """ "cpu", "cuda" or "cuda:N". It starts no CUDA context."""
     name = f"cuda:{device}" if isinstance(device, int) else str(device or "")
     if name == "cpu":
-        return None
-    if not (match := re.fullmatch(r"|(?:cuda|gpu)(?::(\d+))?", name)):
+        return name
+    if not (match := re.fullmatch(r"|(?:cuda|gpu)(:\d+)?", name)):
         raise ValueError(f'device must be "cpu", "cuda" or "cuda:N", but is {device!r}')
-    count = _framework_gpus(framework)
-    if not (count and _install.gpu_is_usable()):
-        if name:
-            raise ValueError(f"device is {device!r}, but {framework} can use no GPU here")
-        return None
-    if match[1]:
-        return int(match[1])
-    current = sys.modules["torch"].cuda.current_device() if framework == "torch" else 0
-    # A launcher may show each rank only its own GPU.
-    return current or _variable(0, "LOCAL_RANK", "PADDLE_LOCAL_RANK") % count
+    if _framework_gpus(framework) and _install.gpu_is_usable():
+        return f"cuda{match[1] or ''}"
+    if name:
+        raise ValueError(f"device is {device!r}, but {framework} can use no GPU here")
+    return "cpu"
+
+
+def launchers_gpu(framework: str, count: int) -> int:
+    """Paddle's launcher names the GPU; its local rank only counts processes."""
+    selected = os.environ.get("FLAGS_selected_gpus", "").partition(",")[0].strip()  # noqa: SIM112
+    if framework == "paddle" and selected.isdecimal():
+        return int(selected)
+    return (number_in(*LOCAL_RANKS) or 0) % count  # a launcher may show each rank only its own GPU
+
+
+def find_gpu(device: str, framework: str) -> int | None:
+    """The index of the GPU to use, or None for the CPU."""
+    if device != "cuda":
+        return None if device == "cpu" else int(device.removeprefix("cuda:"))
+    if framework == "torch":
+        current = sys.modules["torch"].cuda.current_device()
+    else:
+        current = int(sys.modules["paddle"].device.get_device().partition(":")[2] or 0)
+    return current or launchers_gpu(framework, _framework_gpus(framework))
 
 
 def find_threads() -> int:
     """This rank's share of the cores."""
-    return max(
-        len(os.sched_getaffinity(0)) // _variable(1, "LOCAL_WORLD_SIZE", "PADDLE_LOCAL_SIZE"), 1
-    )
+    return max(len(os.sched_getaffinity(0)) // (number_in(*LOCAL_SIZES) or 1), 1)

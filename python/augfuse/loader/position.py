@@ -12,6 +12,8 @@ WITHIN_EPOCH = ("batch_size", "world_size", "drop_last")
 class Position:
     epoch: int = 0
     batches_done: int = 0
+    # Of a state saved in mid-epoch. It is checked when the loop starts, and the ranks are known.
+    world_size: int | None = None
 
     def to_state(self, settings: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -20,6 +22,7 @@ class Position:
             "epoch": self.epoch,
             "batches_done": self.batches_done,
             **settings,
+            "world_size": self.world_size or settings["world_size"],
         }
 
     @classmethod
@@ -30,9 +33,18 @@ class Position:
         if state["version"] > VERSION:
             raise ValueError("this state is from a newer augfuse; upgrade to load it")
         for name, value in settings.items():
-            if state.get(name) != value and (state["batches_done"] or name not in WITHIN_EPOCH):
-                raise ValueError(
-                    f"the state has {name}={state.get(name)!r}, but this loader has {value!r}, so "
-                    "its batches would differ; use set_epoch to start an epoch afresh"
-                )
-        return cls(state["epoch"], state["batches_done"])
+            if name != "world_size" and (state["batches_done"] or name not in WITHIN_EPOCH):
+                require_same(name, state.get(name), value)
+        return cls(
+            state["epoch"],
+            state["batches_done"],
+            state.get("world_size") if state["batches_done"] else None,
+        )
+
+
+def require_same(name: str, saved: Any, value: Any) -> None:
+    if saved != value:
+        raise ValueError(
+            f"the state has {name}={saved!r}, but this loader has {value!r}, so its batches would "
+            "differ; use set_epoch to start an epoch afresh"
+        )

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import traceback
+import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,16 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from augfuse.fields.lookalikes import LeftBehind
 from augfuse.loader import seeding, workers
-from augfuse.loader.exif import AmbiguousOrientation, Exif
+from augfuse.loader.exif import AmbiguousOrientation
 from augfuse.loader.order import Rows
-from augfuse.loader.samples import BadSample, Sample, to_sample
+from augfuse.loader.samples import BadSample, Sample, SampleMaker
 from augfuse.sources import Source
 
 BATCHES_AHEAD = 2
 
 Loaded = Sample | BadSample
-Taken = Sample | str | AmbiguousOrientation  # from a stream, before it has an id
+Taken = Sample | str | ValueError  # from a stream, before it has an id
+SETTINGS_AT_FAULT = (AmbiguousOrientation, LeftBehind)
 
 
 @dataclass
@@ -45,6 +48,14 @@ def is_framework_iterable(dataset: Any) -> bool:
     return any(base.__name__ == "IterableDataset" for base in type(dataset).__mro__)
 
 
+def stated_length(dataset: Any) -> int | None:
+    """An iterable dataset's `__len__` may be there only to raise."""
+    try:
+        return len(dataset)
+    except (TypeError, RuntimeError):
+        return None
+
+
 def name_of(dataset: Any, index: int) -> str:
     """Looks through the subset and concatenation wrappers for a source that knows the name."""
     if isinstance(dataset, Source):
@@ -60,8 +71,8 @@ def name_of(dataset: Any, index: int) -> str:
 class Reader:
     """The part that runs in a worker."""
 
-    def __init__(self, dataset: Any, channels: int, on_gpu: bool, exif: Exif = None) -> None:
-        self.dataset, self._channels, self._on_gpu, self.exif = dataset, channels, on_gpu, exif
+    def __init__(self, dataset: Any, maker: SampleMaker) -> None:
+        self.dataset, self.maker = dataset, maker
         self._stream: Iterator[Any] | None = None
         self.is_fixed = isinstance(dataset, Source)  # an id always gives the same bytes
 
@@ -69,17 +80,17 @@ class Reader:
         return name_of(self.dataset, index)
 
     def bad(self, index: int, error: Any) -> BadSample:
-        is_ambiguous = isinstance(error, AmbiguousOrientation)
-        is_ours = is_ambiguous or isinstance(error, (str, OSError)) or type(error) is ValueError
+        is_in_settings = isinstance(error, SETTINGS_AT_FAULT)
+        is_ours = is_in_settings or isinstance(error, (str, OSError)) or type(error) is ValueError
         failure = BadSample(f"{self.name(index)}: {error if is_ours else repr(error)}")
-        failure.is_skippable = not is_ambiguous
+        failure.is_skippable = not is_in_settings
         if not is_ours:  # a note, unlike a cause, survives the way back from a worker
             failure.add_note("".join(traceback.format_exception(error)))
         return failure
 
     def load(self, index: int) -> Loaded:
         try:
-            return to_sample(self.dataset[index], self._channels, self._on_gpu, self.exif)
+            return self.maker.make(self.dataset[index])
         except (ImportError, MemoryError):
             raise
         except Exception as error:
@@ -97,8 +108,8 @@ class Reader:
         taken: list[Taken] = []
         for item in itertools.islice(self._stream, count):
             try:
-                taken.append(to_sample(item, self._channels, self._on_gpu, self.exif))
-            except AmbiguousOrientation as error:
+                taken.append(self.maker.make(item))
+            except SETTINGS_AT_FAULT as error:
                 taken.append(error)
             except (ValueError, OSError, TypeError) as error:
                 taken.append(str(error))
@@ -144,7 +155,15 @@ def read_stream(
     pool: workers.Inline, reader: Reader, batch_size: int, drop_last: bool, ids: Iterator[int]
 ) -> Iterator[Batch]:
     numbered = zip(_stream(pool, batch_size), ids, strict=False)
+    length, count = stated_length(reader.dataset), 0
     while taken := list(itertools.islice(numbered, batch_size)):
+        if length is not None and count <= length < count + len(taken):
+            warnings.warn(
+                f"{type(reader.dataset).__name__} has a length of {length}, but yields more. With "
+                "num_workers, each worker must yield only its share; see get_worker_info()",
+                stacklevel=2,
+            )
+        count += len(taken)
         if len(taken) == batch_size or not drop_last:
             samples = [
                 item if isinstance(item, Sample) else reader.bad(i, item) for item, i in taken

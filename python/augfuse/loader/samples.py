@@ -1,27 +1,21 @@
-"""One sample, from whatever a dataset yields to what the pipeline is fed."""
+"""One sample, from whatever a dataset yields to images, labels and the fields that pass through."""
 
+import contextlib
+import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from augfuse.formats import UPRIGHT, is_pillow_image
+from augfuse import formats
+from augfuse.fields import Canvas, find_fields, image_name, kinds, with_names
+from augfuse.fields.search import DEFAULT_NAMES
 from augfuse.loader import images
 from augfuse.loader.exif import Exif, require_unambiguous
-from augfuse.transforms.labels import ROW_COLUMNS, SPATIAL
+from augfuse.loader.images import Picture
+from augfuse.loader.labels import Label, Slot, read_labels
+from augfuse.transforms import Compose
 
-RESERVED = ("id", "valid", "keypoints_visible", "boxes_visible")
-VIDEO_KINDS = ("frames", "video", "clip")
-ARRAYS_AND_FILES = ({"pixels", "encoded"}, {"clip", "frames"})
-TORCHVISION_TYPES = {"Mask": "mask", "BoundingBoxes": "boxes", "KeyPoints": "keypoints"}
-# Which types each one can hold without loss.
-HOLDS = {
-    "uint8": {"uint8"},
-    "uint16": {"uint8", "uint16"},
-    "float16": {"uint8", "float16"},
-    "float32": {"uint8", "uint16", "float16", "float32"},
-}
+RESERVED = ("id", "valid")
 
 
 class BadSample(ValueError):
@@ -33,130 +27,84 @@ class BadSample(ValueError):
 
 @dataclass(frozen=True)
 class Sample:
-    # "encoded": a list of one image's bytes; "frames": of several; "video": the file's bytes and
-    # the range of frames; "pixels": an HWC array; "clip": a THWC array. In place of files that
-    # DALI is not to decode, "encoded" holds an HWC array and "frames" a THWC array.
-    kind: str
-    image: Any
-    dtype: str
-    fields: dict[str, Any]
-    # The size that the spatial labels belong to, if the image has been resized since.
-    labelled_size: tuple[int, ...] | None = None
-
-    @property
-    def is_decoded(self) -> bool:
-        return isinstance(self.image, np.ndarray)
-
-
-def _rows(name: str, value: Any) -> Any:
-    if getattr(getattr(value, "format", None), "name", "XYXY") != "XYXY":
-        raise ValueError(f"its boxes are {value.format.name}, but must be XYXY")
-    rows = np.ascontiguousarray(images.as_array(value), np.float32)
-    return rows if rows.size else rows.reshape(0, ROW_COLUMNS[name])
-
-
-def fields_of(item: Any) -> dict[str, Any]:
-    if isinstance(item, (tuple, list)) and len(item) == 2 and isinstance(item[1], Mapping):
-        item = {"image": item[0], **item[1]}
-    elif isinstance(item, (tuple, list)):
-        names = ["image", "label", *(f"field{i}" for i in range(2, len(item)))]
-        item = dict(zip(names, item, strict=False))
-    fields = dict(item) if isinstance(item, Mapping) else {"image": item}
-    if "image" not in fields:
-        raise ValueError(f'it has no "image"; its keys are {list(fields)}')
-    # torchvision's datasets tell labels apart by type, or give a mask as the label.
-    renamed = {name: f"dataset_{name}" for name in RESERVED}
-    for name, value in fields.items():
-        is_picture = name == "label" and is_pillow_image(value)
-        kind = "mask" if is_picture else TORCHVISION_TYPES.get(type(value).__name__)
-        if kind and name not in ("image", "masks") and kind not in (*fields, *renamed.values()):
-            renamed[name] = kind
-    return {renamed.get(name, name): value for name, value in fields.items()}
-
-
-def to_sample(item: Any, channels: int, on_gpu: bool, exif: Exif = None) -> Sample:
-    fields = fields_of(item)
-    picture = images.read_image(fields.pop("image"), channels, on_gpu, exif)
-    image_rank = 3 + (picture.kind in VIDEO_KINDS)
-    label_orientations = {}
-    for name, value in fields.items():
-        if name == "mask":
-            fields[name], label_orientations[name] = images.read_mask(value, image_rank, exif)
-        elif name in SPATIAL:
-            fields[name], label_orientations[name] = _rows(name, value), UPRIGHT
-        elif hasattr(value, "detach"):
-            fields[name] = images.as_array(value)
-    require_unambiguous(picture.orientations, label_orientations, exif)
-    return Sample(picture.kind, picture.image, picture.dtype, fields)
+    images: dict[str, Picture]  # the first is the one that the draws are for
+    labels: dict[str, Label]  # by path
+    fields: dict[Any, Any]  # all that the dataset gave, with a `Slot` for each image and label
+    size: tuple[int, int]  # that the labels belong to; a cached image may have been resized since
 
 
 @dataclass(frozen=True)
-class Format:
-    """What all samples of a loader have in common, as its first sample sets it."""
+class _FileCanvas(Canvas):
+    """A file has a size too, and labels may fit a turned image either way round."""
 
-    kind: str
-    frames: int  # if the kind is "frames"
-    dtype: str
-    converts_deeper: bool  # the user chose the type
-    may_rescale: bool  # the recipe has no max_value, which is on the samples' own scale
-    fields: frozenset[str]
-    mask: tuple[str, int] | None  # its type and rank
-    is_resized: bool
+    may_be_transposed: bool = False
 
-    @classmethod
-    def of(cls, first: Sample, dtype: str | None, may_rescale: bool) -> "Format":
-        mask = first.fields.get("mask")
-        return cls(
-            first.kind,
-            len(first.image) if first.kind == "frames" else 1,
-            dtype or first.dtype,
-            dtype is not None,
-            may_rescale,
-            frozenset(first.fields),
-            None if mask is None else (mask.dtype.name, mask.ndim),
-            first.labelled_size is not None,
-        )
+    def fits(self, value: Any, is_stacked: bool = True) -> bool:
+        assert self.size is not None
+        sizes = [self.size, self.size[::-1]] if self.may_be_transposed else [self.size]
+        if (data := images.as_bytes(value)) is not None:
+            with contextlib.suppress(ValueError):
+                header = formats.read_header(data)
+                return sorted((header.height, header.width)) == sorted(self.size)
+        return any(Canvas(size).fits(value) for size in sizes)
 
-    @property
-    def is_video(self) -> bool:
-        return self.kind in VIDEO_KINDS
 
-    def conform(self, sample: Sample) -> Sample:
-        """Raises ValueError if the sample cannot share a batch with the first."""
-        if sample.is_decoded and {sample.kind, self.kind} in ARRAYS_AND_FILES:
-            sample = replace(sample, kind=self.kind)
-        if sample.kind != self.kind or (
-            sample.kind == "frames" and len(sample.image) != self.frames
-        ):
-            raise ValueError(
-                f"its kind ({sample.kind}) or length is not the first sample's ({self.kind})"
-            )
-        if sample.fields.keys() != self.fields:
-            raise ValueError(
-                f"it has {sorted(sample.fields)}, but the first sample has {sorted(self.fields)}"
-            )
-        if (
-            self.mask
-            and (sample.fields["mask"].dtype.name, sample.fields["mask"].ndim) != self.mask
-        ):
-            mask = sample.fields["mask"]
-            if mask.ndim != self.mask[1] or (mask.astype(self.mask[0]) != mask).any():
-                raise ValueError(
-                    f"its mask is {mask.dtype} with {mask.ndim} axes, unlike the first: {self.mask}"
-                )
-            sample = replace(sample, fields={**sample.fields, "mask": mask.astype(self.mask[0])})
-        if sample.dtype == self.dtype:
-            return sample
-        if not self.may_rescale:
-            raise ValueError(
-                f"it is {sample.dtype}, and turning it into {self.dtype} would rescale it under "
-                "the recipe's max_value; leave dtype unset, and let Normalize set the output's type"
-            )
-        if sample.dtype not in HOLDS[self.dtype] and not self.converts_deeper:
-            raise ValueError(
-                f"it is {sample.dtype}, deeper than the first sample's {self.dtype}; pass "
-                f'dtype="{sample.dtype}" to keep every bit, or dtype="{self.dtype}" to reduce it'
-            )
-        if not sample.is_decoded:
-            return sample  # the decoder converts it
-        return replace(sample, image=images.converted(sample.image, self.dtype), dtype=self.dtype)
+@dataclass(frozen=True)
+class SampleMaker:
+    recipe: Compose  # for its roles, and whether it moves pixels
+    channels: int
+    on_gpu: bool
+    exif: Exif = None
+
+    def role_of(self, name: Any, value: Any) -> str | None:
+        default = name if name in DEFAULT_NAMES else None
+        return self.recipe.field_roles.get(name, kinds.declared_role(value) or default)
+
+    def named(self, item: Any) -> tuple[dict[Any, Any], Any, Picture]:
+        """The item as a dict, the key of its image, and that image."""
+        roles = self.recipe.field_roles
+        if isinstance(item, (tuple, list)):
+            picture = self._read(item[0])
+            return with_names(item, roles, _canvas_of(picture, picture.size)), "image", picture
+        fields = dict(item) if isinstance(item, Mapping) else {"image": item}
+        key = image_name(fields, roles)
+        return fields, key, self._read(fields[key])
+
+    def make(self, item: Any, labelled_size: tuple[int, int] | None = None) -> Sample:
+        fields, key, picture = self.named(item)
+        pictures, size = {key: picture}, labelled_size or picture.size
+        fields[key] = Slot(key)
+        if any(name in fields for name in RESERVED):
+            fields = {f"dataset_{k}" if k in RESERVED else k: value for k, value in fields.items()}
+        if all(isinstance(value, (int, Slot)) for value in fields.values()):
+            return Sample(pictures, {}, fields, size)
+
+        for name, value in fields.items():
+            if name != key and self.role_of(name, value) == "image":
+                pictures[name], fields[name] = self._read(value), Slot(name)
+        others = {**fields, **dict.fromkeys(pictures)}
+        others, found = find_fields(others, key, self.recipe, _canvas_of(picture, size))
+        labels, orientations = read_labels(found, others, picture, size, self.exif)
+        turns = [turn for each in pictures.values() for turn in each.orientations]
+        require_unambiguous(turns, orientations, self.exif)
+        fields = _without_tensors(others) | {name: Slot(name) for name in pictures}
+        return Sample(pictures, labels, fields, size)
+
+    def _read(self, image: Any) -> Picture:
+        picture = images.read_image(image, self.channels, self.on_gpu, self.exif)
+        kind = kinds.torchvision_type(image)
+        return picture if kind is None else picture._replace(torchvision_type=kind)
+
+    def with_roles(self, roles: Mapping[str, Any]) -> "SampleMaker":
+        return dataclasses.replace(self, recipe=self.recipe.changed(roles=roles))
+
+
+def _canvas_of(picture: Picture, size: tuple[int, int]) -> Canvas:
+    return _FileCanvas(size, None, any(map(formats.is_transposed, picture.orientations)))
+
+
+def _without_tensors(value: Any) -> Any:
+    """Arrays cross between processes more cheaply, and suit every framework."""
+    if isinstance(value, Mapping):
+        return {key: _without_tensors(item) for key, item in value.items()}
+    return images.as_array(value) if hasattr(value, "detach") else value

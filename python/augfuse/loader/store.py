@@ -43,7 +43,7 @@ class Store:
             fingerprint,
         ):
             raise ValueError("the cache is of something else")
-        self.samples = int(manifest["samples"])
+        self.samples, self.notes = int(manifest["samples"]), dict(manifest.get("notes", {}))
         self.failures = {int(index): Failure(*why) for index, why in manifest["failures"].items()}
         self._columns = []
         for number, field in enumerate(manifest["fields"]):
@@ -61,7 +61,8 @@ class Store:
             ) or shapes.min(initial=0) < 0:
                 raise ValueError("the cache does not match its manifest")
             self._columns.append((str(field["name"]), bool(field["text"]), values, shapes, offsets))
-        if not self._columns:
+        self.names = [column[0] for column in self._columns]
+        if not self._columns and len(self.failures) < self.samples:
             raise ValueError("the cache is empty")
 
     @classmethod
@@ -147,7 +148,9 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def _write(folder: Path, fingerprint: str, samples: int, entries: Iterable[Entry]) -> None:
+def _write(
+    folder: Path, fingerprint: str, notes: dict[str, Any], samples: int, entries: Iterable[Entry]
+) -> None:
     # The manifest goes first and returns last: without it, nothing here is ever read.
     (folder / MANIFEST).unlink(missing_ok=True)
     columns: list[_Column] = []
@@ -179,25 +182,28 @@ def _write(folder: Path, fingerprint: str, samples: int, entries: Iterable[Entry
         "samples": samples,
         "fields": fields,
         "failures": failures,
+        "notes": notes,
     }
     with _replacing(folder / MANIFEST) as file:
         file.write(json.dumps(manifest, indent=1).encode())
 
 
 def open_or_build(
-    root: Path,
+    folder: Path,
     fingerprint: str,
-    samples: int,
-    entries: Callable[[], Iterable[Entry]],
+    plan: Callable[[], tuple[dict[str, Any], int, Iterable[Entry]]],
     is_readable: Callable[[int], bool],
 ) -> Store:
-    """Of several processes, one builds while the others wait. The lock dies with its holder."""
-    folder = root / f"augfuse-{fingerprint[:24]}"
+    """Of several processes, one builds while the others wait. The lock dies with its holder.
+
+    `plan` gives the manifest's notes, the number of samples and their entries.
+    """
 
     def current() -> Store | None:
         """A read that failed once, on a network drive say, is not held against its sample."""
         store = Store.open(folder, fingerprint)
-        failures = store.failures.items() if store else ()
+        # A released cache has no notes. Its failures are tried again among its corrections.
+        failures = store.failures.items() if store and store.notes else ()
         return None if any(why.is_unread and is_readable(i) for i, why in failures) else store
 
     if store := current():
@@ -208,8 +214,8 @@ def open_or_build(
         if store := current():
             return store
         try:
-            _write(folder, fingerprint, samples, entries())
+            _write(folder, fingerprint, *plan())
         except OSError as error:
-            message = f"the cache in {root} could not be written: {error.strerror}"
+            message = f"the cache in {folder} could not be written: {error.strerror}"
             raise OSError(error.errno, message) from error
         return Store(folder, fingerprint)

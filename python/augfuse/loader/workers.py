@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import traceback
+import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection, wait
@@ -23,6 +24,12 @@ Pending = Callable[[], Any]  # waits for a result
 # collector comes upon one that the parent had dropped.
 os.register_at_fork(after_in_child=gc.freeze)
 
+_started: weakref.WeakSet[Any] = weakref.WeakSet()
+# On its exit, a forked child would terminate its parent's workers.
+os.register_at_fork(
+    after_in_child=lambda: vars(multiprocessing.process)["_children"].difference_update(_started)
+)
+
 _collector = threading.local()
 gc.callbacks.append(lambda phase, _: setattr(_collector, "is_running", phase == "start"))
 
@@ -34,6 +41,7 @@ class Inline:
 
     def __init__(self, reader: Any) -> None:
         self._reader = reader
+        self._owner = os.getpid()  # a forked child leaves its parent's workers alone
 
     def submit(self, worker: int, method: str, *arguments: Any) -> Pending:
         return lambda: getattr(self._reader, method)(*arguments)
@@ -53,7 +61,8 @@ class Threads(Inline):
 
     def close(self) -> None:
         # The collector may have interrupted code that holds a lock which joining needs.
-        self._pool.shutdown(wait=not getattr(_collector, "is_running", False), cancel_futures=True)
+        if self._owner == os.getpid():
+            self._pool.shutdown(not getattr(_collector, "is_running", False), cancel_futures=True)
 
 
 class _Process:
@@ -63,6 +72,7 @@ class _Process:
         self._pipe, theirs = multiprocessing.Pipe()
         self._process = multiprocessing.Process(target=_serve, args=(theirs, *setting), daemon=True)
         self._process.start()
+        _started.add(self._process)
         theirs.close()
         self._sent = self._received = 0
         self._replies: dict[int, tuple[Any, str]] = {}
@@ -106,6 +116,7 @@ class Processes(Inline):
     """Each process has its own copy of the reader."""
 
     def __init__(self, reader: Any, count: int, seed: int) -> None:
+        super().__init__(reader)
         self.count = count
         self._processes = [_Process(reader, worker, count, seed) for worker in range(count)]
 
@@ -113,7 +124,7 @@ class Processes(Inline):
         return self._processes[worker % self.count].submit(method, *arguments)
 
     def close(self) -> None:
-        for process in self._processes:
+        for process in self._processes if self._owner == os.getpid() else ():
             process.close()
 
 

@@ -55,6 +55,7 @@ class Video:
     times: NDArray[np.int64]  # of each frame, in the order shown
     keyframes: Sequence[int]  # their times
     orientation: int = UPRIGHT
+    size: tuple[int, int] = (0, 0)  # as stored
     error: str = ""
 
     @classmethod
@@ -78,17 +79,17 @@ class Video:
                 container.seek(0)
                 first = next(container.decode(stream))
                 is_timed = all(time is not None for time, _ in packets) and not is_avi
-                orientation = _orientation(first)
+                orientation, size = _orientation(first), (first.height, first.width)
                 is_plain = _shows_plainly(first) and os.path.getsize(path) <= MOST_BYTES_FOR_DALI
                 codec = stream.codec_context.codec.canonical_name if is_plain else ""
         except (av.FFmpegError, OSError, ValueError, IndexError, StopIteration) as error:
             cause = f"it is not a readable video: {error}"
             return cls(path, "", np.zeros(0, np.int64), [], error=cause)
         if not is_timed:
-            return cls(path, codec, np.arange(len(packets)), [], orientation)
+            return cls(path, codec, np.arange(len(packets)), [], orientation, size)
         times = np.sort([time for time, _ in packets])
         keyframes = sorted(time for time, is_key in packets if is_key)
-        return cls(path, codec, times, keyframes, orientation)
+        return cls(path, codec, times, keyframes, orientation, size)
 
 
 @dataclass(frozen=True)

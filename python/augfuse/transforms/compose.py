@@ -149,7 +149,8 @@ class Compose(_Group):
 
         roles = {**self.field_roles, **(self._plain_field("roles", options.get("roles")) or {})}
         outputs = self.output_steps if output_steps is None else output_steps
-        return Compose([*bare(self.steps), *outputs], **self.options | options | {"roles": roles})
+        options = {**self.options, **options, "roles": roles}
+        return Compose([*bare(self.steps), *outputs], **options)
 
     def draws(
         self, size: Sequence[int], *, ids: ArrayLike, epoch: ArrayLike, view: ArrayLike = 0
@@ -167,7 +168,8 @@ class Compose(_Group):
         outputs = [position for position, step in enumerate(steps) if isinstance(step, OutputStep)]
         pass_of: dict[int, int] = {}
         for drawn, last in _native.recipe_draws(self.program.text, EXPLAINED_SIZE, *who, True):
-            for position, index, *_ in [*drawn, *((position, last) for position in outputs)]:
+            places = [entry[:2] for entry in drawn] + [(position, last) for position in outputs]
+            for position, index in places:
                 pass_of[position] = max(pass_of.get(position, 0), index)
         passes = [
             ", ".join(type(steps[n]).__name__ for n in sorted(pass_of) if pass_of[n] == index)
