@@ -32,6 +32,7 @@ class Case:
     on_gpu: bool = False
     # For random work: every contender runs this many rounds, and means replace medians.
     draws: int = 0
+    seconds: float | None = None  # for each contender, where the usual would take too long
 
 
 def _as_float(array: Any) -> Any:
@@ -81,7 +82,7 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
     for name, contender in case.contenders.items():
         contender.run()
         once = _seconds_per_call(contender.run, 1, case.on_gpu)
-        calls[name] = max(round(SLICE_SECONDS / once), 1)
+        calls[name] = max(round(min(SLICE_SECONDS, seconds / 10) / once), 1)
         rounds = min(rounds, max(round(seconds / (once * calls[name])), MIN_ROUNDS))
 
     rounds = case.draws or rounds

@@ -45,9 +45,7 @@ READ_OTHERWISE = {
 
 def may_have_been_misread(item, channels):
     reader = Reader([item], SampleMaker(af.Compose([]), channels, False))
-    names = (
-        list(item) if isinstance(item, dict) else ["image", "label"][: 1 + isinstance(item, tuple)]
-    )
+    names = reader.maker.named(item)[0]
     return corrections.may_have_been_misread(reader, 0, names)
 
 

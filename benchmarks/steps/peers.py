@@ -1,0 +1,269 @@
+"""How other libraries do each step, given its parameters.
+
+Each function here returns, for a step, a function by peer. Whatever can be prepared from the parameters
+alone, such as a table or a map, is prepared outside the timing. A peer that lacks a type raises, and
+is then left out. Peers move a mask, but are spared the keypoints and boxes.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import albucore
+import cv2
+import cykooz_resizer as cykooz
+import kornia_rs
+import numpy as np
+import torch
+from nvidia.dali import fn, types
+from PIL import Image
+from torchvision.transforms.v2 import functional as tv
+
+from augfuse.cli.python_operators import spline_maps
+from benchmarks.steps.work import MEAN, SIDE, STD, forward_matrix
+
+Peers = dict[str, Callable[[Any], Any]]
+SQUARE = (SIDE, SIDE)
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    values: dict[str, Any]
+    size: tuple[int, int]
+    dtype: Any
+    is_mask: bool = False
+
+    @property
+    def white(self) -> float:
+        return 1.0 if np.dtype(self.dtype).kind == "f" else float(np.iinfo(self.dtype).max)
+
+    @property
+    def crops(self) -> list[tuple[int, int, int, int]]:
+        """(top, left, height, width) of each part of the input that becomes an output."""
+        height, width = self.size
+        if self.name == "RandomResizedCrop":
+            top, left, rows, cols = (
+                int(self.values[k]) for k in ("top", "left", "height", "width")
+            )
+            return [(top, left, rows, cols)]
+        if self.name == "CenterCrop":
+            return [(round((height - SIDE) / 2), round((width - SIDE) / 2), SIDE, SIDE)]
+        if self.name == "Resize":
+            return [(0, 0, height, width)]
+        rows, cols = (
+            [(0, height // 2), (height // 2, height - height // 2)],
+            [(0, width // 2), (width // 2, width - width // 2)],
+        )
+        return [(top, left, h, w) for top, h in rows for left, w in cols]
+
+    @functools.cached_property
+    def maps(self) -> Any:
+        return spline_maps(
+            np.asarray(self.values["src"]), np.asarray(self.values["dst"]), *self.size
+        )
+
+    @property
+    def line(self) -> tuple[float, float]:
+        """The slope and offset of contrast or brightness."""
+        return self.values.get("contrast", 1), (self.values.get("brightness", 1) - 1) * self.white
+
+
+def _with_cykooz(task: Task) -> Callable[[Any], Any]:
+    """It works on buffers of its own; copying the input into one is not timed."""
+    depth = {"uint8": "U8", "uint16": "U16", "float32": "F32"}[np.dtype(task.dtype).name]
+    kind, resizer = cykooz.PixelType[f"{depth}x3"], cykooz.Resizer()
+    algorithm = cykooz.ResizeAlg.convolution(cykooz.FilterType.bilinear)
+    sources: dict[int, Any] = {}
+
+    def resize(image: Any) -> Any:
+        if (address := image.ctypes.data) not in sources:
+            sources[address] = cykooz.ImageData(*image.shape[1::-1], kind, image.tobytes())
+        target = cykooz.ImageData(SIDE, SIDE, kind)
+        resizer.resize(sources[address], target, cykooz.ResizeOptions(algorithm))
+        return np.frombuffer(target.get_buffer(), task.dtype).reshape(SIDE, SIDE, 3)
+
+    return resize
+
+
+def _filled(task: Task, image: Any) -> Any:
+    for left, top, right, bottom in task.values["blocks"].astype(int).tolist():
+        image[top:bottom, left:right] = 0
+    return image
+
+
+def _on_crops(task: Task, peers: Peers, crop: Callable[..., Any]) -> Peers:
+    crops = task.crops
+    return {
+        name: lambda image, peer=peer: [peer(crop(image, *part)) for part in crops]  # type: ignore[misc]
+        for name, peer in peers.items()
+    }
+
+
+def _tone_on_arrays(task: Task) -> Peers:
+    white, (slope, offset), gamma = task.white, task.line, task.values.get("gamma")
+    if task.dtype == np.float32 and gamma:
+        return {
+            "OpenCV": lambda x: cv2.pow(x, gamma),
+            "NumPy": lambda x: np.power(x, np.float32(gamma)),
+        }
+    if task.dtype == np.float32:
+        return {"Albumentations": lambda x: albucore.multiply_add(x, slope, offset)}
+    levels = np.arange(white + 1)
+    curve = white * (levels / white) ** gamma if gamma else slope * levels + offset
+    table = np.rint(curve.clip(0, white)).astype(task.dtype)
+    peers: Peers = {"cv2.LUT": lambda x: cv2.LUT(x, table), "NumPy": table.take}
+    if task.dtype == np.uint8:
+        peers["Albumentations"] = lambda x: albucore.sz_lut(x, table, inplace=False)
+    return peers if gamma else peers | {"OpenCV": lambda x: cv2.addWeighted(x, slope, x, 0, offset)}
+
+
+def on_arrays(task: Task) -> Peers:
+    """Functions of one HWC or HW array."""
+    values, nearest = task.values, task.is_mask
+    flag = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
+    match task.name:
+        case "RandomHorizontalFlip":
+            return {
+                "OpenCV": lambda x: cv2.flip(x, 1),
+                "kornia-rs": kornia_rs.imgproc.horizontal_flip,
+            }
+        case "RandomVerticalFlip":
+            return {"OpenCV": lambda x: cv2.flip(x, 0), "NumPy": lambda x: x[::-1].copy()}
+        case "RandomRoll":
+            shift = int(values["shift_y"]), int(values["shift_x"])
+            return {"NumPy": lambda x: np.roll(x, shift, (0, 1))}
+        case "RandomAffine":
+            matrix = forward_matrix(values, task.size)
+            numbers = matrix.ravel().tolist()
+            return {
+                "OpenCV": lambda x: cv2.warpAffine(x, matrix, task.size[::-1], flags=flag),
+                "kornia-rs": lambda x: kornia_rs.warp_affine(x, numbers, task.size, "bilinear"),
+            }
+        case "RandomThinPlateSpline" | "thin_plate_spline":
+            maps = task.maps
+            return {"OpenCV, map ready": lambda x: cv2.remap(x, *maps, flag)}
+        case "CenterCrop" | "GridSplit" if min(task.crops[0]) >= 0:
+            return _on_crops(
+                task, {"NumPy": np.array}, lambda x, y0, x0, h, w: x[y0 : y0 + h, x0 : x0 + w]
+            )
+        case "CenterCrop":
+            top, left = ((SIDE - extent) // 2 for extent in task.size)
+            pads = top, SIDE - task.size[0] - top, left, SIDE - task.size[1] - left
+            return {"OpenCV": lambda x: cv2.copyMakeBorder(x, *pads, cv2.BORDER_CONSTANT)}
+        case "Resize" | "RandomResizedCrop" | "grid_split":
+            peers: Peers = {
+                "OpenCV": lambda x: cv2.resize(x, SQUARE, interpolation=cv2.INTER_NEAREST_EXACT)
+            }
+            if not nearest:
+                peers = {
+                    "cykooz-resizer": _with_cykooz(task),
+                    "Pillow": lambda x: np.asarray(
+                        Image.fromarray(x).resize(SQUARE, Image.Resampling.BILINEAR)
+                    ),
+                }
+            return _on_crops(task, peers, lambda x, y0, x0, h, w: x[y0 : y0 + h, x0 : x0 + w])
+        case "RandomGamma" | "gamma" | "RandomContrast" | "RandomBrightness":
+            return _tone_on_arrays(task)
+        case "RandomCutout":
+            return {"NumPy": lambda x: _filled(task, x.copy())}
+        case "Normalize":
+            mean, scale = np.float32(MEAN) * task.white, 1 / (np.float32(STD) * task.white)
+            as_numbers = mean.tolist(), (1 / scale).tolist()
+            return {
+                "Albumentations": lambda x: albucore.normalize(x, mean, scale),
+                "kornia-rs": lambda x: kornia_rs.imgproc.normalize_mean_std(x, *as_numbers),
+            }
+    raise NotImplementedError(f"{task.name} has no peer; add one to benchmarks/steps/peers.py")
+
+
+def on_tensors(task: Task) -> Peers:
+    """Functions of one CHW tensor."""
+    values, (slope, offset), white = task.values, task.line, task.white
+    match task.name:
+        case "RandomHorizontalFlip":
+            return {"torchvision": tv.horizontal_flip}
+        case "RandomVerticalFlip":
+            return {"torchvision": tv.vertical_flip}
+        case "RandomRoll":
+            return {
+                "torch": lambda x: x.roll(
+                    (int(values["shift_y"]), int(values["shift_x"])), (-2, -1)
+                )
+            }
+        case "CenterCrop":
+            return {"torchvision": lambda x: tv.center_crop(x, SQUARE).clone()}
+        case "GridSplit":
+            return _on_crops(task, {"torchvision": torch.clone}, tv.crop)
+        case "Resize" | "RandomResizedCrop" | "grid_split":
+            interpolate = functools.partial(
+                torch.nn.functional.interpolate, size=SQUARE, mode="bilinear", antialias=True
+            )
+            return _on_crops(task, {"torch": lambda x: interpolate(x[None])[0]}, tv.crop)
+        case "RandomGamma" | "gamma":
+            return {"torchvision": lambda x: tv.adjust_gamma(x, values["gamma"])}
+        case "RandomContrast" | "RandomBrightness" if task.dtype == np.float32:
+            return {"torch": lambda x: (x + offset if offset else x * slope).clamp_(0, white)}
+        case "Normalize":
+            return {"torchvision": lambda x: tv.normalize(tv.to_dtype(x, scale=True), MEAN, STD)}
+    return {}
+
+
+def on_nodes(task: Task) -> Peers:
+    """DALI's own operators."""
+    values, (slope, offset), white = task.values, task.line, task.white
+    linear = types.INTERP_NN if task.is_mask else types.INTERP_LINEAR
+
+    def crop(x: Any, top: int, left: int, height: int, width: int) -> Any:
+        return fn.slice(
+            x, start=[top, left], shape=[height, width], axes=[0, 1], out_of_bounds_policy="pad"
+        )
+
+    def resize(x: Any, top: int, left: int, height: int, width: int) -> Any:
+        region = {"roi_start": [top, left], "roi_end": [top + height, left + width]}
+        return fn.resize(x, size=SQUARE, interp_type=linear, antialias=not task.is_mask, **region)
+
+    match task.name:
+        case "RandomHorizontalFlip" | "RandomVerticalFlip":
+            is_vertical = int("Vertical" in task.name)
+            return {"DALI": lambda x: fn.flip(x, horizontal=1 - is_vertical, vertical=is_vertical)}
+        case "RandomAffine":
+            matrix = forward_matrix(values, task.size)
+            matrix[:, 2] += 0.5 - matrix[:, :2].sum(1) / 2  # DALI counts from pixels' corners
+            options = {"matrix": matrix.ravel().tolist(), "inverse_map": False, "fill_value": 0}
+            return {"DALI": lambda x: fn.warp_affine(x, interp_type=linear, **options)}
+        case "CenterCrop" | "GridSplit":
+            return {"DALI": lambda x: [crop(x, *part) for part in task.crops]}
+        case "Resize" | "RandomResizedCrop" | "grid_split":
+            return {"DALI": lambda x: [resize(x, *part) for part in task.crops]}
+        case "RandomGamma" | "gamma" if task.dtype == np.uint8:
+            table = np.rint(255 * (np.arange(256) / 255) ** values["gamma"]).tolist()
+            return {
+                "DALI": lambda x: fn.lookup_table(
+                    x, keys=list(range(256)), values=table, dtype=types.UINT8
+                )
+            }
+        case "RandomGamma" | "gamma" if task.dtype == np.float32:
+            return {"DALI": lambda x: x ** np.float32(values["gamma"])}
+        case "RandomContrast" | "RandomBrightness" if task.dtype == np.uint8:
+            return {
+                "DALI": lambda x: fn.brightness(
+                    x, brightness=slope, brightness_shift=offset / white
+                )
+            }
+        case "RandomCutout":
+            corners = values["blocks"].reshape(-1, 2, 2)
+            anchor, shape = (
+                corners[:, 0].ravel().tolist(),
+                np.diff(corners, axis=1).ravel().tolist(),
+            )
+            return {"DALI": lambda x: fn.erase(x, anchor=anchor, shape=shape, axis_names="WH")}
+        case "Normalize":
+            mean, std = (np.multiply(each, white).tolist() for each in (MEAN, STD))
+            return {
+                "DALI": lambda x: fn.crop_mirror_normalize(
+                    x, mean=mean, std=std, output_layout="HWC"
+                )
+            }
+    return {}

@@ -1,0 +1,87 @@
+"""What is timed: one instance of each step and operator, and what it draws."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import augfuse as af
+import augfuse.numpy
+from benchmarks.inputs import landmarks
+
+MEAN, STD, SIDE = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), 224
+# A step that is not listed is timed with its defaults, or stops the benchmark if it has none.
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    "RandomAffine": {"degrees": (15, 15), "translate": 0.1, "scale": (0.9, 1.1), "shear": 10},
+    "Resize": {"size": (SIDE, SIDE)},
+    "CenterCrop": {"size": SIDE},
+    "RandomResizedCrop": {"size": SIDE, "scale": (0.4, 0.6)},
+    "RandomGamma": {"gamma": (0.6, 0.8)},
+    "RandomContrast": {"contrast": (1.1, 1.3)},
+    "RandomBrightness": {"brightness": (1.1, 1.2)},
+    "RandomCutout": {"blocks": 2},
+    "Normalize": {"mean": MEAN, "std": STD},
+}
+(SRC,), (DST,) = landmarks(1)
+OPERATOR_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "gamma": {"gamma": 0.7},
+    "grid_split": {"size": (SIDE, SIDE)},
+    "thin_plate_spline": {"src": SRC, "dst": DST, "normalized": True},
+}
+NOT_ON_IMAGES = {"get_num_threads", "set_num_threads", "warp_points"}
+
+
+@dataclass(frozen=True)
+class Work:
+    name: str
+    recipe: af.Compose | None = None  # or else it is an operator, with these:
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    def parameters(self, size: tuple[int, int]) -> dict[str, Any]:
+        if self.recipe is None:
+            return self.arguments
+        drawn = self.recipe.draws(size, ids=[0], epoch=0)[0]
+        return drawn[0][1] if drawn else {}
+
+    def on(self, operators: Any, who: dict[str, Any], **options: Any) -> Callable[..., Any]:
+        """A function of an image and any labels. `operators` is the front's module."""
+        if self.recipe is None:
+            function, arguments = getattr(operators, self.name), self.arguments
+            given = options if self.name == "gamma" else {}
+            return lambda image: function(image, **arguments, **given)
+        recipe = self.recipe.changed(**options)
+        return lambda image, **labels: recipe(image, **labels, **who)
+
+    def label_names(self) -> tuple[str, ...]:
+        if self.recipe is None or not self.recipe.program.moves_pixels:
+            return ()
+        return (
+            ("mask", "keypoints") if self.name == "RandomRoll" else ("mask", "keypoints", "boxes")
+        )
+
+
+def all_work() -> list[Work]:
+    found = []
+    for name in af.__all__:
+        kind = getattr(af, name)
+        fields = (
+            [each.name for each in dataclasses.fields(kind)]
+            if dataclasses.is_dataclass(kind)
+            else []
+        )
+        if fields and "steps" not in fields:
+            always = {"p": 1} if "p" in fields else {}
+            found.append(Work(name, af.Compose([kind(**ARGUMENTS.get(name, {}), **always)])))
+    operators = [name for name in augfuse.numpy.__all__ if name not in NOT_ON_IMAGES]
+    return found + [Work(name, None, OPERATOR_ARGUMENTS[name]) for name in operators]
+
+
+def forward_matrix(values: dict[str, Any], size: tuple[int, int]) -> Any:
+    """A RandomAffine's draw as the 2x3 matrix from input to output pixels."""
+    angle, shear = np.radians([values["angle"], values["shear_x"]])
+    rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    linear = values["scale_x"] * rotation @ [[1, -np.tan(shear)], [0, 1]]
+    centre = (np.array(size[::-1]) - 1) / 2
+    return np.c_[linear, centre + [values["translate_x"], values["translate_y"]] - linear @ centre]
