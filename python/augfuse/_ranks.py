@@ -87,13 +87,23 @@ def find_ranks(rank: int | None, world_size: int | None) -> Ranks:
     return Ranks(rank, world_size, doubt)
 
 
-def process_salt() -> int:
+@functools.cache
+def _launchers_rank() -> int:
+    return number_in(*RANKS) or 0
+
+
+os.register_at_fork(after_in_child=_launchers_rank.cache_clear)
+
+
+def process_salt(rereads_environment: bool = False) -> int:
     """Differs between ranks and between workers, however alike their generators were seeded."""
+    if rereads_environment:  # which takes longer than a small call
+        _launchers_rank.cache_clear()
     group, torch = _of_process_group(), sys.modules.get("torch")
     # A DataLoader's worker has a new seed each epoch, which follows torch.manual_seed.
     worker = torch.utils.data.get_worker_info() if torch is not None else None
     process = worker.seed if worker else multiprocessing.current_process().name
-    return _hashed(group.rank if group else number_in(*RANKS) or 0, process)
+    return _hashed(group.rank if group else _launchers_rank(), process)
 
 
 @functools.lru_cache(maxsize=16)

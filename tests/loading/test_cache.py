@@ -236,6 +236,7 @@ def test_other_data_under_one_key_is_never_served(folder, cache, steps):
         ("images", ITEMS[:40], ITEMS[40:80]),
         ("labels", ITEMS[:9], [(image, 5) for image, _ in ITEMS[:9]]),
         ("folds", Subset(ITEMS, nearly_all), Subset(ITEMS, [0, 150, *nearly_all[2:]])),
+        ("fields", ITEMS[:9], [(*item, 3) for item in ITEMS[:9]]),
         (None, Part(folder, 0), Part(folder, 9)),
     ):
         expected = list(af.Loader(first, 50, steps, cache=cache, cache_key=key))

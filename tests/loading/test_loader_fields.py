@@ -164,3 +164,41 @@ def test_torchvisions_types_survive(tmp_path, is_cached):
     for mask in (flipped["seg"][0], flipped["masks"][0][0]):
         assert mask[::2, ::2].tolist() == MASK[:, ::-1].tolist()
     assert type(batch["image"]) is tv_tensors.Image
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+@pytest.mark.parametrize("name", ["mask", "masks"])
+def test_as_many_instances_as_a_square_image_has_rows(tmp_path, name, is_cached):
+    stacks = [np.arange(16 * count).reshape(count, 4, 4) for count in (4, 1, 2)]
+    items = [{"image": IMAGE[:4, :4], name: stack} for stack in stacks]
+    options = {"cache": tmp_path, "cache_key": "a"} if is_cached else {}
+    masks = first(items, roles={name: "mask"}, **options)[name]
+    assert [mask.tolist() for mask in masks] == [stack[..., ::-1].tolist() for stack in stacks]
+
+
+def test_masks_in_records_are_split_with_their_image():
+    item = {"image": IMAGE, "objects": [{"m": MASK + k} for k in range(3)]}
+    batch = first([item], af.GridSplit(1, 2, stack=True), roles={"objects.m": "mask"})
+    assert_same_bytes(batch["objects"][0][2]["m"], np.stack(np.hsplit(MASK + 2, 2)))
+
+
+def test_an_empty_list_takes_the_type_of_its_field():
+    items = [(IMAGE, {"records": [{"c": 1}] * n, "labels": [5] * n}) for n in (0, 1)]
+    batch = first(items)
+    assert batch["records"] == [[], [{"c": 1}]] and batch["labels"][0].dtype == np.int64
+
+
+def test_people_may_first_appear_late_in_a_stream():
+    items = [
+        {"image": IMAGE, "keypoints": [[[1, 1, 2], [2, 2, 0]]] * (i == 99)} for i in range(100)
+    ]
+    *_, last = af.Loader(iter(items), 10, FLIP)
+    assert last["keypoints"][9].tolist() == [[[14, 1, 2], [13, 2, 0]]]
+
+
+def test_a_misspelt_name_is_refused():
+    for options in ({"roles": {"psoe": "keypoints"}}, {"ragged": ["psoe"]}):
+        with pytest.raises(
+            ValueError, match=r"'psoe', but the samples have only \['image', 'pose'"
+        ):
+            first([{"image": IMAGE, "pose": [[1, 2]]}], **options)

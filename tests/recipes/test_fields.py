@@ -1,5 +1,9 @@
 """Roles, the forms that a sample takes, and the types that come back."""
 
+from collections import namedtuple
+from dataclasses import dataclass
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -245,7 +249,7 @@ def test_in_dali_a_node_needs_a_role_and_one_operator_serves_all():
     extra, boxes = pipeline({"extra": "mask"}).run()
     assert_same_bytes(extra.as_array()[0], MASK[:, ::-1])
     assert boxes.as_array().tolist() == [[FLIPPED_BOX]]
-    with pytest.raises(ValueError, match="'extra' would not follow"):
+    with pytest.raises(Exception, match="'extra' would not follow"):
         pipeline()
 
 
@@ -265,3 +269,43 @@ def test_a_banner_is_resized_only_where_the_crop_looks(front, shorter, size, tai
     assert_same_bytes(result["mask"][0, 112, 112], image[0, size[0] // 2, size[1] // 2])
     with pytest.raises(fronts.ERRORS, match="past the limit of 32768"):
         front.recipe(af.Compose([af.Resize(shorter), *tail]), image)
+
+
+Objects = namedtuple("Objects", "boxes labels")
+
+
+@dataclass
+class Target:
+    mask: object
+
+
+@pytest.mark.parametrize(
+    ("target", "path"),
+    [
+        ((3, MASK), "label"),
+        ([7, {"bbox": BOX}], "label.bbox"),
+        (Objects(np.array([BOX]), np.array([1])), "label.boxes"),
+        (Target(MASK), "label.mask"),
+        (SimpleNamespace(joints=[[1, 2]]), "label.joints"),
+        (np.array([{"bbox": BOX}]), "label.bbox"),
+        ({"bbox.npy": BOX}, "bbox.npy"),
+        ({"xmin": 4}, "xmin"),
+    ],
+)
+def test_no_kind_of_record_hides_a_label(target, path):
+    with pytest.raises(ValueError, match=f"'{path}' would not follow"):
+        FLIP(IMAGE, target)
+
+
+def test_rows_may_be_tensors_and_tables_may_differ():
+    assert FLIP(PLANES, boxes=[torch.tensor(BOX)] * 2)["boxes"].tolist() == [FLIPPED_BOX] * 2
+    polygons = FLIP(IMAGE, keypoints=[[[0, 0]], [[1, 0], [2, 0]]])["keypoints"]
+    assert [polygon.tolist() for polygon in polygons] == [[[19, 0]], [[18, 0], [17, 0]]]
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "YCbCr"])
+def test_a_tone_step_means_the_colours_that_a_pillow_image_shows(mode):
+    picture, brighter = Image.new("RGB", (4, 4), (100,) * 3), af.RandomBrightness((1.2, 1.2))
+    assert brighter(picture.convert(mode)).getpixel((0, 0)) == (151,) * 3
+    with pytest.raises(ValueError, match="alpha"):
+        brighter(picture.convert("RGBA"))

@@ -8,21 +8,28 @@ from augfuse.fields import kinds
 from augfuse.transforms.program import Program
 
 
-def _with_colours(picture: Any) -> Any:
-    """Indices into a palette, and single bits, cannot be blended."""
+def _with_colours(picture: Any, changes_values: bool) -> Any:
+    """Indices and single bits cannot be blended, and steps that change values mean RGB or grey."""
     if picture.mode == "1":
         return picture.convert("L")
     if picture.mode in ("P", "PA"):
-        return picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+        picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    if changes_values and picture.mode in ("CMYK", "YCbCr", "LAB", "HSV"):
+        return picture.convert("RGB")
     return picture
 
 
-def unwrap(value: Any, role: str) -> tuple[Any, Any]:
+def unwrap(value: Any, role: str, program: Program) -> tuple[Any, Any]:
     """The value as an array, and what its result is to be like."""
     if not kinds.is_pillow(value):
         return value, value
-    picture = value if role == "mask" else _with_colours(value)
-    return np.asarray(picture), picture
+    if role != "mask":
+        value = _with_colours(value, role == "image" and (program.clamps or bool(program.dtype)))
+    if role == "image" and program.clamps and "A" in value.getbands():
+        raise ValueError(
+            f"the recipe would change the alpha of this {value.mode} image; convert it to RGB"
+        )
+    return np.asarray(value), value
 
 
 def _as_picture(array: Any, like: Any) -> Any:

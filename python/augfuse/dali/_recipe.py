@@ -24,7 +24,7 @@ def fresh_identities(is_random: bool) -> tuple[Any, ...]:
     # Pipelines without a seed take it from the clock, so two built together could share one.
     pipeline = Pipeline.current()
     seed = secrets.randbits(63) if pipeline is not None and pipeline.seed is None else None
-    return fn.augfuse.fresh_ids(seed=seed), 0, process_salt()
+    return fn.augfuse.fresh_ids(seed=seed), 0, process_salt(rereads_environment=True)
 
 
 def layout_of(image: Any) -> None:

@@ -1,7 +1,10 @@
 """What a value is, told without importing any framework."""
 
 import sys
+import types
 from typing import Any
+
+import numpy as np
 
 TORCHVISION_ROLES = {
     "Image": "image",
@@ -67,6 +70,18 @@ def torchvision_attributes(value: Any) -> dict[str, Any]:
     return {"format": value.format, "clamping_mode": value.clamping_mode}
 
 
+def as_container(value: Any) -> Any:
+    """A record of named fields as a dict, and an array of objects as a list. Else the value."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return {name: getattr(value, name) for name in value._fields}
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if isinstance(value, types.SimpleNamespace):
+        return vars(value)
+    is_objects = type(value) is np.ndarray and value.dtype == object
+    return value.tolist() if is_objects else value
+
+
 def shape_of(value: Any) -> tuple[int, ...] | None:
     """Of an array, a Pillow image or nested lists of numbers. None for anything else."""
     if isinstance(value, (int, float)):
@@ -76,7 +91,9 @@ def shape_of(value: Any) -> tuple[int, ...] | None:
             return (0,)
         inner = shape_of(value[0])
         is_numbers = inner == () or (inner is not None and isinstance(value[0], (list, tuple)))
-        return (len(value), *inner) if is_numbers and inner is not None else None
+        if inner is None or not is_numbers or any(shape_of(item) != inner for item in value):
+            return None
+        return len(value), *inner
     if is_pillow(value):
         return value.height, value.width
     return tuple(value.shape) if isinstance(getattr(value, "ndim", None), int) else None

@@ -1,10 +1,12 @@
 """Tells a field that has no role, but would be wrong if it stayed behind while the image moved."""
 
+EDGES = ("xmin", "ymin", "xmax", "ymax")  # each may be a single number
 ROLE_OF_WORD = {
+    **dict.fromkeys(EDGES, "boxes"),
     **dict.fromkeys(("box", "boxes", "bbox", "bboxes", "bndbox", "xyxy", "xywh"), "boxes"),
     **dict.fromkeys(("mask", "masks", "seg", "segs", "segmentation", "segmentations"), "mask"),
     **dict.fromkeys(("keypoint", "keypoints", "kps", "kpts", "landmark", "landmarks"), "keypoints"),
-    **dict.fromkeys(("polygon", "polygons"), "keypoints"),
+    **dict.fromkeys(("polygon", "polygons", "points", "joints"), "keypoints"),
 }
 # Beside one of these, a name is of facts about labels, as "box_labels" is, or of a text's mask.
 OTHER_WORDS = {
@@ -44,5 +46,6 @@ def left_behind(path: str, reason: str, role: str) -> LeftBehind:
     return LeftBehind(
         f"{path!r} would not follow the image, although {reason}. Pass "
         f'roles={{"{path}": "{role}"}} to move it{others}, or roles={{"{path}": None}} to leave it '
-        "as it is. Loader, Augment and Compose all take roles"
+        "as it is. Loader, Augment and Compose all take roles. What moves must be an array: "
+        "pixels for a mask, rows of (x, y) for keypoints, and rows of four numbers for boxes"
     )

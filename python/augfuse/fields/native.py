@@ -6,6 +6,7 @@ from typing import Any
 from augfuse import _native
 
 ROLES = _native.ROLES
+ROLE_NUMBERS = {role: number for number, role in enumerate(ROLES)}
 PIXEL_ROLES = ("image", "mask", "map")
 
 
@@ -19,7 +20,7 @@ class NativeFields:
     def add(self, array: Any, role: str, owner: int = -1, channels_first: bool = False) -> int:
         """Returns the array's place in what `split` returns. Boxes have their format as `role`."""
         self.arrays.append(array)
-        self.roles.append(ROLES.index(role))
+        self.roles.append(ROLE_NUMBERS[role])
         self.owners.append(owner)
         self.channels_first.append(1 if channels_first else 0)
         return len(self.arrays)
@@ -39,8 +40,9 @@ class NativeFields:
         """The image's outputs, then each array's: tiles, or rows and their flags, or none."""
         start = tiles if has_image else 0
         parts = [list(outputs[:start])]
-        for index, role in enumerate(self.roles):
-            count = tiles if self.has_pixels(index) else 0 if ROLES[role] == "visible" else 2
+        for number in self.roles:
+            role = ROLES[number]
+            count = tiles if role in PIXEL_ROLES else 0 if role == "visible" else 2
             parts.append(list(outputs[start : start + count]))
             start += count
         return parts

@@ -19,6 +19,7 @@ class Canvas:
 
     size: tuple[int, int] | None = None
     batch: int | None = None  # its length, if the image is a batch
+    is_turned: bool = False  # on being decoded, whatever the recipe does
 
     def fits(self, value: Any, is_stacked: bool = True) -> bool:
         """Whether the value is an array with the image's height and width."""
@@ -45,6 +46,20 @@ class Field:
     box_format: str = "xyxy"
 
 
+def role_of(path: str, value: Any, roles: Roles) -> str | None:
+    """As given, as the value's type declares, or by its name. None if it has none."""
+    return roles.get(path, kinds.declared_role(value) or (path if path in DEFAULT_NAMES else None))
+
+
+def axis_is_first(
+    field: Field, shape: tuple[int, ...], size: tuple[int, int], as_image: bool
+) -> bool:
+    """Whether the further axis of a mask or map comes before its rows. If the rows fit either way,
+    it does for "masks", and else lies `as_image` has its channels."""
+    fits_first, fits_last = tuple(shape[-2:]) == size, tuple(shape[-3:-1]) == size
+    return fits_first if fits_first != fits_last else as_image or field.path.endswith("masks")
+
+
 def image_name(sample: Mapping[Any, Any], roles: Roles) -> Any:
     """The key of the image whose size the draws are for."""
     if "image" in sample and roles.get("image", "image") == "image":
@@ -67,6 +82,9 @@ def with_names(items: Sequence[Any], roles: Roles, canvas: Canvas) -> dict[Any, 
         role = kinds.declared_role(value)
         if index == 1 and role is None and (kinds.is_pillow(value) or canvas.fits(value)):
             role = "mask"
+        own_name = getattr(items, "_fields", [""] * len(items))[index]  # of a named tuple
+        if own_name in roles or lookalikes.role_by_name(own_name):
+            name, role = own_name, None
         sample[role if role and role not in sample and name not in roles else name] = value
     return sample
 
@@ -78,54 +96,44 @@ class _Search:
 
     def in_dict(self, given: Mapping[Any, Any], prefix: str, owner: int, is_listed: bool) -> Any:
         copy = dict(given)
-        for key, value in given.items():
+        for key in given:
             first = len(self.found)
-            self.at((copy, key), value, f"{prefix}{key}", owner, is_listed)
+            self.at((copy, key), str(key), f"{prefix}{key}", owner, is_listed)
             own = [field for field in self.found[first:] if field.path == f"{prefix}{key}"]
             if own and own[0].role in ROW_ROLES:
                 _add_flags(own, copy, key)
         return copy
 
-    def at(self, place: Place, value: Any, path: str, owner: int, is_listed: bool) -> None:
-        role = self.roles.get(
-            path, kinds.declared_role(value) or (path if path in DEFAULT_NAMES else "")
-        )
-        if role is None or value is None:
+    def at(self, place: Place, name: str, path: str, owner: int, is_listed: bool) -> None:
+        """Looks at the value in `place`, and puts a copy there if anything within it moves."""
+        value = kinds.as_container(place[0][place[1]])
+        role, first = role_of(path, value, self.roles), len(self.found)
+        if value is None or (role is None and path in self.roles):
             return
-        first = len(self.found)
-        if isinstance(value, (list, tuple)) and self.holds_several(value, role, owner):
+        is_by_sample = owner < 0 and self.canvas.batch is not None
+        if isinstance(value, (list, tuple)) and _holds_several(value, role, is_by_sample):
             copy: Any = list(value)
-            is_by_sample = owner < 0 and self.canvas.batch is not None
-            for index, item in enumerate(value):
-                self.at((copy, index), item, path, index if is_by_sample else owner, True)
-            if is_by_sample and len(self.found) > first and len(value) != self.canvas.batch:
-                raise ValueError(f"{path} is a list of {len(value)} for {self.canvas.batch} images")
-        elif role:
+            for index in range(len(copy)):
+                self.at((copy, index), name, path, index if is_by_sample else owner, True)
+            if is_by_sample and len(self.found) > first and len(copy) != self.canvas.batch:
+                raise ValueError(f"{path} is a list of {len(copy)} for {self.canvas.batch} images")
+        elif role is not None:
             return self.found.append(self.field(path, role, value, place, owner, is_listed))
         else:
-            self.require_harmless(value, path, owner)
+            self.require_harmless(value, name, path, owner)
             if not isinstance(value, Mapping):
                 return
             copy = self.in_dict(value, f"{path}.", owner, is_listed)
         if len(self.found) > first:
             place[0][place[1]] = copy
 
-    def holds_several(self, items: Sequence[Any], role: str, owner: int) -> bool:
-        """Whether a list is of separate fields, rather than of the rows of one array."""
-        if role not in ROW_ROLES:
-            return kinds.shape_of(items) is None or (bool(role) and len(items) == 0)
-        if len(items) == 0:
-            return False
-        inner = kinds.shape_of(items[0]) or ()
-        is_table = len(inner) > 1 or inner == (0,)
-        is_by_sample = owner < 0 and self.canvas.batch is not None
-        return is_table and (is_by_sample or not isinstance(items[0], (list, tuple)))
-
     def field(
         self, path: str, role: str, value: Any, place: Place, owner: int, is_listed: bool
     ) -> Field:
         if isinstance(value, (Mapping, str)):
-            raise ValueError(f"{path!r} has the role {role!r}, but is a {type(value).__name__}")
+            raise ValueError(
+                f"{path!r} has the role {role!r}, so must be an array, not a {type(value).__name__}"
+            )
         field = Field(
             path, role, value, place, owner, is_listed, box_format=self.step.field_box_format
         )
@@ -140,17 +148,30 @@ class _Search:
             )
         return field
 
-    def require_harmless(self, value: Any, path: str, owner: int) -> None:
-        is_scalar = isinstance(value, str) or kinds.shape_of(value) == ()
-        if is_scalar or not self.step.program.moves_pixels:
+    def require_harmless(self, value: Any, name: str, path: str, owner: int) -> None:
+        if not (self.step.program.moves_pixels or self.canvas.is_turned):
             return
-        role = lookalikes.role_by_name(path.split(".")[-1])
-        if role and not any(name.startswith(f"{path}.") for name in self.roles):
+        if name not in lookalikes.EDGES and (isinstance(value, str) or kinds.shape_of(value) == ()):
+            return
+        role = lookalikes.role_by_name(name)
+        if role and not any(inner.startswith(f"{path}.") for inner in self.roles):
             raise lookalikes.left_behind(path, "its name is a label's", role)
         if self.canvas.fits(value, is_stacked=owner < 0):
             raise lookalikes.left_behind(path, "it has the image's height and width", "mask")
         if kinds.is_node(value) and not path.endswith("_visible"):
             raise lookalikes.left_behind(path, "a DALI node could hold anything", "mask")
+
+
+def _holds_several(items: Sequence[Any], role: str | None, is_by_sample: bool) -> bool:
+    """Whether a list is of separate values, rather than of the rows of one array."""
+    if len(items) == 0:
+        return role is not None and role not in ROW_ROLES
+    is_one_array = kinds.shape_of(items) is not None
+    if role not in ROW_ROLES:
+        return not is_one_array
+    inner = kinds.shape_of(items[0]) or ()
+    is_table = len(inner) > 1 or inner == (0,)
+    return is_table and (is_by_sample or not is_one_array)
 
 
 def _add_flags(fields: list[Field], parent: dict[Any, Any], key: Any) -> None:

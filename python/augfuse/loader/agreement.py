@@ -45,8 +45,11 @@ def _digest(value: Any) -> bytes:
     return hashlib.sha256(np.ascontiguousarray(value).data).digest()
 
 
-def mismatch(cached: Mapping[int, dict[str, Any]], filler: Filler) -> str:
-    """What differs beyond what the dataset's own randomness explains. Empty if nothing does."""
+def mismatch(cached: Mapping[int, dict[str, Any]], filler: Filler, are_whole: bool) -> str:
+    """What differs beyond what the dataset's own randomness explains. Empty if nothing does.
+
+    Unless the entries `are_whole`, only the fields that both sides have are compared.
+    """
     schema = filler.schema() if cached else None
     if schema is None:
         return ""
@@ -56,11 +59,11 @@ def mismatch(cached: Mapping[int, dict[str, Any]], filler: Filler) -> str:
     outcomes: dict[tuple[int, str], set[bytes]] = {}
     for seed in range(1 + RETRIES):
         for index, entry in filler.trial(list(cached), seed).items():
-            for name, stored in cached[index].items():
-                fresh = entry.get(name)
-                outcomes.setdefault((index, name), set()).add(
-                    b"" if fresh is None else _digest(fresh)
-                )
+            if are_whole and (odd := (entry.keys() ^ cached[index].keys()) - {LABELLED_SIZE}):
+                return f"only one of the two has the field {min(odd)!r}"
+            for name in cached[index].keys() & entry.keys():
+                stored, fresh = cached[index][name], entry[name]
+                outcomes.setdefault((index, name), set()).add(_digest(fresh))
                 if _are_same(stored, fresh, name in schema.images, filler):
                     unmatched.discard((index, name))
         unmatched &= outcomes.keys()  # a sample that cannot be read now says nothing

@@ -5,7 +5,7 @@ import errno
 import hashlib
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -117,14 +117,17 @@ class _Opening:
             return self._is_readable(index)
         return may_have_been_misread(self.reader, index, store.names)
 
-    def _require_agreement(self, stores: _Stores, ids: Sequence[int]) -> None:
+    def _require_agreement(
+        self, stores: _Stores, ids: Sequence[int], doubtful: Collection[int] = ()
+    ) -> None:
+        """Of the `doubtful` samples, only the fields that were never decoded are compared."""
         is_other_part = stores.store.notes.get("selection", self.selection) != self.selection
         cached = {index: entry for index in ids if not isinstance(entry := stores[index], Failure)}
-        fault = (
-            "its subset's indices differ"
-            if is_other_part
-            else agreement.mismatch(cached, self.filler)
-        )
+        for index in cached.keys() & set(doubtful):
+            cached[index] = {k: v for k, v in cached[index].items() if k not in ("image", "mask")}
+        fault = "its subset's indices differ"
+        if not is_other_part:
+            fault = agreement.mismatch(cached, self.filler, are_whole=not doubtful)
         if fault:
             raise ValueError(
                 f"the cache in {self.folder} is of other data: {fault}. Give each dataset, and "
@@ -134,10 +137,10 @@ class _Opening:
     def _corrected(self, store: Store) -> _Stores:
         """Leaves the old files as they are, and stores what differs in a folder beside them."""
         # Another dataset's samples must not get into the corrections, so this comes first.
-        unchanged = [
-            index for index in spread_ids(self.count) if not self._is_misread(store, index)
-        ]
-        self._require_agreement(_Stores(store), unchanged)
+        probes = spread_ids(self.count)
+        self._require_agreement(
+            _Stores(store), probes, [i for i in probes if self._is_misread(store, i)]
+        )
         ids: list[int] = []
 
         def plan() -> tuple[dict[str, Any], int, Iterator[Entry]]:

@@ -14,14 +14,19 @@ from augfuse.loader.frameworks import Numpy, Torch
 from augfuse.loader.graph import Graph
 from augfuse.loader.labels import Slot
 from augfuse.loader.schema import Schema
-from augfuse.loader.stacking import Stacking, as_numbers, stacking_of
+from augfuse.loader.stacking import Listed, Stacking, as_numbers, stacking_of
 from augfuse.transforms import Compose, Normalize, Step
 from augfuse.transforms.output import Layout
 
 
 class Delivery:
     def __init__(
-        self, framework: Numpy, recipe: Compose, channels: int, ragged: Collection[str]
+        self,
+        framework: Numpy,
+        recipe: Compose,
+        channels: int,
+        ragged: Collection[str],
+        named: Collection[str],
     ) -> None:
         self.framework, self.recipe, self.channels, self._ragged = (
             framework,
@@ -29,12 +34,19 @@ class Delivery:
             channels,
             ragged,
         )
+        self._named = named  # fields that the user spoke of, which must exist
         self.to_bfloat16 = recipe.program.dtype == "bfloat16"
         given = recipe.program.channels_first
         self.channels_first = framework.channels_first if given is None else given
 
     def graph(self, schema: Schema) -> Graph:
         """Also settles the form of the batches."""
+        paths = [str(name) for sample in schema.examples for name in sample.fields]
+        for name in self._named:
+            if not any(name == path or name.startswith(f"{path}.") for path in paths):
+                raise ValueError(
+                    f"roles or ragged name {name!r}, but the samples have only {sorted(set(paths))}"
+                )
         self.schema, self.stacking = schema, stacking_of(schema, self._ragged)
         outputs: list[Step] = [
             # DALI has no bfloat16.
@@ -73,6 +85,7 @@ class _Assembly:
     def __init__(self, delivery: Delivery, result: Result, name: Callable[[int], str]) -> None:
         self.delivery, self.framework, self.schema = delivery, delivery.framework, delivery.schema
         self.outputs, self.ids, self.name = result.outputs, result.rows.ids, name
+        self.samples = result.samples
 
     def collate(self, values: list[Any], stacking: Stacking, path: str) -> Any:
         if isinstance(stacking, dict):
@@ -83,10 +96,13 @@ class _Assembly:
                 key: self.collate([value[key] for value in values], own, f"{path}.{key}")
                 for key, own in stacking.items()
             }
-        if not stacking:
+        if isinstance(stacking, Listed):
             # An empty list of masks has no slot of its own.
             is_stack = path in self.schema.labels and not self.schema.labels[path].is_listed
-            return [self.one(Slot(path) if is_stack else x, row) for row, x in enumerate(values)]
+            return [
+                self.one(Slot(path) if is_stack else value, row, stacking.dtype)
+                for row, value in enumerate(values)
+            ]
         if isinstance(values[0], Slot):
             return self.tiles(values[0], lambda output: self.stacked(values[0], output))
         if (numbers := as_numbers(values)) is None:
@@ -120,29 +136,38 @@ class _Assembly:
         return results if self.delivery.recipe.program.returns_list else results[0]
 
     def stacked(self, slot: Slot, output: Any) -> Any:
+        if slot.path in self.schema.labels and self.schema.labels[slot.path].role in ROW_ROLES:
+            shapes = [self.shape_of_rows(slot, row) for row in range(len(self.ids))]
+            self.require_alike(shapes, slot.path)
+            rows = np.array(output.as_tensor()).reshape(len(shapes), *shapes[0])
+            return self.label(slot, self.framework.from_numpy(rows))
         self.require_alike(output.shape(), slot.path)
         if slot.path in self.schema.images:
             tensor = self.framework.adopt(output.as_tensor())
             tensor = tensor.bfloat16() if self.delivery.to_bfloat16 else tensor
             kind = self.schema.images[slot.path].torchvision_type
             return self.typed(tensor, kind if self.delivery.channels_first else None, {})
-        if self.schema.labels[slot.path].role in ROW_ROLES:
-            return self.label(slot, self.framework.from_numpy(np.array(output.as_tensor())))
         return self.label(
             slot, self.framework.adopt(output.as_tensor()), self.delivery.channels_first
         )
 
-    def one(self, value: Any, row: int) -> Any:
-        """A sample's entry in a list, with whatever moved in place of its slots."""
+    def shape_of_rows(self, slot: Slot, row: int) -> tuple[int, ...]:
+        shape = self.samples[row].labels[slot.path].array.shape
+        leading = shape[:-1] if slot.start is None else slot.shape
+        return leading if slot.is_flags else (*leading, shape[-1])
+
+    def one(self, value: Any, row: int, dtype: Any = None) -> Any:
+        """A sample's entry in a list, with whatever moved in place of its slots. `dtype` is that of
+        the field's numbers, which an empty list does not show."""
         if isinstance(value, Slot):
-            return self.tiles(value, lambda output: self.part(value, output[row]))
+            return self.tiles(value, lambda output: self.part(value, output[row], row))
         if isinstance(value, dict):
             return {key: self.within(item, row) for key, item in value.items()}
-        if (
-            isinstance(value, (list, tuple, np.ndarray))
-            and (numbers := as_numbers(value)) is not None
-        ):
+        numbers = as_numbers(value) if isinstance(value, (list, tuple, np.ndarray)) else None
+        if numbers is not None and (numbers.size or isinstance(value, np.ndarray)):
             return self.framework.from_numpy(np.array(numbers))
+        if numbers is not None and dtype is not None:
+            return self.framework.from_numpy(numbers.astype(dtype))
         return self.within(value, row)
 
     def within(self, value: Any, row: int) -> Any:
@@ -151,18 +176,19 @@ class _Assembly:
             return self.one(value, row)
         return [self.within(item, row) for item in value] if isinstance(value, list) else value
 
-    def part(self, slot: Slot, tensor: Any) -> Any:
+    def part(self, slot: Slot, tensor: Any, row: int) -> Any:
         like = self.schema.labels[slot.path]
         if like.role not in ROW_ROLES:
             pixels = self.framework.adopt(tensor)
             if slot.start is not None:
-                return self.typed(pixels[slot.start], like.torchvision_type, {})
+                return self.typed(pixels[..., slot.start, :, :], like.torchvision_type, {})
             return self.label(slot, pixels, self.delivery.channels_first or like.was_stacked_first)
         rows = np.array(tensor)
         if slot.start is not None:
             rows = rows[slot.start : slot.start + math.prod(slot.shape)]
-            rows = rows.reshape((*slot.shape, *rows.shape[1:]))
-        return self.label(slot, self.framework.from_numpy(rows))
+        return self.label(
+            slot, self.framework.from_numpy(rows.reshape(self.shape_of_rows(slot, row)))
+        )
 
     def label(self, slot: Slot, tensor: Any, axis_first: bool = False) -> Any:
         like = self.schema.labels[slot.path]

@@ -6,7 +6,6 @@ failure each sample of that batch is tried alone, and a new pipeline takes up wh
 
 import contextlib
 import logging
-import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -40,7 +39,7 @@ def _cause(error: Exception) -> str:
     """DALI's message without the frames around it."""
     text = str(error).rpartition("encountered:")[2].partition("Current pipeline object")[0]
     text = text.partition("C++ context")[0].partition("Stacktrace")[0]
-    return re.sub(r" of sample 0|sample 0: ", "", " ".join(text.split()))
+    return " ".join(text.split())
 
 
 def _why_undecodable(sample: Sample, cause: str) -> str:

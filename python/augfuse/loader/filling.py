@@ -23,6 +23,16 @@ LABELLED_SIZE = "augfuse/labelled_size"
 MAX_SIDE = 32768
 
 
+@contextlib.contextmanager
+def _excusing_bad_samples() -> Iterator[None]:
+    """Data that is out of reach does not speak against its cache. Wrong settings still raise."""
+    try:
+        yield
+    except BadSample as fault:
+        if not fault.is_skippable:
+            raise
+
+
 class _BannerReader(Reader):
     """An image that the resize would make too long to store is cached at its own size."""
 
@@ -70,7 +80,7 @@ class Filler:
 
     def schema(self) -> Schema | None:
         """None if no sample can be read now."""
-        with contextlib.suppress(BadSample):
+        with _excusing_bad_samples():
             return self._producer.schema()
         return None
 
@@ -108,7 +118,7 @@ class Filler:
     def trial(self, ids: Sequence[int], seed: int = 0) -> dict[int, dict[str, Any]]:
         """The entries of those samples that can be read now."""
         entries = {}
-        with contextlib.suppress(BadSample):
+        with _excusing_bad_samples():
             for index, entry in zip(ids, self.entries(ids, seed, skips=True), strict=True):
                 if not isinstance(entry, Failure):
                     entries[index] = entry

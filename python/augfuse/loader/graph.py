@@ -103,9 +103,10 @@ class Graph:
             arrays = [label.array for label in labels]
             if like.was_stacked_first:
                 arrays = [np.moveaxis(array, -1, -3) for array in arrays]
-            feeds[Slot(path)] = [np.asarray(array, order="C") for array in arrays]
-            if like.role in ROW_ROLES:
-                feeds[Slot(path, True)] = [np.asarray(label.visible, order="C") for label in labels]
+            if like.role in ROW_ROLES:  # flat, since all of a batch must have one rank
+                arrays = [array.reshape(-1, array.shape[-1]) for array in arrays]
+                feeds[Slot(path, True)] = [np.asarray(label.visible).flatten() for label in labels]
+            feeds[Slot(path)] = list(map(np.ascontiguousarray, arrays))
         if self.is_resized and self._labels:
             # Labels need only the shape of the image that they belong to; it is never read.
             clips = [next(iter(sample.images.values())).image.shape[:-3] for sample in samples]

@@ -1,13 +1,13 @@
 """A sample's masks, maps, keypoints and boxes, as one array for each path."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augfuse.fields import Field, kinds
-from augfuse.fields.search import ROW_ROLES
+from augfuse.fields.search import ROW_ROLES, axis_is_first
 from augfuse.formats import UPRIGHT
 from augfuse.loader import images
 from augfuse.loader.exif import Exif
@@ -35,6 +35,22 @@ class Label:
     is_listed: bool = False  # it joins the labels of a list of records
     torchvision_type: str | None = None
     attributes: dict[str, Any] = field(default_factory=dict)  # of that type
+
+    @property
+    def fits_either_way(self) -> bool:
+        """A square mask may have as many instances or channels as it has rows."""
+        return (
+            self.role not in ROW_ROLES
+            and self.array.ndim > 2
+            and len(set(self.array.shape[-3:])) == 1
+        )
+
+    def with_axis_as(self, was_stacked_first: bool) -> "Label":
+        """Reads such a mask again, knowing where the dataset puts that axis."""
+        if not self.fits_either_way or was_stacked_first == self.was_stacked_first:
+            return self
+        array = np.moveaxis(self.array, *((-3, -1) if was_stacked_first else (-1, -3)))
+        return replace(self, array=array, was_stacked_first=was_stacked_first)
 
     @classmethod
     def of_no_records(
@@ -79,11 +95,9 @@ def _join_rows(parts: list[Field], is_listed: bool) -> dict[str, Any]:
 
 
 def _with_axis_last(found: Field, array: Any, rank: int, size: tuple[int, int]) -> dict[str, Any]:
-    """Where both ends could be the further axis, a tensor has it first and an array last."""
-    fits_first, fits_last = array.shape[-2:] == size, array.shape[-3:-1] == size
-    is_first = (
-        array.ndim > rank and fits_first and (hasattr(found.value, "detach") or not fits_last)
-    )
+    if array.ndim <= rank:
+        return {"array": array}
+    is_first = axis_is_first(found, array.shape, size, hasattr(found.value, "detach"))
     return {
         "array": np.moveaxis(array, -3, -1) if is_first else array,
         "was_stacked_first": is_first,
@@ -119,13 +133,15 @@ def read_labels(
             if not is_listed:
                 joined = _with_axis_last(first, arrays[0], 2 + image.is_clip, size)
                 first.place[0][first.place[1]] = Slot(path)
-            elif fields.get(path) is first.place[0]:  # a clip's frames, or instances
-                joined = _with_axis_last(first, np.stack(arrays), 2 + image.is_clip, size)
-                fields[path], is_listed = Slot(path), False
             else:
-                joined = {"array": np.moveaxis(np.stack(arrays), 0, -1), "was_stacked_first": True}
+                is_own_list = fields.get(path) is first.place[0]
+                joined = {"array": np.stack(arrays, -1), "was_stacked_first": True}
+                if is_own_list and image.is_clip:  # a mask for each frame
+                    joined = _with_axis_last(first, np.stack(arrays), 3, size)
                 for index, part in enumerate(parts):
                     part.place[0][part.place[1]] = Slot(path, start=index)
+                if is_own_list:
+                    fields[path], is_listed = Slot(path), False
         labels[path] = Label(
             first.role,
             **joined,

@@ -162,6 +162,7 @@ class Loader:
             exif,
             set(ragged),
         )
+        self._named = {*ragged, *(name for name, role in (roles or {}).items() if role)}
         self._dtype, self._skips = None if dtype is None else dtype_name(dtype), on_error == "skip"
         self._threads = None if num_threads is None else _whole("num_threads", num_threads, 1)
         self._workers = _whole("num_workers", num_workers, 0)
@@ -279,7 +280,7 @@ class Loader:
         gpu = placement.find_gpu(self._device, self._framework)
         threads = self._threads or placement.find_threads()
         framework = FRAMEWORKS[self._framework](gpu)
-        delivery = Delivery(framework, self.recipe, self._channels, self._ragged)
+        delivery = Delivery(framework, self.recipe, self._channels, self._ragged, self._named)
         maker = SampleMaker(self.recipe, self._channels, gpu is not None, self._exif)
         producer = Producer(
             reader=Reader(self.source, maker),

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import traceback
 import warnings
 from collections import deque
@@ -82,7 +83,9 @@ class Reader:
     def bad(self, index: int, error: Any) -> BadSample:
         is_in_settings = isinstance(error, SETTINGS_AT_FAULT)
         is_ours = is_in_settings or isinstance(error, (str, OSError)) or type(error) is ValueError
-        failure = BadSample(f"{self.name(index)}: {error if is_ours else repr(error)}")
+        # The native library knew the sample only as the first of a batch of one.
+        cause = re.sub(r" of sample 0\b|\bsample 0: ", "", str(error)) if is_ours else repr(error)
+        failure = BadSample(f"{self.name(index)}: {cause}")
         failure.is_skippable = not is_in_settings
         if not is_ours:  # a note, unlike a cause, survives the way back from a worker
             failure.add_note("".join(traceback.format_exception(error)))

@@ -8,7 +8,7 @@ from typing import Any
 
 from augfuse import formats
 from augfuse.fields import Canvas, find_fields, image_name, kinds, with_names
-from augfuse.fields.search import DEFAULT_NAMES
+from augfuse.fields.search import role_of
 from augfuse.loader import images
 from augfuse.loader.exif import Exif, require_unambiguous
 from augfuse.loader.images import Picture
@@ -56,16 +56,12 @@ class SampleMaker:
     on_gpu: bool
     exif: Exif = None
 
-    def role_of(self, name: Any, value: Any) -> str | None:
-        default = name if name in DEFAULT_NAMES else None
-        return self.recipe.field_roles.get(name, kinds.declared_role(value) or default)
-
     def named(self, item: Any) -> tuple[dict[Any, Any], Any, Picture]:
         """The item as a dict, the key of its image, and that image."""
         roles = self.recipe.field_roles
         if isinstance(item, (tuple, list)):
             picture = self._read(item[0])
-            return with_names(item, roles, _canvas_of(picture, picture.size)), "image", picture
+            return with_names(item, roles, self._canvas(picture, picture.size)), "image", picture
         fields = dict(item) if isinstance(item, Mapping) else {"image": item}
         key = image_name(fields, roles)
         return fields, key, self._read(fields[key])
@@ -76,14 +72,19 @@ class SampleMaker:
         fields[key] = Slot(key)
         if any(name in fields for name in RESERVED):
             fields = {f"dataset_{k}" if k in RESERVED else k: value for k, value in fields.items()}
-        if all(isinstance(value, (int, Slot)) for value in fields.values()):
+        if len(fields) == 1 or (len(fields) == 2 and isinstance(fields.get("label"), int)):
             return Sample(pictures, {}, fields, size)
 
         for name, value in fields.items():
-            if name != key and self.role_of(name, value) == "image":
+            if name != key and role_of(name, value, self.recipe.field_roles) == "image":
                 pictures[name], fields[name] = self._read(value), Slot(name)
+                if pictures[name].size != picture.size:
+                    raise ValueError(
+                        f"its {name} is {pictures[name].size}, but its {key} is {picture.size}; "
+                        f'to pass it through, give roles={{"{name}": None}}'
+                    )
         others = {**fields, **dict.fromkeys(pictures)}
-        others, found = find_fields(others, key, self.recipe, _canvas_of(picture, size))
+        others, found = find_fields(others, key, self.recipe, self._canvas(picture, size))
         labels, orientations = read_labels(found, others, picture, size, self.exif)
         turns = [turn for each in pictures.values() for turn in each.orientations]
         require_unambiguous(turns, orientations, self.exif)
@@ -95,12 +96,14 @@ class SampleMaker:
         kind = kinds.torchvision_type(image)
         return picture if kind is None else picture._replace(torchvision_type=kind)
 
+    def _canvas(self, picture: Picture, size: tuple[int, int]) -> Canvas:
+        is_turned = self.exif is None and any(x != formats.UPRIGHT for x in picture.orientations)
+        return _FileCanvas(
+            size, None, is_turned, any(map(formats.is_transposed, picture.orientations))
+        )
+
     def with_roles(self, roles: Mapping[str, Any]) -> "SampleMaker":
         return dataclasses.replace(self, recipe=self.recipe.changed(roles=roles))
-
-
-def _canvas_of(picture: Picture, size: tuple[int, int]) -> Canvas:
-    return _FileCanvas(size, None, any(map(formats.is_transposed, picture.orientations)))
 
 
 def _without_tensors(value: Any) -> Any:

@@ -36,6 +36,10 @@ def needs_more_samples(first: Sample) -> bool:
     )
 
 
+def _shows_its_form(label: Label) -> bool:
+    return label.array.size > 0 and not label.fits_either_way
+
+
 @dataclass(frozen=True)
 class ImageForm:
     kind: str
@@ -55,6 +59,7 @@ class Schema:
     labels: dict[str, Label]  # one like each
     recipe: Compose
     converts_deeper: bool  # the user chose the type
+    has_axes_last: bool = False  # as a cache stores them, wherever the dataset had them
 
     @classmethod
     def of(cls, examples: Sequence[Sample], recipe: Compose, dtype: str | None) -> "Schema":
@@ -71,8 +76,9 @@ class Schema:
         labels: dict[str, Label] = {}
         for sample in examples:
             for path, label in sample.labels.items():
-                # An empty list shows neither its type nor its columns.
-                if path not in labels or (label.array.size and not labels[path].array.size):
+                if path not in labels or (
+                    _shows_its_form(label) and not _shows_its_form(labels[path])
+                ):
                     labels[path] = label
         for path, role in recipe.field_roles.items():
             top = first.fields.get(path.partition(".")[0])
@@ -90,7 +96,7 @@ class Schema:
             path: replace(other.labels.get(path, label), array=label.array)
             for path, label in self.labels.items()
         }
-        return replace(self, images=forms, labels=labels)
+        return replace(self, images=forms, labels=labels, has_axes_last=True)
 
     def box_format(self, label: Label) -> str:
         declared = label.attributes.get("format")
@@ -162,13 +168,14 @@ class Schema:
             if not (like.is_listed or is_empty_list):
                 raise ValueError(f"it has no {path!r}, unlike the first sample")
             return Label.of_no_records(like.role, sample.size, like)
+        label = label.with_axis_as(like.was_stacked_first and not self.has_axes_last)
         array, wanted = label.array, like.array
         if label.role in ROW_ROLES and not array.size:
-            shape = (0, *wanted.shape[1:]) if wanted.ndim > 1 else (0,)
+            shape = (0, *(wanted.shape[1:] or wanted.shape))
             return replace(label, array=array.reshape(shape), visible=np.zeros(shape[:-1], bool))
         if label.attributes and self.box_format(label) != self.box_format(like):
             raise ValueError(f"its {path} are {self.box_format(label)}, unlike the first sample's")
-        if array.ndim == wanted.ndim and array.dtype == wanted.dtype:
+        if label.role in ROW_ROLES or (array.ndim, array.dtype) == (wanted.ndim, wanted.dtype):
             return label
         with np.errstate(invalid="ignore"):
             cast: Any = array.astype(wanted.dtype)

@@ -1,7 +1,8 @@
 """Decides from a loader's example samples which fields are stacked, and which are lists."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,14 @@ from numpy.typing import NDArray
 from augfuse.loader.labels import Slot
 from augfuse.loader.schema import Schema
 
-# True for a field that is stacked, False for a list, and for a dict the same of each of its keys.
-Stacking = bool | dict[Any, "Stacking"]
+
+@dataclass(frozen=True)
+class Listed:
+    dtype: Any = None  # of its entries, if they are arrays of numbers
+
+
+# True for a field that is stacked, and for a dict the same of each of its keys.
+Stacking = Literal[True] | Listed | dict[Any, "Stacking"]
 
 
 def as_numbers(value: Any) -> NDArray[Any] | None:
@@ -48,7 +55,7 @@ class _Judge:
         if like.role == "boxes":
             return False
         if like.role == "keypoints":
-            return like.array.ndim <= 2 and len(set(shapes)) == 1
+            return like.array.ndim <= 2 and like.array.size > 0 and len(set(shapes)) == 1
         if like.array.ndim <= self.pixel_rank:
             return True
         looks_like_instances = path.endswith("masks") or (
@@ -63,22 +70,22 @@ class _Judge:
 
     def of(self, values: list[Any], path: str) -> Stacking:
         if slot := next((value for value in values if isinstance(value, Slot)), None):
-            return self.stacks_label(slot.path)
-        if path in self.ragged or path in self.schema.labels:
-            return False
-        if all(isinstance(value, Mapping) and value.keys() == values[0].keys() for value in values):
+            return self.stacks_label(slot.path) or Listed()
+        if path in self.schema.labels:
+            return Listed()
+        are_dicts = all(isinstance(x, Mapping) and x.keys() == values[0].keys() for x in values)
+        if are_dicts and path not in self.ragged:
             prefix = f"{path}." if path else ""
             return {
                 key: self.of([value[key] for value in values], f"{prefix}{key}")
                 for key in values[0]
             }
         arrays = [array for array in map(as_numbers, values) if array is not None]
-        has_only_empty_lists = all(array.size == 0 for array in arrays)
-        return (
-            len(arrays) == len(values)
-            and not has_only_empty_lists
-            and not self.varies([array.shape for array in arrays])
-        )
+        dtype = next((array.dtype for array in arrays if array.size), None)
+        if dtype is None or len(arrays) < len(values):
+            return Listed()
+        is_alike = path not in self.ragged and not self.varies([array.shape for array in arrays])
+        return is_alike or Listed(dtype)
 
 
 def stacking_of(schema: Schema, ragged: Collection[str]) -> dict[Any, Stacking]:

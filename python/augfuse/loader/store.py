@@ -118,6 +118,8 @@ class _Column:
 
     def append(self, index: int, value: Any) -> None:
         array = _as_numbers(self.name, value)
+        if self._count == 0 and array.size:  # empty lists showed no type
+            self.dtype = array.dtype
         stored = array.astype(self.dtype, copy=False)
         is_kept = stored is array or np.array_equal(stored, array, equal_nan=True)
         if (
