@@ -15,6 +15,7 @@ void define_functions(Define define) {
   define("grid_split", Function<&Operators<Front>::grid_split>{});
   define("thin_plate_spline", Function<&Operators<Front>::thin_plate_spline>{});
   define("warp_points", Function<&Operators<Front>::warp_points>{});
+  define("recipe_alone", Function<&RecipeCall<Front>::run_alone>{});
   define("recipe", Function<&RecipeCall<Front>::run>{});
 }
 

@@ -45,6 +45,15 @@ class RecipeCall {
     return std::move(call.results_);
   }
 
+  // The same without fields, and with numbers for arrays, which makes a small call much cheaper.
+  static std::vector<Array> run_alone(Array image, std::string program, std::optional<int64_t> id,
+                                      int64_t epoch, int64_t view,
+                                      std::optional<std::string> layout) {
+    Identities who{std::nullopt, {epoch}, {view}};
+    if (id) who.ids = {*id};
+    return RecipeCall(image, layout, program, std::move(who)).results_;
+  }
+
  private:
   RecipeCall(const Array& image, const std::optional<std::string>& layout,
              const std::string& program, Identities who)
@@ -52,7 +61,7 @@ class RecipeCall {
     images_.require_likely_axes();
     const Batch& images = images_.input();
     results_ = images_.run([&](const Context& context) {
-      samples_ = draw_batch(*recipe_, who_, images);
+      samples_ = draw_batch(*recipe_, who_, images, context.device.threads);
       apply(context, *recipe_, samples_, images.samples, Role::kImage, images);
     });
   }
@@ -75,8 +84,9 @@ class RecipeCall {
       // White, and so each pixel operation, depends on an image's type.
       const DType type = arrays.input().type;
       const bool draws_again = role == Role::kImage && type != images.type;
-      const auto own = draws_again ? draw_batch(*recipe_, who_, {type, images.samples})
-                                   : std::vector<DrawnSample>();
+      const auto own =
+          draws_again ? draw_batch(*recipe_, who_, {type, images.samples}, context.device.threads)
+                      : std::vector<DrawnSample>();
       apply(context, *recipe_, covered(draws_again ? own : samples_, owner),
             covered(images.samples, owner), role, arrays.input());
     });

@@ -103,6 +103,7 @@ Map Map::of_resize(Size from, Size to) {
 Map Map::of_shift(Size from, Size to, int x, int y, Border border) {
   Map map = straight(Kind::kShift, from, to, {1, 0, double(-x), 0, 1, double(-y)});
   map.border = border;
+  map.is_whole_shift = true;
   map.interpolation = Interpolation::kNearest;
   return map;
 }

@@ -26,7 +26,8 @@ struct PackedMap {
   Size from = {};  // of the input
   float fill = 0;
   Border border = Border::kConstant;
-  float float_error = 0;  // bounds, in pixels, what summing all the knots in float32 adds
+  bool is_whole_shift = false;  // by whole pixels, perhaps mirrored
+  float float_error = 0;        // bounds, in pixels, what summing all the knots in float32 adds
 };
 
 // The fill that a chain of maps has let in so far.

@@ -46,7 +46,8 @@ struct PackedPass {
   Image in, out;
   Range maps;  // in the order that positions pass through them: the last step first
   Range operations;
-  int table = 0;  // where the operations' numbers start
+  int table = 0;      // where the operations' numbers start
+  int first_row = 0;  // if `out` is part of the image that the operations speak of
   Resampling resampling;
   uint64_t fill_bits = 0;  // for kNearestBits
   Sampling sampling = Sampling::kSamePixel;
@@ -67,7 +68,7 @@ AF_INLINE void apply_pixel_ops(const PackedPass& pass, const Tables& tables, con
   for (int i = 0; i < pass.operations.count; ++i) {
     tables.operations[pass.operations.first + i].visit([&](const auto& op) {
       if constexpr (std::decay_t<decltype(op)>::kReads & kPosition) {
-        if (!op.touches_row(pixels.y())) return;
+        if (!op.touches_row(pass.first_row + pixels.y())) return;
       }
       pixels.transform(op, tables.numbers + pass.table);
     });

@@ -17,6 +17,12 @@ class PlainVariant {
     memcpy(words_, &value, sizeof value);
   }
 
+  template <class T>
+  AF_INLINE bool holds() const {
+    int index = 0;
+    return ((index++ == index_ && std::is_same_v<T, Types>) || ...);
+  }
+
   // Calls `body` with the value, as its own type.
 #ifdef __CUDACC__
 #pragma nv_exec_check_disable

@@ -77,21 +77,23 @@ AF_INLINE F weigh(F weight, F value) {
   return weight != 0.0f ? weight * value : F{};
 }
 
-// Interpolates between two values from an image of type T.
-template <class T, class F>
+// Interpolates between two values from an image of type T. It `guards` as `weigh` does.
+template <class T, bool guards = true, class F>
 AF_INLINE F mix(F a, F b, F weight) {
   if constexpr (std::is_integral_v<T>) {
     return a + weight * (b - a);
+  } else if constexpr (!guards) {
+    return (1.0f - weight) * a + weight * b;
   } else {
     return weigh(1.0f - weight, a) + weigh(weight, b);
   }
 }
 
-template <class T, class F>
+template <class T, bool guards = true, class F>
 AF_INLINE F bilinear(F top_left, F top_right, F bottom_left, F bottom_right, F weight_x,
                      F weight_y) {
-  return mix<T>(mix<T>(top_left, top_right, weight_x), mix<T>(bottom_left, bottom_right, weight_x),
-                weight_y);
+  return mix<T, guards>(mix<T, guards>(top_left, top_right, weight_x),
+                        mix<T, guards>(bottom_left, bottom_right, weight_x), weight_y);
 }
 
 }  // namespace augfuse

@@ -1,6 +1,7 @@
 #include "core/tensor.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/error.h"
 
@@ -35,6 +36,8 @@ std::string to_string(const Shape& shape) {
 std::vector<double> read_numbers(const Tensor& tensor, std::string_view name) {
   require(tensor.type != DType::kUnsupported, name, " must hold real numbers");
   std::vector<double> values;
+  values.reserve(
+      std::accumulate(tensor.shape.begin(), tensor.shape.end(), int64_t{1}, std::multiplies{}));
   const auto read_from = [&](const auto& self, int axis, int64_t index) -> void {
     if (axis == tensor.rank())
       return values.push_back(read_number(tensor.data, tensor.type, index));

@@ -61,6 +61,21 @@ AF_INLINE void gather_two_words(const char* upper, const char* lower, const uint
   }
 }
 
+// Group i of the result is the 16 bytes at offsets[4 * i].
+AF_INLINE Floats gather_groups(const char* base, const uint32_t* offsets) {
+#if defined(__AVX512F__)
+  __m512 groups = _mm512_castps128_ps512(load<__m128>(base + offsets[0]));
+  groups = _mm512_insertf32x4(groups, load<__m128>(base + offsets[4]), 1);
+  groups = _mm512_insertf32x4(groups, load<__m128>(base + offsets[8]), 2);
+  return _mm512_insertf32x4(groups, load<__m128>(base + offsets[12]), 3);
+#elif defined(__AVX2__)
+  return _mm256_insertf128_ps(_mm256_castps128_ps256(load<__m128>(base + offsets[0])),
+                              load<__m128>(base + offsets[4]), 1);
+#else
+  return load<Floats>(base + offsets[0]);
+#endif
+}
+
 AF_INLINE Words gather_word(const char* base, const uint32_t* offsets) {
   base = opaque(base), offsets = opaque(offsets);
 #if defined(__AVX2__)

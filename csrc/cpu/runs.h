@@ -5,11 +5,12 @@
 
 namespace augfuse::AUGFUSE_SIMD {
 
-// The rows [top, bottom) of a pass whose operations do not read the position.
+// The rows [top, bottom) of a pass without maps or a resize.
 AF_INLINE PackedPass rows_of(PackedPass pass, int top, int bottom) {
   const Window rows{{}, {top}, {bottom - top, pass.out.size.width}};
   pass.in = pass.in.view(rows);
   pass.out = pass.out.view(rows);
+  pass.first_row += top;
   return pass;
 }
 

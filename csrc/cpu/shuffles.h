@@ -43,7 +43,23 @@ constexpr int alternate_groups(int lane) {
   return (lane / 4 * 2 + parity) * 4 + lane % 4;
 }
 
+template <int index>
+constexpr int one_of_group(int lane) {
+  return lane / 4 * 4 + index;
+}
+constexpr int next_in_group(int lane) { return lane / 4 * 4 + (lane + 1) % 4; }
+
 }  // namespace lane_picks
+
+// Each 128-bit group filled with its own lane `index`.
+template <int index>
+AF_INLINE Floats from_each_group(Floats values) {
+  return shuffle<lane_picks::one_of_group<index>>(values, values);
+}
+
+AF_INLINE Floats without_first_of_each_group(Floats values) {
+  return shuffle<lane_picks::next_in_group>(values, values);
+}
 
 AF_INLINE Floats reversed(Floats values) { return shuffle<lane_picks::reversed>(values, values); }
 
@@ -57,6 +73,45 @@ template <int part>
 AF_INLINE Floats pack_planes(Floats red, Floats green, Floats blue) {
   return shuffle<lane_picks::packed_from_blue<part>>(
       shuffle<lane_picks::packed_from_red_green<part>>(red, green), blue);
+}
+
+// Loads kLanes packed pixels as planes. `first` is the pixel for lane 0, and the others lie after
+// it or, if `direction` is -1, before it.
+template <int direction, class T>
+AF_INLINE void load_rgb(const T* first, Floats (&rgb)[3]) {
+  const T* from = direction > 0 ? first : first - 3 * (kLanes - 1);
+#if defined(__AVX2__)
+  if constexpr (sizeof(T) == 1) {
+    // Each 128-bit group gets the 12 bytes of its four pixels, and a byte shuffle widens them.
+    const Ints lanes = lane_numbers(),
+               group = direction > 0 ? lanes / 4 : kLanes / 4 - 1 - lanes / 4;
+    const Words picks = Words(3 * (direction > 0 ? lanes % 4 : 3 - lanes % 4)) | 0x80808000;
+#if defined(__AVX512F__)
+    const __m512i bytes = _mm512_inserti32x4(_mm512_castsi256_si512(load<__m256i>(from)),
+                                             load<__m128i>(from + 32), 2);
+    const __m512i groups = _mm512_permutexvar_epi32(__m512i(3 * group + lanes % 4), bytes);
+    AF_UNROLL
+    for (int c = 0; c < 3; ++c)
+      rgb[c] = convert<Floats>(Ints(_mm512_shuffle_epi8(groups, __m512i(picks + c))));
+#else
+    const __m128i low = load<__m128i>(from), high = load<__m128i>(from + 8);
+    const __m256i groups =
+        direction > 0 ? _mm256_set_m128i(high, low) : _mm256_set_m128i(low, high);
+    AF_UNROLL
+    for (int c = 0; c < 3; ++c) {
+      rgb[c] =
+          convert<Floats>(Ints(_mm256_shuffle_epi8(groups, __m256i(picks + Words(4 * group + c)))));
+    }
+#endif
+    return;
+  }
+#endif
+  const Floats a = load_pixels(from), b = load_pixels(from + kLanes),
+               c = load_pixels(from + 2 * kLanes);
+  rgb[0] = unpack_plane<0>(a, b, c), rgb[1] = unpack_plane<1>(a, b, c),
+  rgb[2] = unpack_plane<2>(a, b, c);
+  AF_UNROLL
+  for (int i = 0; direction < 0 && i < 3; ++i) rgb[i] = reversed(rgb[i]);
 }
 
 // Stores three planes of levels from 0 to 255 as packed bytes.
@@ -85,29 +140,37 @@ AF_INLINE void store_rgb(uint8_t* to, Ints red, Ints green, Ints blue) {
 #endif
 }
 
-AF_INLINE void transpose(Floats (&rows)[kLanes]) {
-  using namespace lane_picks;
+// Transposes the 128-bit groups of vectors that lie `pitch` apart, for each of the first `pitch`.
+template <int pitch>
+AF_INLINE void transpose_groups(Floats (&rows)[pitch * kLanes / 4]) {
+  constexpr int kCount = pitch * kLanes / 4;
   AF_UNROLL
-  for (int i = 0; i < kLanes; i += 4) {
-    const Floats a = shuffle<zipped<1, 0>>(rows[i], rows[i + 1]);
-    const Floats b = shuffle<zipped<1, 1>>(rows[i], rows[i + 1]);
-    const Floats c = shuffle<zipped<1, 0>>(rows[i + 2], rows[i + 3]);
-    const Floats d = shuffle<zipped<1, 1>>(rows[i + 2], rows[i + 3]);
-    rows[i] = shuffle<zipped<2, 0>>(a, c);
-    rows[i + 1] = shuffle<zipped<2, 1>>(a, c);
-    rows[i + 2] = shuffle<zipped<2, 0>>(b, d);
-    rows[i + 3] = shuffle<zipped<2, 1>>(b, d);
-  }
-  AF_UNROLL
-  for (int gap = 4; gap < kLanes; gap *= 2) {
+  for (int gap = pitch; gap < kCount; gap *= 2) {
     AF_UNROLL
-    for (int pair = 0; pair < kLanes / 2; ++pair) {
+    for (int pair = 0; pair < kCount / 2; ++pair) {
       const int i = pair / gap * 2 * gap + pair % gap;
       const Floats a = rows[i], b = rows[i + gap];
-      rows[i] = shuffle<alternate_groups<0>>(a, b);
-      rows[i + gap] = shuffle<alternate_groups<1>>(a, b);
+      rows[i] = shuffle<lane_picks::alternate_groups<0>>(a, b);
+      rows[i + gap] = shuffle<lane_picks::alternate_groups<1>>(a, b);
     }
   }
+}
+
+// Transposes the square that each 128-bit group of four vectors forms.
+AF_INLINE void transpose_within_groups(Floats* rows) {
+  using lane_picks::zipped;
+  const Floats a = shuffle<zipped<1, 0>>(rows[0], rows[1]),
+               b = shuffle<zipped<1, 1>>(rows[0], rows[1]);
+  const Floats c = shuffle<zipped<1, 0>>(rows[2], rows[3]),
+               d = shuffle<zipped<1, 1>>(rows[2], rows[3]);
+  rows[0] = shuffle<zipped<2, 0>>(a, c), rows[1] = shuffle<zipped<2, 1>>(a, c);
+  rows[2] = shuffle<zipped<2, 0>>(b, d), rows[3] = shuffle<zipped<2, 1>>(b, d);
+}
+
+AF_INLINE void transpose(Floats (&rows)[kLanes]) {
+  AF_UNROLL
+  for (int i = 0; i < kLanes; i += 4) transpose_within_groups(rows + i);
+  transpose_groups<4>(rows);
 }
 
 }  // namespace augfuse::AUGFUSE_SIMD

@@ -36,12 +36,13 @@ int load_vectors(const Image& image, Span& span) {
   if (!image.is_rgb(direction)) return 0;
   const T* row = image.at<T>(span.y, span.x);
   for (int v = 0; v < vectors; ++v) {
-    const T* from = row + 3 * direction * (v * kLanes + lowest);
-    const Floats a = load_ahead(from, ahead), b = load_ahead(from + kLanes, ahead);
-    const Floats c = load_ahead(from + 2 * kLanes, ahead);
-    span.planes[0][v] = ordered(unpack_plane<0>(a, b, c));
-    span.planes[1][v] = ordered(unpack_plane<1>(a, b, c));
-    span.planes[2][v] = ordered(unpack_plane<2>(a, b, c));
+    const T* from = row + 3 * direction * v * kLanes;
+    AF_UNROLL
+    for (size_t at = 0; at < 3 * kLanes * sizeof(T); at += kCacheLine) prefetch(from, ahead + at);
+    Floats rgb[3];
+    load_rgb<direction>(from, rgb);
+    AF_UNROLL
+    for (int c = 0; c < 3; ++c) span.planes[c][v] = rgb[c];
   }
   return vectors;
 }

@@ -58,14 +58,14 @@ AF_INLINE V shuffle_lanes(V a, V b, std::index_sequence<lane...>) {
 #ifdef __clang__
   return __builtin_shufflevector(a, b, pick(lane)...);
 #else
-  return __builtin_shuffle(a, b, Ints{pick(lane)...});
+  return __builtin_shuffle(a, b, decltype(a < b){pick(lane)...});
 #endif
 }
 
 // Lane i of the result is lane pick(i) of a followed by b.
 template <auto pick, class V>
 AF_INLINE V shuffle(V a, V b) {
-  return shuffle_lanes<pick>(a, b, std::make_index_sequence<kLanes>{});
+  return shuffle_lanes<pick>(a, b, std::make_index_sequence<sizeof(V) / sizeof(a[0])>{});
 }
 
 // Whether any lane of a comparison is true.
@@ -156,6 +156,20 @@ AF_INLINE Floats load_pixels(const T* from) {
 template <class T>
 AF_INLINE void store_pixels(T* to, Floats values) {
   store_narrowed(to, encode_lanes<T>(values));
+}
+
+// Two vectors share the work of narrowing.
+template <class T>
+AF_INLINE void store_two(T* to, Floats first, Floats second) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  if constexpr (std::is_same_v<T, uint16_t>) {
+    const __m256i words =
+        _mm256_packus_epi32(__m256i(encode<T>(first)), __m256i(encode<T>(second)));
+    return store(to, _mm256_permute4x64_epi64(words, 0xd8));
+  }
+#endif
+  store_pixels(to, first);
+  store_pixels(to + kLanes, second);
 }
 
 // Heap memory for one call. Being in this namespace keeps its code apart per instruction set.

@@ -16,20 +16,24 @@ namespace {
 // Several tasks per thread even out samples that drew different steps.
 constexpr int kTasksPerWorker = 16;
 
-cpu::Kernel* cpu_kernel(const PackedPass& pass) {
+void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int bottom) {
+  const auto run = [&](cpu::Kernel* kernel) { kernel(pass, tables, top, bottom); };
   switch (pass.sampling) {
     case Sampling::kSamePixel:
-      return is_plain_copy(pass) ? AF_ACTIVE_SIMD(copy_rows) : AF_ACTIVE_SIMD(pointwise_rows);
+      return run(is_plain_copy(pass, tables) ? AF_ACTIVE_SIMD(copy_rows)
+                                             : AF_ACTIVE_SIMD(pointwise_rows));
     case Sampling::kConvert:
-      return convert_rows;
+      return run(convert_rows);
     case Sampling::kResize:
-      return AF_ACTIVE_SIMD(resample_rows);
-    case Sampling::kBilinear:
+      return run(AF_ACTIVE_SIMD(resample_rows));
     case Sampling::kNearest:
     case Sampling::kNearestBits:
-      return AF_ACTIVE_SIMD(warp_rows);
+      if (is_plain_shift(pass, tables)) return shift_rows(pass, tables, top, bottom, run_on_cpu);
+      return run(is_plain_copy(pass, tables) ? AF_ACTIVE_SIMD(copy_rows)
+                                             : AF_ACTIVE_SIMD(warp_rows));
+    case Sampling::kBilinear:
+      return run(AF_ACTIVE_SIMD(warp_rows));
   }
-  __builtin_unreachable();
 }
 
 // The warp kernel also takes passes without a map, which keeps a mixed batch to one launch.
@@ -81,7 +85,7 @@ void execute_on_cpu(Threads& threads, const Plan& plan) {
   }
   cpu::parallel_for(threads, workers, std::ssize(bands), [&](int64_t index) {
     const Band& band = bands[index];
-    cpu_kernel(band.pass)(band.pass, tables, band.top, band.bottom);
+    run_on_cpu(band.pass, tables, band.top, band.bottom);
   });
 }
 

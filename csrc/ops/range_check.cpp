@@ -104,12 +104,17 @@ void RangeCheck::look_at(const Device& device, const Batch& images, const GivenL
     sent = {send_spots(device, images, false), given};
     return;
   }
-  const int fewest = int(divide_up<int64_t>(kFewestSpotsPerBatch, images.size()));
+
   for (int64_t sample = 0; sample < images.size(); ++sample) {
     const Clip& clip = images[sample];
     if (clip.frames == 0) continue;
     const Size size = clip.first.size;
-    const int count = std::clamp(size.height * size.width / kPixelsPerSpot, fewest, kMostSpots);
+    const int pixels = size.height * size.width;
+    // A small batch can afford a closer look, beside what the call costs in any case.
+    const int64_t closer = std::max(16 * (pixels / kPixelsPerSpot), kFewestSpotsPerBatch);
+    const int count =
+        std::min(int(std::max<int64_t>(pixels / kPixelsPerSpot, divide_up(closer, images.size()))),
+                 kMostSpots);
     if (const auto found = first_outside(spots_of(clip.frame(clip.frames / 2), count), given)) {
       refuse(*found, "the image of sample ", sample);
     }

@@ -1,9 +1,11 @@
 #include "recipe/drawing.h"
 
+#include <chrono>
 #include <numeric>
 #include <utility>
 
 #include "core/error.h"
+#include "cpu/parallel.h"
 
 namespace augfuse {
 namespace {
@@ -55,12 +57,12 @@ struct Walker {
 }  // namespace
 
 std::vector<DrawnSample> draw_batch(const Recipe& recipe, const Identities& identities,
-                                    const Batch& images, DrawOptions options) {
+                                    const Batch& images, Threads& threads, DrawOptions options) {
   require_image_type(images.type);
   identities.require_samples(images.size());
   const Levels levels = recipe.levels.resolve(images.type);
   std::vector<DrawnSample> samples(images.size());
-  for (int64_t index = 0; index < images.size(); ++index) {
+  const auto draw = [&](int64_t index) {
     const Size input = images[index].first.size;
     DrawnSample& sample = samples[index] = {index, input, input};
     try {
@@ -71,6 +73,15 @@ std::vector<DrawnSample> draw_batch(const Recipe& recipe, const Identities& iden
     } catch (const std::invalid_argument& error) {
       fail("sample ", index, ": ", error.what());
     }
+  };
+  // Draws range from nanoseconds to a spline's fit, so the first few show whether threads pay.
+  constexpr int64_t kTimed = 4;
+  const auto start = std::chrono::steady_clock::now();
+  for (int64_t index = 0; index < std::min(kTimed, images.size()); ++index) draw(index);
+  if (const int64_t rest = images.size() - kTimed; rest > 0) {
+    const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
+    const int workers = cpu::useful_workers(threads, taken.count() / kTimed * rest);
+    cpu::parallel_for(threads, workers, rest, [&](int64_t index) { draw(kTimed + index); });
   }
   return samples;
 }

@@ -13,6 +13,7 @@ struct DrawOptions {
 
 // Only the sizes and the type of `images` are read.
 std::vector<DrawnSample> draw_batch(const Recipe& recipe, const Identities& identities,
-                                    const Batch& images, DrawOptions options = {});
+                                    const Batch& images, Threads& threads,
+                                    DrawOptions options = {});
 
 }  // namespace augfuse

@@ -17,6 +17,7 @@ Point between(Point a, Point b, double share) {
 template <class Depth>
 Outline cut(const Outline& outline, Depth depth) {
   Outline kept;
+  kept.reserve(outline.size() + 2);
   for (size_t i = 0; i < outline.size(); ++i) {
     const Point a = outline[i], b = outline[(i + 1) % outline.size()];
     if (depth(a) >= 0) kept.push_back(a);
@@ -54,6 +55,9 @@ struct Tracer {
 }  // namespace
 
 Outline clipped(Outline outline, Size size) {
+  const auto [low, high] = bounds(outline);
+  if (low.x >= -0.5 && low.y >= -0.5 && high.x <= size.width - 0.5 && high.y <= size.height - 0.5)
+    return outline;
   outline = cut(outline, [](Point p) { return p.x + 0.5; });
   outline = cut(outline, [](Point p) { return p.y + 0.5; });
   outline = cut(outline, [&](Point p) { return size.width - 0.5 - p.x; });
@@ -63,6 +67,7 @@ Outline clipped(Outline outline, Size size) {
 Outline mapped(const Outline& outline, const std::function<std::optional<Point>(Point)>& map,
                std::optional<double> spacing) {
   Tracer tracer{map, {}};
+  tracer.traced.reserve(outline.size());
   Tracer::Vertex previous = tracer.vertex(outline.back());
   for (Point corner : outline) {
     const Point start = previous.from;

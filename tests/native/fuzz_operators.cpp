@@ -269,7 +269,8 @@ bool fuzz_operators(std::span<const uint8_t> bytes) {
     trial.apply = [=](const Context& context, const Batch& images) {
       const Recipe recipe(program);
       const auto samples = draw_batch(
-          recipe, {}, {role == Role::kImage ? images.type : DType::kUInt8, images.samples});
+          recipe, {}, {role == Role::kImage ? images.type : DType::kUInt8, images.samples},
+          context.device.threads);
       for (const DrawnSample& sample : samples) {
         // Intermediates are not the operator's outputs, so the trial's own limit misses them.
         sample.for_each_map([](const Map& map) {

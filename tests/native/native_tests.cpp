@@ -43,7 +43,8 @@ GuardedArray ramp(DType type, Shape shape, bool guard_after) {
 auto running(const std::string& steps) {
   const std::string program = R"({"step":"Compose","max_value":255,"steps":[)" + steps + "]}";
   return [recipe = prepared(program)](const Context& context, const Batch& images) {
-    apply(context, *recipe, draw_batch(*recipe, {}, images), images.samples, Role::kImage, images);
+    apply(context, *recipe, draw_batch(*recipe, {}, images, context.device.threads), images.samples,
+          Role::kImage, images);
   };
 }
 

@@ -30,7 +30,11 @@ def test_resize_matches_torch(front, dtype, size, channels, rng):
     outputs = front.grid_split(images, size=size, include_whole=True)
     for output, tile in zip(outputs, [images[0], *reference.tiles(images[0], 2, 2)], strict=True):
         assert output.dtype == dtype
-        assert_close(output[0], reference.resize(tile, size), rounding_tolerance(dtype))
+        error = np.abs(output[0] - reference.resize(tile, size))
+        # Bytes are filtered in 256ths of a level, which each tap may round by one.
+        taps = sum(2 * -(-full // part) + 1 for full, part in zip(tile.shape, size, strict=False))
+        filtering = min(taps / 512 + 1 / 128, 0.4) if dtype == np.uint8 else 0
+        assert output[0].shape[:2] == size and error.max() <= rounding_tolerance(dtype) + filtering
 
 
 def test_the_reference_is_torchs_interpolate(rng):

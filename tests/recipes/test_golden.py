@@ -39,6 +39,9 @@ RECIPES = {
     **{f"chain-{name}": af.Compose(steps, seed=-2) for name, steps in CHAINS.items()},
     "bare-step": STEPS["affine"],
 }
+# The release resized bytes in floats. A result may round to the other side, within the level that
+# a resize is allowed, and a later gain may double that.
+RESIZES_BYTES = {"resize": 1, "resize-shorter": 1, "chain-resize-crop": 2, "chain-resize-warp": 2}
 
 
 def results_of(name):
@@ -69,5 +72,8 @@ def test_draws_and_pixels_are_those_of_the_release(name):
     for key, value in results.items():
         if key in ("keypoints", "boxes"):  # float64, through the C library's sine and cosine
             assert_close(value, expected[key], 1e-9)
+        elif key == "image" and name in RESIZES_BYTES:
+            assert_close(value, expected[key], RESIZES_BYTES[name])
+            assert (value != expected[key]).mean() < 0.01
         else:
             assert_same_bytes(value, expected[key])

@@ -102,16 +102,9 @@ Call<Backend>::Call(dali::Workspace& workspace, Layout layout, std::string_view 
   if constexpr (kOnGpu) scratchpad_.emplace(dali::AccessOrder(workspace.stream()));
 }
 
-template <class Backend>
-int Call<Backend>::count() const {
-  return kOnGpu ? 1 : workspace_.GetThreadPool().NumThreads();
-}
-
-template <class Backend>
-void Call<Backend>::run(int workers, const std::function<void()>& worker) {
-  dali::ThreadPool& pool = workspace_.GetThreadPool();
-  for (int i = 0; i < workers; ++i) pool.AddWork([&](int) { worker(); });
-  pool.RunAll();
+void PoolThreads::run(int workers, const std::function<void()>& worker) {
+  for (int i = 0; i < workers; ++i) pool_->AddWork([&](int) { worker(); });
+  pool_->RunAll();
 }
 
 template <class Backend>

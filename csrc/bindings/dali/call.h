@@ -28,21 +28,31 @@ std::optional<Shape> read_size(const dali::OpSpec& spec);
 // DALI's floats run to 255 as often as to 1, so neither is a safe default.
 void require_max_value_for_floats(bool is_given, DType type);
 
+// The pipeline's pool, or the calling thread if the operator is given none.
+class PoolThreads final : public Threads {
+ public:
+  explicit PoolThreads(dali::Workspace& workspace)
+      : pool_(workspace.HasThreadPool() ? &workspace.GetThreadPool() : nullptr) {}
+  int count() const override { return pool_ ? pool_->NumThreads() : 1; }
+  void run(int workers, const std::function<void()>& worker) override;
+
+ private:
+  dali::ThreadPool* pool_;
+};
+
 template <class Backend>
-class Call final : Threads, Gpu, Outputs {
+class Call final : Gpu, Outputs {
  public:
   // Reads input `index` in `layout`. Outputs, from `first_output` on, take their shapes from it.
   Call(dali::Workspace& workspace, Layout layout, std::string_view argument = "image",
        int index = 0, int first_output = 0);
 
   const Batch& input() const { return input_; }
-  Context context() { return {{*this, kOnGpu ? this : nullptr}, *this}; }
+  Context context() { return {{threads_, kOnGpu ? this : nullptr}, *this}; }
 
  private:
   static constexpr bool kOnGpu = std::is_same_v<Backend, dali::GPUBackend>;
 
-  int count() const override;
-  void run(int workers, const std::function<void()>& worker) override;
   void* stream() const override;
   void* scratch(size_t bytes) override;
   const void* upload(std::span<const std::byte> bytes) override;
@@ -50,6 +60,7 @@ class Call final : Threads, Gpu, Outputs {
   Batch allocate(const OutputSpec& spec) override;
 
   dali::Workspace& workspace_;
+  PoolThreads threads_{workspace_};
   Layout layout_;
   Batch input_;
   int index_, next_output_;

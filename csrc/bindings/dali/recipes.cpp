@@ -72,7 +72,8 @@ class RecipeOperator : public PureOperator<Backend> {
     const Identities who{read_integers(spec, workspace, "ids"),
                          read_integers(spec, workspace, "epoch"),
                          read_integers(spec, workspace, "view")};
-    const std::vector<DrawnSample> samples = draw_batch(recipe_, who, images);
+    PoolThreads threads(workspace);
+    const std::vector<DrawnSample> samples = draw_batch(recipe_, who, images, threads);
 
     int output = 0;
     for (int input = moves_image ? 0 : 1; input < std::ssize(roles_); ++input) {
@@ -92,7 +93,8 @@ class RecipeOperator : public PureOperator<Backend> {
       }
       // White, and so each pixel operation, depends on an image's type.
       const bool draws_again = role == Role::kImage && field.type != images.type;
-      const auto own = draws_again ? draw_batch(recipe_, who, field) : std::vector<DrawnSample>();
+      const auto own =
+          draws_again ? draw_batch(recipe_, who, field, threads) : std::vector<DrawnSample>();
       apply(call.context(), recipe_, draws_again ? own : samples, images.samples, role, field);
       output += recipe_.output.grid ? recipe_.output.grid->outputs() : 1;
     }

@@ -48,8 +48,9 @@ inline py::list draws_of(const std::string& program, const Shape& size, py::arra
   const Identities who = dense::identities<Front>(ids, epoch, view);
   const Batch images{DType::kFloat32,
                      std::vector(who.ids->size(), Clip{{.size = *parse_size(size)}})};
+  Threads threads;
   py::list samples;
-  for (const DrawnSample& sample : draw_batch(*recipe, who, images, {true, every_step})) {
+  for (const DrawnSample& sample : draw_batch(*recipe, who, images, threads, {true, every_step})) {
     std::vector<int> pass_of_action;
     Fusion fusion(sample, Role::kImage, images.type, &pass_of_action);
     if (recipe->output.grid && recipe->output.grid->size) fusion.cut();

@@ -1,6 +1,6 @@
 #include "cpu/runs.h"
-#include "cpu/vectors.h"
 #include "kernels/copy/copy.h"
+#include "kernels/copy/rows.h"
 
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
@@ -35,24 +35,62 @@ void copy_runs(const PackedPass& band, Runs runs) {
   });
 }
 
-// Compilers turn this into byte shuffles.
-void split_rgb(const uint8_t* __restrict from, uint8_t* __restrict red, uint8_t* __restrict green,
-               uint8_t* __restrict blue, int64_t pixels) {
-  for (int64_t x = 0; x < pixels; ++x) {
-    red[x] = from[3 * x];
-    green[x] = from[3 * x + 1];
-    blue[x] = from[3 * x + 2];
+// The first element of each row of `in`, or of each of its planes, is its last in memory.
+void mirror_rows(const Image in, const Image out) {
+  const int size = info(in.type).size, packed = int(out.stride_x), width = out.size.width;
+  const RowMirror mirror(packed * size);
+  for (int c = 0; c < in.channels; c += packed) {
+    const char* from =
+        static_cast<char*>(in.data) + (c * in.stride_c + (width - 1) * in.stride_x) * size;
+    char* to = static_cast<char*>(out.data) + c * out.stride_c * size;
+    for (int y = 0; y < out.size.height; ++y) {
+      mirror(from + y * in.stride_y * size, to + y * out.stride_y * size,
+             int64_t{width} * packed * size);
+    }
   }
+}
+
+void split_rows(const Image in, const Image out) {
+  const int width = out.size.width;
+  const Buffer<uint8_t> mirrored(in.stride_x < 0 ? 3 * width : 0);
+  const RowMirror mirror(3);
+  for (int y = 0; y < out.size.height; ++y) {
+    const uint8_t* from = in.at<uint8_t>(y);
+    if (in.stride_x < 0) {
+      mirror(in.at<char>(y, width - 1), reinterpret_cast<char*>(mirrored.data()), 3 * width);
+      from = mirrored.data();
+    }
+    split_rgb(from, out.at<uint8_t>(y, 0, 0), out.at<uint8_t>(y, 0, 1), out.at<uint8_t>(y, 0, 2),
+              width);
+  }
+}
+
+void apply_fill(const PackedPass& band, const FillRect& op) {
+  const Image& out = band.out;
+  const int left = greater(op.rect.left, 0), right = lesser(op.rect.right, out.size.width);
+  const int top = greater(op.rect.top - band.first_row, 0);
+  const int bottom = lesser(op.rect.bottom - band.first_row, out.size.height);
+  if (left >= right || top >= bottom) return;
+  fill_rect(out, {left, top, right, bottom},
+            RowFill(element_bits(op.fill, out.type), info(out.type).size));
 }
 
 }  // namespace
 
-void copy_rows(const PackedPass& pass, const Tables&, int top, int bottom) {
-  const PackedPass band = rows_of(pass, top, bottom);
-  if (const Runs runs = as_runs(band); runs.length) return copy_runs(band, runs);
-  for (int y = top; y < bottom; ++y) {
-    const auto plane = [&](int channel) { return pass.out.at<uint8_t>(y, 0, channel); };
-    split_rgb(pass.in.at<uint8_t>(y), plane(0), plane(1), plane(2), pass.out.size.width);
+void copy_rows(const PackedPass& pass, const Tables& tables, int top, int bottom) {
+  PackedPass band = rows_of(pass, top, bottom);
+  band.sampling = Sampling::kSamePixel, band.reads = kValueOnly;
+  if (!have_like_rows(band.in, band.out)) {
+    split_rows(band.in, band.out);
+  } else if (band.in.stride_x < 0) {
+    mirror_rows(band.in, band.out);
+  } else {
+    copy_runs(band, as_runs(band));
+  }
+  for (int i = 0; i < pass.operations.count; ++i) {
+    tables.operations[pass.operations.first + i].visit([&]<class Op>(const Op& op) {
+      if constexpr (std::is_same_v<Op, FillRect>) apply_fill(band, op);
+    });
   }
 }
 

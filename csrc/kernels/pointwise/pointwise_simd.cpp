@@ -1,6 +1,8 @@
 #include "cpu/runs.h"
 #include "cpu/span.h"
-#include "kernels/pointwise/byte_table.h"
+#include "kernels/copy/copy.h"
+#include "kernels/pointwise/direct.h"
+#include "kernels/pointwise/look_up.h"
 #include "kernels/pointwise/pointwise.h"
 
 namespace augfuse::AUGFUSE_SIMD {
@@ -25,29 +27,71 @@ void convert_run(const PackedPass& pass, const Tables& tables, char* from, char*
   }
 }
 
-void transform_runs(const PackedPass& band, const Tables& tables, Runs runs) {
-  if (band.in.type == DType::kUInt8 && band.out.type == DType::kUInt8) {
-    uint8_t table[256];
-    for (int level = 0; level < 256; ++level) table[level] = level;
-    char* entries = reinterpret_cast<char*>(table);
-    convert_run(band, tables, entries, entries, 256);
+// Sends every level of T through the operations once, and then looks each element up.
+template <class T>
+class LevelTable {
+ public:
+  static constexpr int kLevels = 1 << 8 * sizeof(T);
+
+  LevelTable(const PackedPass& pass, const Tables& tables) : levels_(kLevels) {
+    for (int level = 0; level < kLevels; ++level) levels_[level] = T(level);
+    char* entries = reinterpret_cast<char*>(levels_.data());
+    convert_run(pass, tables, entries, entries, kLevels);
+  }
+
+  void apply(const PackedPass& band, Runs runs) const {
     for_each_run(band, runs, [&](char* from, char* to, int64_t count) {
-      look_up_bytes(table, reinterpret_cast<uint8_t*>(from), reinterpret_cast<uint8_t*>(to), count);
-    });
-  } else {
-    for_each_run(band, runs, [&](char* from, char* to, int64_t count) {
-      convert_run(band, tables, from, to, count);
+      look_up(levels_.data(), reinterpret_cast<T*>(from), reinterpret_cast<T*>(to), count);
     });
   }
+
+ private:
+  Buffer<T> levels_;
+};
+
+// A few rows at a time are mirrored into the output, and looked up there while they are in the
+// cache.
+void mirror_and_look_up(const PackedPass& band, const Tables& tables) {
+  const LevelTable<uint8_t> table(band, tables);
+  const int height = band.out.size.height;
+  const int rows = greater<int>(16384 / (int64_t{band.out.size.width} * band.out.channels), 1);
+  for (int top = 0; top < height; top += rows) {
+    PackedPass part = rows_of(band, top, lesser(top + rows, height));
+    part.operations = {};
+    copy_rows(part, tables, 0, part.out.size.height);
+    part.in = part.out;
+    table.apply(part, as_runs(part));
+  }
+}
+
+// Returns false, having done nothing, if the operations need to know where a value lies.
+bool transform_as_runs(const PackedPass& band, const Tables& tables) {
+  const Runs runs = as_runs(band);
+  const DType type = band.in.type == band.out.type ? band.in.type : DType::kUnsupported;
+  if (type == DType::kUInt8 && band.reads == kValueOnly && have_like_rows(band.in, band.out)) {
+    runs.length ? LevelTable<uint8_t>(band, tables).apply(band, runs)
+                : mirror_and_look_up(band, tables);
+    return true;
+  }
+  if (transform_directly(band, tables)) return true;
+  if (!runs.length) return false;
+  // A table of 16 bits repays itself on a few times its own length.
+  if (type == DType::kUInt16 &&
+      runs.length * runs.rows * runs.planes > 2 * LevelTable<uint16_t>::kLevels) {
+    LevelTable<uint16_t>(band, tables).apply(band, runs);
+    return true;
+  }
+  for_each_run(band, runs, [&](char* from, char* to, int64_t count) {
+    convert_run(band, tables, from, to, count);
+  });
+  return true;
 }
 
 }  // namespace
 
 void pointwise_rows(const PackedPass& pass, const Tables& tables, int top, int bottom) {
+  if (transform_as_runs(rows_of(pass, top, bottom), tables)) return;
   const int width = pass.out.size.width, channels = pass.out.channels;
-  const PackedPass band = rows_of(pass, top, bottom);
-  if (const Runs runs = as_runs(band); runs.length) return transform_runs(band, tables, runs);
-
   Span span;
   for (span.y = top; span.y < bottom; ++span.y) {
     for (span.x = 0; span.x < width; span.x += kSpanPixels) {

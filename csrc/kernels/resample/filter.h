@@ -31,6 +31,10 @@ struct Footprint {
   }
 };
 
+AF_INLINE int most_taps(int input_length, int output_length) {
+  return lesser(2 * divide_up(input_length, output_length) + 1, input_length);
+}
+
 // Counts from an input pixel near the centre. Distances from there are small, so they come out
 // exact even where the products that they are taken from wrap around.
 AF_INLINE Footprint footprint(int index, int input_length, int output_length) {

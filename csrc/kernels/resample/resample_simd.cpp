@@ -3,6 +3,7 @@
 // horizontal filter needs no shuffles at any scale; a second transpose gives float planes.
 #include "cpu/shuffles.h"
 #include "cpu/span.h"
+#include "kernels/resample/byte_resizer.h"
 #include "kernels/resample/filter.h"
 #include "kernels/resample/resample.h"
 
@@ -25,7 +26,7 @@ class Filters {
   Filters(int count, int input_length, int output_length)
       : input_length_(input_length),
         output_length_(output_length),
-        max_taps_(lesser(2 * divide_up(input_length, output_length) + 1, input_length)),
+        max_taps_(most_taps(input_length, output_length)),
         filters_(count),
         weights_(size_t(count) * max_taps_) {}
 
@@ -167,16 +168,11 @@ class Resizer {
   Resizer(const PackedPass& pass, const Tables& tables)
       : pass_(pass),
         tables_(tables),
-        in_(pass.in),
+        in_(read_forwards(pass.in, pass.resampling).in),
         along_x_(pass.out.size.width, in_.size.width, pass.resampling.size.width),
         along_y_(kLanes, in_.size.height, pass.resampling.size.height),
         columns_(size_t(along_x_.reach(kChunkPixels)) * kSpanChannels + 2 * kLanes) {
-    Axis x = pass.resampling.x;
-    if (in_.stride_x < 0) {
-      // The filter is symmetric, so a mirrored input is a mirrored output.
-      in_ = in_.view({{in_.size.width - 1, -1}, {}, in_.size});
-      x = Axis{pass.resampling.size.width - 1, -1}.then(x);
-    }
+    const Axis x = read_forwards(pass.in, pass.resampling).resampling.x;
     for (int i = 0; i < pass.out.size.width; ++i) along_x_.set(i, x[i]);
     with_pixel_type(in_.type, [&]<class T>(T) { filter_vertically_ = filter_vertically<T>; });
   }
@@ -241,6 +237,7 @@ class Resizer {
 }  // namespace
 
 void resample_rows(const PackedPass& pass, const Tables& tables, int top, int bottom) {
+  if (resize_bytes(pass, tables, top, bottom)) return;
   Resizer resizer(pass, tables);
   for (int y = top; y < bottom; y += kLanes) resizer.resize(y, lesser(kLanes, bottom - y));
 }

@@ -9,6 +9,14 @@ namespace augfuse::AUGFUSE_SIMD {
 using VectorSet = uint64_t;
 static_assert(kSpanVectors <= 64);
 
+// Where part of an output row samples the input, once every border has been applied.
+struct Positions {
+  const Floats *x, *y;
+  int left, row, pixels;  // in the output
+  VectorSet bordered;     // the vectors that have a coverage
+  const Coverage<Floats>* coverages;
+};
+
 class Sampler {
  public:
   // `cyclic` allows positions on the seam between the last pixel and the first.
@@ -18,23 +26,22 @@ class Sampler {
   void locate(const Floats* x, const Floats* y, int vectors);
   // Prefetches this far from each position, where a later row is expected to sample.
   void look_ahead(float dx, float dy);
-  int64_t bytes_ahead() const { return bytes_ahead_; }
   // Interpolates the span's channels.
   void sample(Span& span) const { (this->*sample_)(span); }
 
-  // For packed 8-bit RGB that needs no pixel operation: interpolates whole vectors, blends in the
-  // fill where `bordered` says, and stores them, prefetching `ahead` of each store.
+  // For packed 8-bit RGB that needs no pixel operation: interpolates, blends in the fill and
+  // stores, prefetching `ahead` of each store.
   bool reads_rgb_bytes() const;
-  void store_rgb_bytes(uint8_t* to, int64_t ahead, int vectors, VectorSet bordered,
-                       const Coverage<Floats>* coverages) const;
+  void store_rgb_bytes(uint8_t* to, int64_t ahead, const Positions& at) const;
 
  private:
-  template <class T, int C, class Take>
+  template <class T, int C, bool guards, class Take>
   AF_INLINE void interpolate(int channel, int vectors, Take take) const;
   template <class T>
   void choose_loop();
   template <class T, int C>
   void sample_pairs(Span& span) const;
+  bool sample_float_rgb(Span& span) const;
   template <class T>
   void sample_strided(Span& span) const;
   template <class T>

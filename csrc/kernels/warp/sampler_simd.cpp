@@ -49,6 +49,19 @@ struct Square {
   }
 };
 
+// Passes values on, and notes whether any was NaN or infinite.
+class FiniteWatch {
+ public:
+  AF_INLINE Floats operator()(Floats values) {
+    seen_ |= Ints(values - values);
+    return values;
+  }
+  AF_INLINE bool all_finite() const { return !any(seen_ != 0); }
+
+ private:
+  Ints seen_{};
+};
+
 }  // namespace
 
 Sampler::Sampler(const Image& image, bool nearest, bool cyclic)
@@ -113,8 +126,9 @@ void Sampler::locate(const Floats* x, const Floats* y, int vectors) {
   }
 }
 
-// Calls take(v, values) with C channels, from `channel` on, of each vector.
-template <class T, int C, class Take>
+// Calls take(v, values) with C channels, from `channel` on, of each vector. Unless it `guards`
+// against them, NaN and infinity also reach the results that give them no weight.
+template <class T, int C, bool guards, class Take>
 AF_INLINE void Sampler::interpolate(int channel, int vectors, Take take) const {
   const auto* upper = reinterpret_cast<const char*>(image_.at<T>(0, 0, channel));
   const char* lower = upper + image_.stride_y * sizeof(T);
@@ -126,45 +140,100 @@ AF_INLINE void Sampler::interpolate(int channel, int vectors, Take take) const {
     if (sizeof(T) * C * kLanes >= kCacheLine) prefetch(lower, offsets[kLanes / 2] + ahead);
     return Square<T, C>(upper, lower, offsets);
   };
-  // Reading a vector ahead keeps the loads going during the long chain of arithmetic.
-  Square<T, C> next = read(0);
-  for (int v = 0; v < vectors; ++v) {
-    const Square<T, C> square = next;
-    if (v + 1 < vectors) next = read(v + 1);
+  const auto mix_and_take = [&](int v, const Square<T, C>& square) __attribute__((always_inline)) {
     Floats values[C];
     AF_UNROLL
     for (int c = 0; c < C; ++c) {
-      values[c] = bilinear<T>(square.tap(0, 0, c), square.tap(0, 1, c), square.tap(1, 0, c),
-                              square.tap(1, 1, c), weight_x_[v], weight_y_[v]);
+      values[c] = bilinear<T, guards>(square.tap(0, 0, c), square.tap(0, 1, c), square.tap(1, 0, c),
+                                      square.tap(1, 1, c), weight_x_[v], weight_y_[v]);
     }
     take(v, values);
+  };
+  // Reading a vector ahead keeps the loads going during the long chain of arithmetic, if there are
+  // the registers for it.
+  if constexpr (Square<T, C>::kWords > kLanes / 4) {
+    for (int v = 0; v < vectors; ++v) mix_and_take(v, read(v));
+  } else {
+    Square<T, C> next = read(0);
+    for (int v = 0; v < vectors; ++v) {
+      const Square<T, C> square = next;
+      if (v + 1 < vectors) next = read(v + 1);
+      mix_and_take(v, square);
+    }
   }
 }
 
-void Sampler::store_rgb_bytes(uint8_t* to, int64_t ahead, int vectors, VectorSet bordered,
-                              const Coverage<Floats>* coverages) const {
-  interpolate<uint8_t, 3>(0, vectors, [=](int v, Floats(&rgb)[3]) __attribute__((always_inline)) {
-    Ints levels[3];
+void Sampler::store_rgb_bytes(uint8_t* to, int64_t ahead, const Positions& at) const {
+  const int whole = at.pixels / kLanes, vectors = divide_up(at.pixels, kLanes);
+  const VectorSet bordered = at.bordered;
+  const Coverage<Floats>* coverages = at.coverages;
+  uint8_t last[3 * kLanes];
+  interpolate<uint8_t, 3, true>(
+      0, vectors, [=, &last](int v, Floats(&rgb)[3]) __attribute__((always_inline)) {
+        Ints levels[3];
+        AF_UNROLL
+        for (int c = 0; c < 3; ++c) levels[c] = round_to_level<uint8_t>(rgb[c]);
+        if (bordered >> v & 1) {
+          AF_UNROLL
+          for (int c = 0; c < 3; ++c) levels[c] = encode<uint8_t>(coverages[v].blend(rgb[c]));
+        }
+        prefetch(to + 3 * kLanes * v, ahead);
+        store_rgb(v < whole ? to + 3 * kLanes * v : last, levels[0], levels[1], levels[2]);
+      });
+  if (whole < vectors) memcpy(to + 3 * kLanes * whole, last, 3 * (at.pixels % kLanes));
+}
+
+// A pixel's three floats are read and mixed together, in one 128-bit group, which takes far fewer
+// loads than gathering each for itself. Returns whether all results are finite.
+bool Sampler::sample_float_rgb(Span& span) const {
+  // The surplus float lies after the upper pair of pixels and before the lower.
+  const auto* upper = reinterpret_cast<const char*>(image_.at<float>(0));
+  const char* lower = upper + (image_.stride_y - 1) * sizeof(float);
+  const int64_t ahead = bytes_ahead_;
+  FiniteWatch watch;
+  for (int v = 0, vectors = span.vectors(); v < vectors; ++v) {
+    const auto* offsets = reinterpret_cast<const uint32_t*>(&offsets_[v]);
+    prefetch(upper, offsets[0] + ahead);
+    prefetch(lower, offsets[kLanes / 2] + ahead);
+    Floats pixels[4];
+    const auto mix_pixels =
+        [&]<int part>(std::integral_constant<int, part>) __attribute__((always_inline)) {
+          const Floats across = from_each_group<part>(weight_x_[v]);
+          const auto row = [&](const char* start) __attribute__((always_inline)) {
+            return mix<float, false>(gather_groups(start, offsets + part),
+                                     gather_groups(start + 12, offsets + part), across);
+          };
+          pixels[part] = mix<float, false>(row(upper), without_first_of_each_group(row(lower)),
+                                           from_each_group<part>(weight_y_[v]));
+        };
+    [&]<int... part>(std::integer_sequence<int, part...>) __attribute__((always_inline)) {
+      (mix_pixels(std::integral_constant<int, part>{}), ...);
+    }(std::make_integer_sequence<int, 4>{});
+    transpose_within_groups(pixels);
     AF_UNROLL
-    for (int c = 0; c < 3; ++c) levels[c] = round_to_level<uint8_t>(rgb[c]);
-    if (bordered >> v & 1) {
-      AF_UNROLL
-      for (int c = 0; c < 3; ++c) levels[c] = encode<uint8_t>(coverages[v].blend(rgb[c]));
-    }
-    prefetch(to + 3 * kLanes * v, ahead);
-    store_rgb(to + 3 * kLanes * v, levels[0], levels[1], levels[2]);
-  });
+    for (int c = 0; c < 3; ++c) span.planes[c][v] = watch(pixels[c]);
+  }
+  return watch.all_finite();
 }
 
 template <class T, int C>
 void Sampler::sample_pairs(Span& span) const {
   const int vectors = span.vectors();
   for (int plane = 0; plane < span.channels; plane += C) {
+    FiniteWatch watch;
     const auto keep = [&](int v, const Floats(&values)[C]) __attribute__((always_inline)) {
       AF_UNROLL
-      for (int c = 0; c < C; ++c) span.planes[plane + c][v] = values[c];
+      for (int c = 0; c < C; ++c)
+        span.planes[plane + c][v] = std::is_integral_v<T> ? values[c] : watch(values[c]);
     };
-    interpolate<T, C>(span.first_channel + plane, vectors, keep);
+    // NaN and infinity are rare, so a span of floats is guarded against them only on a second try.
+    if constexpr (std::is_same_v<T, float> && C == 3) {
+      if (sample_float_rgb(span)) continue;
+    } else if constexpr (std::is_same_v<T, float>) {
+      interpolate<T, C, false>(span.first_channel + plane, vectors, keep);
+      if (watch.all_finite()) continue;
+    }
+    interpolate<T, C, true>(span.first_channel + plane, vectors, keep);
   }
   for (int v = 0; cyclic_ && v < vectors; ++v) {
     const auto [height, width] = image_.size;

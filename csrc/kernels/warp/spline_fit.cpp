@@ -113,6 +113,7 @@ void SplineSystem::factor() {
     pivots_[k] = best;
     if (best != k) std::swap_ranges(row(k), row(k) + order_, row(best));
     const double* __restrict pivot = row(k);
+    least_pivot_ = std::min(std::abs(pivot[k]), least_pivot_);
     for (int i = k + 1; i < order_; ++i) {
       double* __restrict target = row(i);
       const double multiple = target[k] /= pivot[k];
@@ -192,6 +193,15 @@ Map SplineSystem::fit(std::span<const Point> src, const Affine<double>& to_dst, 
   map.to = size;
   const double gain = rounding_gain(map, size);
   map.float_error = static_cast<float>(0x1p-24 * gain);
+
+  // Rounding in the matrix is magnified by about the inverse of the least distance between knots,
+  // or of their thickness, whose square is about the least pivot. Most fits are far from needing a
+  // measure.
+  const Point corner = map.to_knots(probes(size).front()),
+              opposite = map.to_knots(probes(size).back());
+  const double reach = 1 + squared_distance(corner, {0, 0}) + squared_distance(opposite, {0, 0});
+  if (0x1p-53 * gain * order_ * reach <= kFitErrorPixels / 100 * std::sqrt(least_pivot_))
+    return map;
 
   // The spline through the residual is the error of the fit.
   std::vector<Point> correction = residual(src, solution);

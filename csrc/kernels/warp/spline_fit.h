@@ -26,7 +26,7 @@ class SplineSystem {
 
   Affine<double> dst_to_knots_;  // centres `dst` and scales its diagonal to 1
   std::vector<Point> knots_;
-  double ridge_;
+  double ridge_, least_pivot_ = 1;
   int order_;
   std::vector<double> factors_;
   std::vector<int> pivots_;

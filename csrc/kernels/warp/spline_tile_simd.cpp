@@ -129,39 +129,42 @@ double SplineTiles::split_threshold(int knots, double budget) const {
   }
 }
 
-Knot<double> SplineTiles::centred(int k) const {
-  return {knots_[k].x - middle_.x, knots_[k].y - middle_.y, knots_[k].weight_x, knots_[k].weight_y};
+Knot<double> SplineTiles::centred(const Knot<double>& knot) const {
+  return {knot.x - middle_.x, knot.y - middle_.y, knot.weight_x, knot.weight_y};
 }
 
-int SplineTiles::find_near_knots(const PackedMap& map, const Knot<double>* knots, Point low,
-                                 Point high) {
-  const int count = map.knot_count;
+SplineTiles::Task SplineTiles::task_for(const PackedMap& map, const Knot<double>* knots) {
   if (knots_ != knots + map.first_knot) {
     knots_ = knots + map.first_knot;
-    for (int k = 0; k < count; ++k) weights_[k] = weight_of(knots_[k]);
-  }
-  centre_ = {float((low.x + high.x) / 2), float((low.y + high.y) / 2)};
-  scale_ = {map.to_knots.xx, map.to_knots.yy};
-  middle_ = map.to_knots(centre_);
-  side_ = greater(__builtin_fabs(scale_.x) * (high.x - low.x + 1),
-                  __builtin_fabs(scale_.y) * (high.y - low.y + 1));
-  const double area = side_ * side_, per_area = 1 / area;
-  for (int k = 0; k < count; ++k) {
-    const Knot<double> knot = centred(k);
-    errors_[k] =
-        weights_[k] * area * cubic_error_bound((knot.x * knot.x + knot.y * knot.y) * per_area);
+    for (int k = 0; k < map.knot_count; ++k) all_[k] = {knots_[k], weight_of(knots_[k])};
   }
   // Summing the far knots in float32 is quicker, and its noise comes out of the cubic's budget.
   const double noise = kNodeNoiseGain * map.float_error;
   far_in_float_ = noise <= kCubicErrorPixels / 2;
-  threshold_ = split_threshold(count, kCubicErrorPixels - (far_in_float_ ? noise : 0));
+  return {all_.data(), map.knot_count, kCubicErrorPixels - (far_in_float_ ? noise : 0)};
+}
+
+int SplineTiles::find_near_knots(const PackedMap& map, const Task& task, Point low, Point high) {
+  const int count = task.count;
+  cubic_.centre = {float((low.x + high.x) / 2), float((low.y + high.y) / 2)};
+  scale_ = {map.to_knots.xx, map.to_knots.yy};
+  middle_ = map.to_knots(cubic_.centre);
+  side_ = greater(__builtin_fabs(scale_.x) * (high.x - low.x + 1),
+                  __builtin_fabs(scale_.y) * (high.y - low.y + 1));
+  const double area = side_ * side_, per_area = 1 / area;
+  for (int k = 0; k < count; ++k) {
+    const Knot<double> knot = centred(task.knots[k].knot);
+    errors_[k] = task.knots[k].weight * area *
+                 cubic_error_bound((knot.x * knot.x + knot.y * knot.y) * per_area);
+  }
+  threshold_ = split_threshold(count, task.budget);
   int near = 0;
   for (int k = 0; k < count; ++k) near += errors_[k] > threshold_;
   return near;
 }
 
-void SplineTiles::approximate(const PackedMap& map) {
-  const int count = map.knot_count;
+void SplineTiles::approximate(const PackedMap& map, const Task& task, bool is_quartered) {
+  const int count = task.count;
   const double side = side_, threshold = threshold_;
   const Point middle = middle_;
   NodeSums<Floats> quick(side);
@@ -169,13 +172,14 @@ void SplineTiles::approximate(const PackedMap& map) {
   near_count_ = 0;
   double near_terms = 0;
   for (int k = 0; k < count; ++k) {
-    const Knot<double> knot = centred(k);
+    const Knot<double> knot = centred(task.knots[k].knot);
     if (errors_[k] > threshold) {
+      if (is_quartered) continue;
       const double reach_x = __builtin_fabs(knot.x) + side / 2,
                    reach_y = __builtin_fabs(knot.y) + side / 2;
       const float farthest = float(reach_x * reach_x + reach_y * reach_y) + kTinySquare;
       near_[near_count_++] = {knot, farthest};
-      near_terms += weights_[k] * farthest;
+      near_terms += task.knots[k].weight * farthest;
       // What the reference takes out of the term is a quadratic, which the cubic holds exactly.
       const double offset = log2_precise(double{farthest});
       exact.add(knot, [&](Doubles) { return offset; });
@@ -190,7 +194,18 @@ void SplineTiles::approximate(const PackedMap& map) {
   AF_UNROLL
   for (int v = 0; v < exact.kVectors; ++v) {
     Doubles position[] = {middle.x + exact.x[v], middle.y + exact.y[v]};
-    map.affine.apply(position[0], position[1]);
+    if (const Bicubic* whole = task.inherited) {
+      const Doubles x = exact.x[v] / scale_.x + (cubic_.centre.x - whole->centre.x);
+      const Doubles y = exact.y[v] / scale_.y + (cubic_.centre.y - whole->centre.y);
+      AF_UNROLL
+      for (int axis = 0; axis < 2; ++axis) {
+        const auto& c = whole->powers[axis];
+        const Doubles in_y[] = {cubic(c[0], x), cubic(c[1], x), cubic(c[2], x), cubic(c[3], x)};
+        position[axis] = cubic(in_y, y);
+      }
+    } else {
+      map.affine.apply(position[0], position[1]);
+    }
     AF_UNROLL
     for (int axis = 0; axis < 2; ++axis) {
       const float* far = reinterpret_cast<const float*>(quick.sums[axis]) + v * exact.kStep;
@@ -199,8 +214,8 @@ void SplineTiles::approximate(const PackedMap& map) {
     }
   }
   const Point per_pixel{scale_.x / side, scale_.y / side};
-  const double gain = to_powers(values[0], per_pixel, cubic_[0]) +
-                      to_powers(values[1], per_pixel, cubic_[1]) +
+  const double gain = to_powers(values[0], per_pixel, cubic_.powers[0]) +
+                      to_powers(values[1], per_pixel, cubic_.powers[1]) +
                       (8 + __builtin_sqrt(near_count_)) * near_terms;
   float_is_enough_ = 0x1p-24 * gain <= kRoundingErrorPixels;
 }
@@ -211,21 +226,21 @@ void SplineTiles::evaluate(int left, int top, const PositionTile& tile) const {
   constexpr int kStep = sizeof(V) / sizeof(Real);
   Real powers[2][4][4];
   for (int i = 0; i < 32; ++i) {
-    reinterpret_cast<Real*>(powers)[i] = reinterpret_cast<const double*>(cubic_)[i];
+    reinterpret_cast<Real*>(powers)[i] = reinterpret_cast<const double*>(cubic_.powers)[i];
   }
   float* const planes[] = {tile.x, tile.y};
   const int rows = tile.rows;
 
   for (int column = 0; column < tile.columns; column += kStep) {
     V x[kTileSide], y[kTileSide], sums[2][kTileSide];
-    const V grid_x = lane_numbers<V>() + Real(left + column - centre_.x);
-    const Real grid_top = Real(top - centre_.y);
+    const V grid_x = lane_numbers<V>() + Real(left + column - cubic_.centre.x);
+    const Real grid_top = Real(top - cubic_.centre.y);
     if (!on_grid || near_count_) {
       for (int row = 0; row < rows; ++row) {
         const int at = row * kStripPitch + column;
-        x[row] = on_grid ? grid_x : load_positions<V>(tile.x + at) - Real(centre_.x);
-        y[row] =
-            on_grid ? splat<V>(grid_top + row) : load_positions<V>(tile.y + at) - Real(centre_.y);
+        x[row] = on_grid ? grid_x : load_positions<V>(tile.x + at) - Real(cubic_.centre.x);
+        y[row] = on_grid ? splat<V>(grid_top + row)
+                         : load_positions<V>(tile.y + at) - Real(cubic_.centre.y);
         sums[0][row] = sums[1][row] = V{};
       }
     }
@@ -265,37 +280,46 @@ void SplineTiles::evaluate(int left, int top, const PositionTile& tile) const {
 }
 
 template <bool on_grid>
-void SplineTiles::map_tile(const PackedMap& map, const Knot<double>* knots, int left, int top,
+void SplineTiles::map_tile(const PackedMap& map, const Task& task, int left, int top,
                            const PositionTile& tile) {
   Point low{double(left), double(top)}, high{left + tile.columns - 1.0, top + tile.rows - 1.0};
   if (!on_grid) find_bounds(tile, low, high);
-  const int near = find_near_knots(map, knots, low, high);
+  const int near = find_near_knots(map, task, low, high);
 
   // A quarter has far fewer near knots, which can repay setting up four times.
   constexpr int kHalf = kTileSide / 2;
-  if (near > 3 + map.knot_count / 8 && greater(tile.columns, tile.rows) > kHalf) {
+  if (near > 3 + map.knot_count / 32 && greater(tile.columns, tile.rows) > kHalf) {
+    threshold_ = split_threshold(task.count, task.budget / 4);
+    Task rest{near_the_whole_.data(), 0, task.budget};
+    for (int k = 0; k < task.count; ++k) {
+      if (errors_[k] > threshold_) near_the_whole_[rest.count++] = task.knots[k];
+      if (errors_[k] <= threshold_) rest.budget -= errors_[k];
+    }
+    approximate(map, task, true);
+    const Bicubic whole = cubic_;
+    rest.inherited = &whole;
     for (int row = 0; row < tile.rows; row += kHalf) {
       for (int column = 0; column < tile.columns; column += kHalf) {
         const int at = row * kStripPitch + column;
-        map_tile<on_grid>(map, knots, left + column, top + row,
+        map_tile<on_grid>(map, rest, left + column, top + row,
                           {tile.x + at, tile.y + at, kHalf, lesser(kHalf, tile.rows - row)});
       }
     }
     return;
   }
-  approximate(map);
+  approximate(map, task, false);
   if (float_is_enough_) return evaluate<Floats, on_grid>(left, top, tile);
   evaluate<Doubles, on_grid>(left, top, tile);
 }
 
 void SplineTiles::map_pixels(const PackedMap& map, const Knot<double>* knots, int left, int top,
                              const PositionTile& tile) {
-  map_tile<true>(map, knots, left, top, tile);
+  map_tile<true>(map, task_for(map, knots), left, top, tile);
 }
 
 void SplineTiles::map_positions(const PackedMap& map, const Knot<double>* knots,
                                 const PositionTile& tile) {
-  map_tile<false>(map, knots, 0, 0, tile);
+  map_tile<false>(map, task_for(map, knots), 0, 0, tile);
 }
 
 }  // namespace augfuse::AUGFUSE_SIMD

@@ -1,5 +1,7 @@
 // Works in strips of kTileSide rows and kSpanPixels columns. Positions are mapped tile by tile,
 // which suits the spline, and then sampled row by row, which suits the memory.
+#include "kernels/copy/rows.h"
+#include "kernels/warp/nearest_bits.h"
 #include "kernels/warp/sampler.h"
 #include "kernels/warp/spline_tile.h"
 #include "kernels/warp/warp.h"
@@ -39,10 +41,11 @@ class Warper {
       : pass_(pass),
         tables_(tables),
         nearest_(interpolation_of(pass.sampling) == Interpolation::kNearest),
-        splines_(most_knots(pass, tables)) {
-    last_.from = pass.in.size;
-    if (pass.maps.count) last_ = map_at(pass.maps.count - 1);
-  }
+        last_(pass.maps.count ? map_at(pass.maps.count - 1) : PackedMap{.from = pass.in.size}),
+        fill_(pass.sampling == Sampling::kNearestBits ? pass.fill_bits
+                                                      : element_bits(last_.fill, pass.out.type),
+              info(pass.out.type).size),
+        splines_(most_knots(pass, tables)) {}
 
   void warp(int top, int bottom) {
     Sampler sampler(pass_.in, nearest_, last_.border == Border::kWrap);
@@ -52,24 +55,105 @@ class Warper {
       rows_ = lesser(kTileSide, bottom - top_);
       for (left_ = 0; left_ < width; left_ += kSpanPixels) {
         pixels_ = lesser(kSpanPixels, width - left_);
-        map_strip();
-        const float ahead = kRowsAhead / greater(rows_ - 1.0f, 1.0f);
-        const int middle = pixels_ / 2 / kLanes;
-        sampler.look_ahead(ahead * (x_[rows_ - 1][middle][0] - x_[0][middle][0]),
-                           ahead * (y_[rows_ - 1][middle][0] - y_[0][middle][0]));
-        for (int row = 0; row < rows_; ++row) {
-          const VectorSet bordered = confine_row(last_, row, pass_.maps.count <= 1);
-          if (pass_.sampling == Sampling::kNearestBits) {
-            copy_row(sampler, row, bordered);
-          } else {
-            sample_row(sampler, row, bordered);
-          }
+        if (pass_.maps.count == 1 && last_.knot_count == 0) {
+          warp_affine_strip(sampler);
+        } else {
+          warp_strip(sampler);
         }
       }
     }
   }
 
  private:
+  void warp_strip(Sampler& sampler) {
+    map_strip();
+    const float ahead = kRowsAhead / greater(rows_ - 1.0f, 1.0f);
+    const int middle = pixels_ / 2 / kLanes;
+    sampler.look_ahead(ahead * (x_[rows_ - 1][middle][0] - x_[0][middle][0]),
+                       ahead * (y_[rows_ - 1][middle][0] - y_[0][middle][0]));
+    for (int row = 0; row < rows_; ++row) {
+      const VectorSet bordered = confine_row(last_, row, pass_.maps.count <= 1);
+      finish_row(sampler,
+                 {x_[row], y_[row], left_, top_ + row, pixels_, bordered, coverage_of(row)});
+    }
+  }
+
+  // One affine map needs no tiles, so a row's positions stay in the L1 cache. And since it keeps
+  // rows straight, only their ends need a look at the border, or any sampling if they lie beyond
+  // it.
+  void warp_affine_strip(Sampler& sampler) {
+    const Affine<float> affine = last_.affine.as<float>();
+    sampler.look_ahead(kRowsAhead * affine.xy, kRowsAhead * affine.yy);
+    Floats *x = x_[0], *y = y_[0];
+    for (int row = top_; row < top_ + rows_; ++row) {
+      const auto [begin, end] =
+          last_.border == Border::kConstant ? columns_in_sight(row) : Columns{0, pixels_};
+      fill_columns(row, 0, begin);
+      fill_columns(row, end, pixels_);
+      if (begin == end) continue;
+      const int vectors = divide_up(end - begin, kLanes);
+      Floats grid_x = lane_numbers<Floats>() + float(left_ + begin);
+      for (int v = 0; v < vectors; ++v, grid_x += float(kLanes)) {
+        Floats at_x = grid_x, at_y = splat<Floats>(float(row));
+        affine.apply(at_x, at_y);
+        x[v] = at_x, y[v] = at_y;
+      }
+      // Rounding keeps the positions in order, so all between two inner vectors are inside too.
+      VectorSet outside = 0;
+      int first = 0, last = vectors - 1;
+      for (; first <= last && reaches_outside(last_, x[first], y[first]); ++first)
+        outside |= VectorSet{1} << first;
+      for (; last > first && reaches_outside(last_, x[last], y[last]); --last)
+        outside |= VectorSet{1} << last;
+      confine(last_, 0, outside, 0);
+      finish_row(sampler, {x, y, left_ + begin, row, end - begin, outside, coverage_of(0)});
+    }
+  }
+
+  struct Columns {
+    int begin, end;  // from the strip's left
+  };
+
+  // Beyond these, a row's positions are well over a pixel outside the input.
+  Columns columns_in_sight(int row) const {
+    const Affine<double>& map = last_.affine;
+    double begin = 0, end = pixels_;
+    const auto keep_within = [&](double start, double step, int extent) {
+      const double margin =
+          2 + 1e-6 * (__builtin_fabs(map.x0) + __builtin_fabs(map.y0) + __builtin_fabs(start));
+      if (step == 0) {
+        if (start < -margin || start > extent + margin) end = 0;
+        return;
+      }
+      const double a = (-margin - start) / step, b = (extent + margin - start) / step;
+      begin = greater(lesser(a, b), begin), end = lesser(greater(a, b) + 1, end);
+    };
+    const Point start = map({double(left_), double(row)});
+    keep_within(start.x, map.xx, last_.from.width);
+    keep_within(start.y, map.yx, last_.from.height);
+    if (!(begin < end)) return {0, 0};
+    return {int(begin) / 16 * 16, lesser(divide_up(int(end), 16) * 16, pixels_)};
+  }
+
+  void fill_columns(int row, int begin, int end) {
+    if (begin >= end) return;
+    const Image& out = pass_.out;
+    if ((pass_.sampling == Sampling::kNearestBits || keeps_values(pass_)) &&
+        (out.is_packed() || out.stride_x == 1)) {
+      return fill_rect(out, {left_ + begin, row, left_ + end, row + 1}, fill_);
+    }
+    Span span;
+    span.x = left_ + begin, span.y = row, span.pixels = end - begin;
+    for (span.first_channel = 0; span.first_channel < out.channels;
+         span.first_channel += kSpanChannels) {
+      span.channels = lesser(kSpanChannels, out.channels - span.first_channel);
+      for (int c = 0; c < span.channels; ++c) {
+        for (int v = 0; v < span.vectors(); ++v) span.planes[c][v] = splat<Floats>(last_.fill);
+      }
+      finish(pass_, tables_, span, out);
+    }
+  }
+
   const PackedMap& map_at(int index) const { return tables_.maps[pass_.maps.first + index]; }
   // Padded alike for every instruction set, since the spline's tiles depend on it.
   int padded_pixels() const { return divide_up(pixels_, 16) * 16; }
@@ -118,78 +202,54 @@ class Warper {
   // The coverage of a row: kept for the whole strip only when several maps add to it.
   Coverage<Floats>* coverage_of(int row) { return coverage_[pass_.maps.count > 1 ? row : 0]; }
 
-  // Applies a map's border to the vectors that reach outside its frame. Returns those that any
-  // border has touched so far; the coverage of the others is full, and is not stored.
-  VectorSet confine_row(const PackedMap& map, int row, bool is_first) {
-    Floats *x = x_[row], *y = y_[row];
+  AF_INLINE static bool reaches_outside(const PackedMap& map, Floats x, Floats y) {
     // As unsigned integers, floats from 0 up keep their order, and NaN and negatives come after.
-    const auto last_x = bit_cast<uint32_t>(float(map.from.width - 1));
-    const auto last_y = bit_cast<uint32_t>(float(map.from.height - 1));
+    return any_above(Words(x), bit_cast<uint32_t>(float(map.from.width - 1)), Words(y),
+                     bit_cast<uint32_t>(float(map.from.height - 1)));
+  }
+
+  // Applies a map's border to the vectors that reach outside its input. Returns those that any
+  // border has touched so far; the coverage of the others is full, and is not stored.
+  VectorSet confine_row(const PackedMap& given, int row, bool is_first) {
+    const PackedMap map = given;
     VectorSet outside = 0;
     for (int v = padded_pixels() / kLanes - 1; v >= 0; --v) {
-      outside = 2 * outside + any_above(Words(x[v]), last_x, Words(y[v]), last_y);
+      outside = 2 * outside + reaches_outside(map, x_[row][v], y_[row][v]);
     }
     const VectorSet earlier = is_first ? 0 : bordered_[row];
-    Coverage<Floats>* coverages = coverage_of(row);
-    for_each(outside, [&](int v) {
-      Coverage<Floats> coverage = earlier >> v & 1 ? coverages[v] : Coverage<Floats>::full();
-      Floats at_x = x[v], at_y = y[v];
-      coverage.confine_to(map, nearest_, at_x, at_y);
-      x[v] = at_x, y[v] = at_y;
-      coverages[v] = coverage;
-    });
+    confine(map, row, outside, earlier);
     return bordered_[row] = earlier | outside;
   }
 
-  void sample_row(Sampler& sampler, int row, VectorSet bordered) {
+  AF_INLINE void confine(const PackedMap& map, int row, VectorSet outside, VectorSet earlier) {
+    Coverage<Floats>* coverages = coverage_of(row);
+    for_each(outside, [&](int v) {
+      Coverage<Floats> coverage = earlier >> v & 1 ? coverages[v] : Coverage<Floats>::full();
+      Floats at_x = x_[row][v], at_y = y_[row][v];
+      coverage.confine_to(map, nearest_, at_x, at_y);
+      x_[row][v] = at_x, y_[row][v] = at_y;
+      coverages[v] = coverage;
+    });
+  }
+
+  void finish_row(Sampler& sampler, const Positions& at) {
+    if (pass_.sampling == Sampling::kNearestBits) return copy_nearest(pass_, at);
     Span span;
-    span.x = left_, span.y = top_ + row, span.pixels = pixels_;
-    sampler.locate(x_[row], y_[row], span.vectors());
-    const Coverage<Floats>* coverages = coverage_of(row);
-    if (stores_directly_ && pixels_ % kLanes == 0) {
+    span.x = at.left, span.y = at.row, span.pixels = at.pixels;
+    sampler.locate(at.x, at.y, span.vectors());
+    if (stores_directly_) {
       return sampler.store_rgb_bytes(pass_.out.at<uint8_t>(span.y, span.x),
-                                     bytes_ahead<uint8_t>(pass_.out), span.vectors(), bordered,
-                                     coverages);
+                                     bytes_ahead<uint8_t>(pass_.out), at);
     }
     for (int channel = 0; channel < pass_.in.channels; channel += kSpanChannels) {
       span.first_channel = channel;
       span.channels = lesser(kSpanChannels, pass_.in.channels - channel);
       sampler.sample(span);
-      for_each(bordered & ~VectorSet{0} >> (64 - span.vectors()), [&](int v) {
+      for_each(at.bordered & ~VectorSet{0} >> (64 - span.vectors()), [&](int v) {
         for (int c = 0; c < span.channels; ++c)
-          span.planes[c][v] = coverages[v].blend(span.planes[c][v]);
+          span.planes[c][v] = at.coverages[v].blend(span.planes[c][v]);
       });
       finish(pass_, tables_, span, pass_.out);
-    }
-  }
-
-  void copy_row(const Sampler& sampler, int row, VectorSet bordered) {
-    Ints columns[kSpanVectors], rows[kSpanVectors];  // a row of -1 stands for the fill
-    for (int v = 0; v < divide_up(pixels_, kLanes); ++v) {
-      columns[v] = nearest_pixel(x_[row][v], pass_.in.size.width);
-      rows[v] = nearest_pixel(y_[row][v], pass_.in.size.height);
-      if (bordered >> v & 1) rows[v] |= coverage_of(row)[v].cover == 0.0f;
-    }
-    with_element_size(info(pass_.in.type).size, [&]<class T>(T) {
-      const auto *x = reinterpret_cast<int32_t*>(columns), *y = reinterpret_cast<int32_t*>(rows);
-      if (pass_.in.channels == 3) return copy_pixels<T, 3>(x, y, row, 0, sampler.bytes_ahead());
-      for (int c = 0; c < pass_.in.channels; ++c)
-        copy_pixels<T, 1>(x, y, row, c, sampler.bytes_ahead());
-    });
-  }
-
-  template <class T, int C>
-  void copy_pixels(const int32_t* x, const int32_t* y, int row, int channel, int64_t ahead) const {
-    const Image in = pass_.in, out = pass_.out;
-    const T fill = static_cast<T>(pass_.fill_bits);
-    T* to = out.at<T>(top_ + row, left_, channel);
-    for (int i = 0, pixels = pixels_; i < pixels; ++i, to += out.stride_x) {
-      const T* from = y[i] < 0 ? nullptr : in.at<T>(y[i], x[i], channel);
-      AF_UNROLL
-      for (int c = 0; c < C; ++c) {
-        if (from && i % 8 == 0) prefetch(from + c * in.stride_c, ahead);
-        to[c * out.stride_c] = from ? from[c * in.stride_c] : fill;
-      }
     }
   }
 
@@ -197,7 +257,8 @@ class Warper {
   const Tables& tables_;
   const bool nearest_;
   bool stores_directly_;
-  PackedMap last_;
+  const PackedMap last_;
+  const RowFill fill_;
   SplineTiles splines_;
   int left_, top_, pixels_, rows_;
   Floats x_[kTileSide][kPitchVectors], y_[kTileSide][kPitchVectors];

@@ -4,8 +4,10 @@ identities(ids, epoch, view) and fresh_identities(is_random) give those three in
 layout_of(image) gives the default layout for its rank
 adopt(value, name) gives one of its own arrays
 run(program, image, fields, identities, layout) gives what `NativeFields.split` does
+run_alone(program, image, identities, layout), in NumPy and torch, gives the image's outputs
 """
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,24 @@ from augfuse.fields import kinds
 from augfuse.numpy import _recipe as numpy_front
 
 
+def front_for_bare(image: Any) -> Any:
+    """None unless it is an array or a tensor, and of no subclass."""
+    if type(image) is np.ndarray:
+        return numpy_front
+    torch = sys.modules.get("torch")
+    return _torch_front() if torch is not None and type(image) is torch.Tensor else None
+
+
+def _torch_front() -> Any:
+    if "augfuse.torch._recipe" not in sys.modules:
+        import augfuse.torch._recipe  # noqa: F401
+    return sys.modules["augfuse.torch._recipe"]
+
+
 def front_for(image: Any) -> Any:
     """None if it is not an image."""
     if kinds.is_tensor(image):
-        import augfuse.torch._recipe as torch_front
-
-        return torch_front
+        return _torch_front()
     if isinstance(image, np.ndarray) or kinds.is_pillow(image):
         return numpy_front
     if kinds.is_node(image):

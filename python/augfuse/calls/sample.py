@@ -3,13 +3,27 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from augfuse.calls.fronts import front_for
+from augfuse.calls.fronts import front_for, front_for_bare
 from augfuse.calls.wrappers import rewrap, unwrap
 from augfuse.fields import Canvas, Field, NativeFields, find_fields, image_name, kinds, with_names
-from augfuse.fields.search import ROW_ROLES
+from augfuse.fields.search import ROW_ROLES, axis_is_first
 from augfuse.transforms import Step
 
 NO_FIELDS = NativeFields()
+USUAL_LABELS = ("mask", "keypoints", "boxes")
+OPTIONS = ("ids", "epoch", "view", "layout")
+
+
+def _identities(front: Any, step: Step, options: dict[str, Any]) -> Any:
+    ids, epoch = options.get("ids"), options.get("epoch")
+    if ids is None and epoch is None:
+        return front.fresh_identities(step.is_random)
+    if ids is None or epoch is None:
+        raise ValueError(
+            "ids and epoch go together: ids alone would repeat the same draws every epoch, "
+            "and epoch alone would do nothing"
+        )
+    return front.identities(ids, epoch, options.get("view", 0))
 
 
 class _Call:
@@ -22,22 +36,13 @@ class _Call:
                 "a recipe takes a torch tensor, a NumPy array, a Pillow image or a DALI node, "
                 f"not {type(image).__name__}"
             )
-        array, self.like = unwrap(image, "image")
+        array, self.like = unwrap(image, "image", step.program)
         self.image = self.front.adopt(array, "image")
-        self.layout = options["layout"]
+        self.layout = options.get("layout")
         if self.layout is None and kinds.torchvision_type(image) == "Video":
             self.layout = "NTCHW"[-image.ndim :]  # it has frames, not samples
 
-        ids, epoch = options["ids"], options["epoch"]
-        if (ids is None) != (epoch is None):
-            raise ValueError(
-                "ids and epoch go together: ids alone would repeat the same draws every epoch, "
-                "and epoch alone would do nothing"
-            )
-        if ids is None:
-            self.who = self.front.fresh_identities(step.is_random)
-        else:
-            self.who = self.front.identities(ids, epoch, options["view"])
+        self.who = _identities(self.front, step, options)
 
     def letters(self) -> str:
         """Empty if the layout is not known, or is wrong, which the native call will report."""
@@ -63,19 +68,12 @@ class _Call:
         return results if program.returns_list else results[0]
 
     def has_channels_first(self, field: Field, array: Any, canvas: Canvas) -> bool:
-        """Where the rows and columns fit. If both ends do, as the field's own kind has it."""
         if canvas.size is None or array.ndim < 3:
             return False
-        first, last = (
-            tuple(array.shape[-2:]) == canvas.size,
-            tuple(array.shape[-3:-1]) == canvas.size,
-        )
-        if first != last:
-            return first
-        is_like_image = kinds.is_tensor(field.value) == kinds.is_tensor(self.image)
-        if is_like_image and "C" in self.letters():
-            return self.letters().endswith("CHW")
-        return kinds.is_tensor(field.value)
+        as_image = kinds.is_tensor(field.value)
+        if as_image == kinds.is_tensor(self.image) and "C" in self.letters():
+            as_image = self.letters().endswith("CHW")
+        return axis_is_first(field, array.shape, canvas.size, as_image)
 
     def output_size(self, output: Any) -> tuple[int, int]:
         channels_first = self.step.program.channels_first
@@ -90,7 +88,7 @@ class _Call:
         canvas, native, entries = self.canvas(), NativeFields(), []
         result, fields = find_fields(sample, image_key, self.step, canvas)
         for field in fields:
-            value, like = unwrap(field.value, field.role)
+            value, like = unwrap(field.value, field.role, self.step.program)
             array = self.front.adopt(value, field.path)
             if field.role in ROW_ROLES:
                 role = field.box_format if field.role == "boxes" else field.role
@@ -120,6 +118,33 @@ class _Call:
         return result
 
 
+def _on_bare_arrays(
+    front: Any, step: Step, image: Any, labels: dict[str, Any], options: dict[str, Any]
+) -> Any:
+    """Most calls are of a bare array, perhaps with the usual labels, and on a small image a search
+    of its fields would cost more than its pixels do. Returns None for any other call."""
+    program, layout = step.program, options.get("layout")
+    if not labels:
+        outputs = front.run_alone(program, image, _identities(front, step, options), layout)
+        return outputs if program.returns_list else outputs[0]
+    if step.field_roles or program.returns_list:
+        return None
+    fields = NativeFields()
+    for name, value in labels.items():
+        is_usual = type(value) is type(image) and name in USUAL_LABELS
+        if not is_usual or (name == "mask" and (layout or value.ndim != max(image.ndim - 1, 2))):
+            return None
+        fields.add(front.adopt(value, name), step.field_box_format if name == "boxes" else name)
+    who = _identities(front, step, options)
+    (moved,), *parts = front.run(program, front.adopt(image, "image"), fields, who, layout)
+    result = {"image": moved}
+    for index, name in enumerate(labels):
+        result[name] = parts[index][0]
+        if name != "mask":
+            result[f"{name}_visible"] = parts[index][1]
+    return result
+
+
 def _on_tuple(step: Step, items: Sequence[Any], options: dict[str, Any]) -> tuple[Any, ...]:
     call = _Call(step, items[0], options)
     sample = with_names(items, step.field_roles, call.canvas())
@@ -131,12 +156,11 @@ def _on_tuple(step: Step, items: Sequence[Any], options: dict[str, Any]) -> tupl
 
 def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """See `Step.__call__`."""
-    options = {
-        "ids": keywords.pop("ids", None),
-        "epoch": keywords.pop("epoch", None),
-        "view": keywords.pop("view", 0),
-        "layout": keywords.pop("layout", None),
-    }
+    options = {name: keywords.pop(name) for name in OPTIONS if name in keywords} if keywords else {}
+    if len(inputs) == 1 and (front := front_for_bare(inputs[0])):
+        result = _on_bare_arrays(front, step, inputs[0], keywords, options)
+        if result is not None:
+            return result
     if len(inputs) == 1 and isinstance(inputs[0], tuple) and len(inputs[0]) > 1:
         inputs = inputs[0]
     if len(inputs) > 1:

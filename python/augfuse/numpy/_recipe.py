@@ -14,12 +14,19 @@ DEFAULT_LAYOUTS = {2: "HW", 3: "HWC", 4: "NHWC", 5: "NTHWC"}
 
 
 def identities(ids: Any, epoch: Any, view: Any) -> tuple[Any, ...]:
-    return readable(ids), readable(epoch), readable(view)
+    return _integers(ids), _integers(epoch), _integers(view)
+
+
+def _integers(values: Any) -> Any:
+    return values if type(values) is int and abs(values) < 2**63 else readable(values)
 
 
 def fresh_identities(is_random: bool) -> tuple[Any, ...]:
-    entropy = np.random.randint(2**63, dtype=np.int64) if is_random else 0  # follows np.random.seed
-    return None, np.array(entropy), np.array(process_salt())
+    if not is_random:
+        return None, 0, 0
+    # It follows np.random.seed, as randint does, in a tenth of the time.
+    bits = np.random.get_bit_generator().random_raw  # type: ignore[attr-defined]
+    return None, (bits() << 32 | bits()) & (2**63 - 1), process_salt()
 
 
 def layout_of(image: Any) -> str:
@@ -33,9 +40,16 @@ def adopt(value: Any, name: str) -> Any:
 def run(
     program: Program, image: Any, fields: NativeFields, who: tuple[Any, ...], layout: str | None
 ) -> list[list[Any]]:
-    ids, epoch, view = who
+    ids, epoch, view = None if who[0] is None else np.asarray(who[0]), *map(np.asarray, who[1:])
     arrays, roles, owners, first = fields.arrays, fields.roles, fields.owners, fields.channels_first
     outputs = _native.recipe(
         image, arrays, roles, owners, first, program.text, ids, epoch, view, layout
     )
     return fields.split(outputs, program.outputs)
+
+
+def run_alone(program: Program, image: Any, who: tuple[Any, ...], layout: str | None) -> list[Any]:
+    ids, epoch, view = who
+    if type(epoch) is type(view) is int and (ids is None or type(ids) is int):
+        return _native.recipe_alone(readable(image), program.text, ids, epoch, view, layout)
+    return run(program, readable(image), NativeFields(), who, layout)[0]

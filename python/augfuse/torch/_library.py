@@ -12,6 +12,8 @@ SCHEMAS = (
     "thin_plate_spline(Tensor image, Tensor src, Tensor dst, Tensor smoothing, Tensor fill,"
     " int[]? size, bool normalized, str interpolation, str border, str? layout) -> Tensor",
     "warp_points(Tensor points, Tensor src, Tensor dst, Tensor smoothing) -> Tensor",
+    "recipe_alone(Tensor image, str program, int? id, int epoch, int view, str? layout)"
+    " -> Tensor[]",
     "recipe(Tensor image, Tensor[] fields, int[] roles, int[] owners, int[] channels_first,"
     " str program, Tensor? ids, Tensor epoch, Tensor view, str? layout) -> Tensor[]",
 )

@@ -12,6 +12,8 @@ from augfuse.torch._axes import DEFAULT_LAYOUTS
 from augfuse.torch._operators import CPU
 from augfuse.transforms.program import Program
 
+_RECIPE_ALONE = torch.ops.augfuse.recipe_alone.default
+
 
 @torch.library.custom_op(
     "augfuse::process_salt", mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,)
@@ -37,15 +39,16 @@ def _integers(values: Any) -> Tensor:
 
 
 def identities(ids: Any, epoch: Any, view: Any) -> tuple[Any, ...]:
-    return _integers(ids), _integers(epoch), _integers(view)
+    return ids, epoch, view
 
 
 def fresh_identities(is_random: bool) -> tuple[Any, ...]:
     if not is_random:
-        return None, _integers(0), _integers(0)
+        return None, 0, 0
     entropy = torch.randint(2**62, (), device=CPU)
-    compiling = torch.compiler.is_compiling()
-    return None, entropy, _salt_at_run_time(entropy) if compiling else _integers(process_salt())
+    if torch.compiler.is_compiling():
+        return None, entropy, _salt_at_run_time(entropy)
+    return None, entropy.item(), process_salt()
 
 
 def layout_of(image: Tensor) -> str:
@@ -56,7 +59,8 @@ def adopt(value: Any, name: str) -> Tensor:
     if isinstance(value, np.ndarray):
         return torch.from_numpy(value.astype(value.dtype.newbyteorder("=")))
     if not isinstance(value, Tensor):
-        return torch.tensor(value, device=CPU)
+        is_rows = isinstance(value, (list, tuple)) and value and isinstance(value[0], Tensor)
+        return torch.stack(list(value)) if is_rows else torch.tensor(value, device=CPU)
     if value.requires_grad and torch.is_grad_enabled():
         raise ValueError(
             f"recipes are not differentiable, but {name} needs a gradient; detach it, or use "
@@ -69,8 +73,11 @@ def adopt(value: Any, name: str) -> Tensor:
 def run(
     program: Program, image: Tensor, fields: NativeFields, who: tuple[Any, ...], layout: str | None
 ) -> list[list[Tensor]]:
+    who = (None if who[0] is None else _integers(who[0]), _integers(who[1]), _integers(who[2]))
     # Rows are moved on the host.
-    arrays = [x if fields.has_pixels(i) else x.cpu() for i, x in enumerate(fields.arrays)]
+    arrays = [
+        x if x.is_cpu or fields.has_pixels(i) else x.cpu() for i, x in enumerate(fields.arrays)
+    ]
     outputs = torch.ops.augfuse.recipe.default(
         image,
         arrays,
@@ -83,6 +90,15 @@ def run(
     )
     results = fields.split(outputs, program.outputs)
     for index, given in enumerate(fields.arrays):
-        if given.device != arrays[index].device:
+        if given is not arrays[index]:
             results[index + 1] = [result.to(given.device) for result in results[index + 1]]
     return results
+
+
+def run_alone(program: Program, image: Tensor, who: tuple[Any, ...], layout: str | None) -> Any:
+    ids, epoch, view = who
+    are_ints = type(epoch) is int and type(view) is int and (ids is None or type(ids) is int)
+    # A compiled graph would take Python's numbers for constants.
+    if are_ints and not image.requires_grad and not torch.compiler.is_compiling():
+        return _RECIPE_ALONE(image, program.text, ids, epoch, view, layout)
+    return run(program, adopt(image, "image"), NativeFields(), who, layout)[0]

@@ -97,6 +97,12 @@ def _moved_type(rows: Tensor) -> torch.dtype:
     return torch.float64 if rows.dtype == torch.float64 else torch.float32
 
 
+@torch.library.register_fake("augfuse::recipe_alone", lib=library)
+def _recipe_alone(image: Tensor, text: str, *arguments: Any) -> list[Tensor]:
+    program = Program.read(text)
+    return _recipe_outputs(image, Axes.of(image, arguments[-1]), program, True)
+
+
 @torch.library.register_fake("augfuse::recipe", lib=library)
 def _recipe(
     image: Tensor,
@@ -107,7 +113,7 @@ def _recipe(
     text: str,
     *arguments: Any,
 ) -> list[Tensor]:
-    program, axes = Program(text, **_native.recipe_facts(text)), Axes.of(image, arguments[-1])
+    program, axes = Program.read(text), Axes.of(image, arguments[-1])
     results = _recipe_outputs(image, axes, program, True)
     for field, index, owner, is_first in zip(fields, roles, owners, channels_first, strict=True):
         role = _native.ROLES[index]

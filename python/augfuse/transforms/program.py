@@ -25,7 +25,10 @@ class Program:
     @classmethod
     def of(cls, description: Mapping[str, Any]) -> "Program":
         """Raises ValueError unless every field is within its limits."""
-        text = json.dumps(description, separators=(",", ":"))
+        return cls.read(json.dumps(description, separators=(",", ":")))
+
+    @classmethod
+    def read(cls, text: str) -> "Program":
         return cls(text, **_native.recipe_facts(text))
 
     @property

@@ -1,4 +1,4 @@
-#include "kernels/pointwise/byte_table.h"
+#include "kernels/pointwise/look_up.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -14,15 +14,16 @@ namespace augfuse {
 namespace {
 
 // One load and one store per eight bytes leave the load ports to the table.
-void look_up_portable(const uint8_t* table, const uint8_t* from, uint8_t* to, int64_t count) {
+template <class T>
+void look_up_portable(const T* table, const T* from, T* to, int64_t count) {
+  constexpr int kBits = 8 * sizeof(T), kPerWord = 64 / kBits;
   int64_t i = 0;
-  for (; i + 8 <= count; i += 8) {
-    uint64_t bytes, mapped = 0;
-    memcpy(&bytes, from + i, 8);
+  for (; i + kPerWord <= count; i += kPerWord) {
+    uint64_t levels, mapped = 0;
+    memcpy(&levels, from + i, 8);
     AF_UNROLL
-    for (int shift = 0; shift < 64; shift += 8) {
-      mapped |= uint64_t{table[bytes >> shift & 255]} << shift;
-    }
+    for (int shift = 0; shift < 64; shift += kBits)
+      mapped |= uint64_t{table[T(levels >> shift)]} << shift;
     memcpy(to + i, &mapped, 8);
   }
   for (; i < count; ++i) to[i] = table[from[i]];
@@ -80,7 +81,11 @@ __attribute__((target("avx512f,avx512bw,avx512vbmi"))) void look_up_vbmi(const u
 
 }  // namespace
 
-void look_up_bytes(const uint8_t (&table)[256], const uint8_t* from, uint8_t* to, int64_t count) {
+void look_up(const uint16_t* table, const uint16_t* from, uint16_t* to, int64_t count) {
+  look_up_portable(table, from, to, count);
+}
+
+void look_up(const uint8_t* table, const uint8_t* from, uint8_t* to, int64_t count) {
 #ifdef __x86_64__
   const cpu::Isa isa = cpu::active_isa();
   if (isa == cpu::Isa::kAvx512Vbmi) return look_up_vbmi(table, from, to, count);

@@ -1,0 +1,12 @@
+// Resizing bytes in 16-bit integers, for a result that is rounded to bytes in any case.
+#pragma once
+
+#include "core/packed_pass.h"
+
+namespace augfuse::AUGFUSE_SIMD {
+
+// Returns false, having done nothing, unless it suits the pass. That depends on neither the rows
+// asked for nor the instruction set.
+bool resize_bytes(const PackedPass& pass, const Tables& tables, int top, int bottom);
+
+}  // namespace augfuse::AUGFUSE_SIMD
