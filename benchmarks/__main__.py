@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-SUITES = ("operators", "dali_operators", "recipes", "loading", "limits", "gpu")
+SUITES = ("ordinary", "operators", "dali_operators", "recipes", "loading", "limits", "gpu")
 ON_REQUEST = ("steps", "compiled")
 NUMPY_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
 OPENCV_AVX512 = "AVX512-SKX,AVX512-CLX,AVX512-ICL"

@@ -1,27 +1,38 @@
-"""Draws the marks of a results file: python -m benchmarks.chart RESULTS.json CHART.png"""
+"""Draws each row beside its strongest peer: python -m benchmarks.chart RESULTS.json CHART.png"""
 
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from matplotlib import pyplot
 
-from benchmarks.harness import FLOOR
+from benchmarks.harness import FLOOR, OURS
+
+WITHOUT_PEERS = ("limits", "steps")
+
+
+def beside_the_strongest(results: list[dict[str, Any]]) -> dict[str, float]:
+    ratios = {}
+    for case in results:
+        peers = {name: row["ratio"] for name, row in case["contenders"].items()}
+        peers = {name: ratio for name, ratio in peers.items() if name not in (OURS, FLOOR)}
+        if peers and case["suite"] not in WITHOUT_PEERS:
+            strongest = min(peers, key=peers.__getitem__)
+            ratios[f"{case['name']}\nbeside {strongest}"] = peers[strongest]
+    return ratios
 
 
 def main(results: str, output: str) -> None:
     record = json.loads(Path(results).read_text())
-    rows = [
-        (f"{case['name']}\nbeside {peer}", row)
-        for case in record["results"]
-        for peer, row in case["contenders"].items()
-        if row["mark"] and row["mark"] >= 1 and peer != FLOOR and case["suite"] != "limits"
-    ]
+    rows = beside_the_strongest(record["results"])
     figure, axes = pyplot.subplots(figsize=(9, 0.45 * len(rows) + 1), layout="constrained")
-    names, ratios = [name for name, _ in rows], [row["ratio"] for _, row in rows]
-    bars = axes.barh(names, [ratio - 1 for ratio in ratios], 0.6, left=1, color="#3572a5")
+    ratios = list(rows.values())
+    bars = axes.barh(list(rows), [ratio - 1 for ratio in ratios], 0.6, left=1, color="#3572a5")
     axes.bar_label(bars, [f"{ratio:.3g}x" for ratio in ratios], padding=3)
-    axes.set(xscale="log", xlim=(1, 2 * max(ratios)), xlabel="the peer's time over augfuse's")
+    axes.axvline(1, color="black", linewidth=0.8)
+    limits = (min(1, 0.7 * min(ratios)), 2 * max(ratios))
+    axes.set(xscale="log", xlim=limits, xlabel="the strongest peer's time over augfuse's")
     axes.set_title(f"{record['machine']['cpu']}, {record['machine']['instruction_set']}")
     axes.tick_params(axis="y", labelsize=8)
     axes.invert_yaxis()

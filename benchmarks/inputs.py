@@ -11,6 +11,7 @@ import augfuse
 from benchmarks.harness import Contender
 
 PHOTOS = sorted(Path(augfuse.__file__).with_name("photos").glob("*.jpg"))
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def photos(count: int, height: int, width: int) -> Any:

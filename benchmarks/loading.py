@@ -19,10 +19,10 @@ from torch.utils.data import DataLoader, Dataset
 import augfuse as af
 from benchmarks import peers
 from benchmarks.harness import OURS, Case, Contender
-from benchmarks.inputs import photos
+from benchmarks.inputs import MEAN, STD, photos
+from benchmarks.ordinary import CROP_FLIP
 
 FILES, BATCH, ROUNDS, CORES = 1024, 32, 5, len(os.sched_getaffinity(0))
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Files(Dataset):
@@ -40,6 +40,14 @@ def with_pillow(side: int) -> Callable[[str], torch.Tensor]:
     def load(path: str) -> torch.Tensor:
         resized = Image.open(path).resize((side, side), Image.Resampling.BILINEAR)
         return torch.from_numpy(np.array(resized)).permute(2, 0, 1)
+
+    return load
+
+
+def with_opencv(chain: Any) -> Callable[[str], torch.Tensor]:
+    def load(path: str) -> torch.Tensor:
+        image = chain(image=cv2.imread(path, cv2.IMREAD_COLOR_RGB))["image"]
+        return torch.from_numpy(image).permute(2, 0, 1)
 
     return load
 
@@ -82,11 +90,6 @@ def augmented(source: af.sources.Source) -> Case:
         ]
     )
 
-    def with_opencv(path: str) -> torch.Tensor:
-        return torch.from_numpy(
-            chain(image=cv2.imread(path, cv2.IMREAD_COLOR_RGB))["image"]
-        ).permute(2, 0, 1)
-
     contenders = {
         OURS: Contender(
             ours(source, af.Resize((224, 224)), af.standard_recipe(), af.Normalize(MEAN, STD))
@@ -95,22 +98,44 @@ def augmented(source: af.sources.Source) -> Case:
             in_workers(Files(source, with_pillow(224)), collate_fn=collate_with_kornia), mark=4
         ),
         "DataLoader, OpenCV, Albumentations": Contender(
-            in_workers(Files(source, with_opencv)), mark=2
+            in_workers(Files(source, with_opencv(chain))), mark=2
         ),
     }
     return Case("load: decode, resize to 224, recipe, normalise", FILES, contenders, draws=ROUNDS)
 
 
-def decode_only(source: af.sources.Source) -> Case:
+def by_hand(source: af.sources.Source, work: Callable[[Any], Any]) -> Callable[[], Any]:
+    """An epoch of the pipeline that a DALI user would write. `work` takes the encoded files."""
     with Pipeline(BATCH, CORES, None) as pipeline:
         encoded, labels = fn.readers.file(files=[source.name(i) for i in range(FILES)])
-        pipeline.set_outputs(fn.decoders.image(encoded), labels)
+        pipeline.set_outputs(work(encoded), labels)
 
-    def bare_epoch() -> Any:
+    def run() -> Any:
         for _ in range(FILES // BATCH):
             images, _ = pipeline.run()
         return images
 
+    return run
+
+
+def crop_and_flip(source: af.sources.Source) -> Case:
+    def in_dali(encoded: Any) -> Any:
+        images = fn.resize(fn.decoders.image_random_crop(encoded), size=(224, 224))
+        mean, std = np.multiply([MEAN, STD], 255).tolist()
+        return fn.crop_mirror_normalize(images, mean=mean, std=std, mirror=fn.random.coin_flip())
+
+    contenders = {
+        OURS: Contender(ours(source, CROP_FLIP.ours)),
+        "DALI's own operators": Contender(by_hand(source, in_dali), mark=2),
+        "DataLoader, OpenCV, Albumentations": Contender(
+            in_workers(Files(source, with_opencv(CROP_FLIP.albumentations()))), mark=2
+        ),
+    }
+    return Case("load: decode, crop, flip, normalise", FILES, contenders, draws=ROUNDS)
+
+
+def decode_only(source: af.sources.Source) -> Case:
+    bare_epoch = by_hand(source, fn.decoders.image)
     contenders = {
         OURS: Contender(ours(source), lambda images: [images.permute(0, 2, 3, 1)]),
         "bare DALI readers.file": Contender(bare_epoch, lambda images: [images.as_array()], 0.9),
@@ -148,6 +173,7 @@ def cases() -> Iterator[Case]:
         for index, image in enumerate(photos(FILES, 480, 640)):
             Image.fromarray(image).save(folder / "photos" / f"{index:04}.jpg", quality=90)
         source = af.sources.ImageFolder(folder)
+        yield crop_and_flip(source)
         yield augmented(source)
         yield decode_only(source)
         yield cached(source, folder / ".cache")

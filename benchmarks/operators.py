@@ -92,6 +92,7 @@ def gamma_float32() -> Case:
         "torchvision": Contender(
             lambda: list(map(tv.adjust_gamma, images, exponents.tolist())),
             lambda results: [torch.stack(results)],
+            2,
         ),
         FLOOR: copy_of(images),
     }

@@ -5,7 +5,8 @@ import pytest
 
 pytest.importorskip("kornia")
 
-from benchmarks import gpu, harness
+from benchmarks import chart, gpu, harness, steps
+from benchmarks.steps.work import all_work
 
 
 def test_contenders_that_disagree_are_not_timed():
@@ -27,3 +28,18 @@ def test_the_gpu_suite_runs_and_agrees_on_the_cpu_too():
                 pixels = output.float()
                 assert len(pixels) == 2 and pixels.isfinite().all() and pixels.std() > 0, name
     assert compared == ["Kornia", "Kornia", "interpolate"]
+
+
+def test_every_step_is_timed_beside_a_peer_that_agrees_with_it():
+    cases = list(steps.cases("NumPy, uint8, 224x224$"))
+    assert [case.name.split(",")[0] for case in cases] == [work.name for work in all_work()]
+    assert {"RandomRoll", "Normalize", "gamma"} < {work.name for work in all_work()}
+    for case in cases:
+        assert harness.require_agreement(case), case.name
+
+
+def test_the_chart_shows_every_row_beside_its_strongest_peer():
+    ratios = {harness.OURS: 1, harness.FLOOR: 0.1, "slow": 6.5, "strong": 0.8}
+    contenders = {name: {"ratio": ratio} for name, ratio in ratios.items()}
+    case = {"name": "gamma", "suite": "operators", "contenders": contenders}
+    assert chart.beside_the_strongest([case]) == {"gamma\nbeside strong": 0.8}

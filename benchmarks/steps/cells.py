@@ -69,7 +69,7 @@ def _with_mask(run: Callable[[], Any], task: Task, labels: dict[str, Any]) -> Ca
         next(iter(peers.on_arrays(replace(task, dtype=np.uint8, is_mask=True)).values())),
         labels["mask"],
     )
-    return lambda: (move(mask), run())[1]
+    return lambda: (move(mask), peers.move_rows(labels, task.size), run())[2]
 
 
 def _by_plane(peer: Callable[[Any], Any], planes: Any) -> Any:
@@ -105,6 +105,8 @@ def _dense_runs(
     else:
         tensors = {name: torch.from_numpy(label) for name, label in labels.items()}
         ours, copy = functools.partial(work.on(augfuse.torch, who), tensor, **tensors), tensor.clone
+    if labels:
+        copy = functools.partial(lambda image: (labels["mask"].copy(), image()), copy)
     return {OURS: ours, FLOOR: copy} | {
         name: _with_mask(run, task, labels) for name, run in theirs.items()
     }
@@ -159,7 +161,8 @@ def _case(name: str, work: Work, front: str, image: Any, labels: dict[str, Any])
 def cases(only: str = "") -> Iterator[Case]:
     for size, dtype, work, front in itertools.product(SIZES, TYPES, all_work(), FRONTS):
         for has_labels in (False, True)[: 1 + bool(work.label_names())]:
-            name = f"{work.name}, {front}, {np.dtype(dtype)}, {size[0]}x{size[1]}{', labels' * has_labels}"
+            name = f"{work.name}, {front}, {np.dtype(dtype)}, {size[0]}x{size[1]}"
+            name += ", labels" * has_labels
             if re.search(only, name):
                 labels = _labels(work, size) if has_labels else {}
                 yield _case(name, work, front, _photo(size, dtype), labels)

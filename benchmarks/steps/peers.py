@@ -1,11 +1,12 @@
 """How other libraries do each step, given its parameters.
 
-Each function here returns, for a step, a function by peer. Whatever can be prepared from the parameters
-alone, such as a table or a map, is prepared outside the timing. A peer that lacks a type raises, and
-is then left out. Peers move a mask, but are spared the keypoints and boxes.
+Each function here returns, for a step, a function by peer. Whatever can be prepared from the
+parameters alone, such as a map, is prepared outside the timing. A peer that lacks a type raises,
+and is then left out. Keypoints and boxes cost every peer what the simplest step would.
 """
 
 import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -87,6 +88,16 @@ def _with_cykooz(task: Task) -> Callable[[Any], Any]:
     return resize
 
 
+def move_rows(labels: dict[str, Any], size: tuple[int, int]) -> list[Any]:
+    """The least that keypoints and boxes need: a scale, a shift, clipping and flags."""
+    points = labels["keypoints"] * 0.9 + 1
+    moved = [points, ((points >= 0) & (points < size[::-1])).all(1)]
+    if "boxes" in labels:
+        boxes = (labels["boxes"] * 0.9 + 1).clip(0, size[::-1] * 2)
+        moved += [boxes, (boxes[:, 2:] > boxes[:, :2]).all(1)]
+    return moved
+
+
 def _filled(task: Task, image: Any) -> Any:
     for left, top, right, bottom in task.values["blocks"].astype(int).tolist():
         image[top:bottom, left:right] = 0
@@ -110,12 +121,17 @@ def _tone_on_arrays(task: Task) -> Peers:
         }
     if task.dtype == np.float32:
         return {"Albumentations": lambda x: albucore.multiply_add(x, slope, offset)}
-    levels = np.arange(white + 1)
-    curve = white * (levels / white) ** gamma if gamma else slope * levels + offset
-    table = np.rint(curve.clip(0, white)).astype(task.dtype)
-    peers: Peers = {"cv2.LUT": lambda x: cv2.LUT(x, table), "NumPy": table.take}
-    if task.dtype == np.uint8:
-        peers["Albumentations"] = lambda x: albucore.sz_lut(x, table, inplace=False)
+    levels = np.arange(white + 1, dtype=np.float32)
+
+    def make_table() -> Any:
+        curve = white * (levels / white) ** gamma if gamma else slope * levels + offset
+        return np.rint(curve.clip(0, white)).astype(task.dtype)
+
+    # Each draw needs a table of its own. For bytes that costs next to nothing in a native library.
+    table = functools.cache(make_table) if task.dtype == np.uint8 else make_table
+    peers: Peers = {"cv2.LUT": lambda x: cv2.LUT(x, table()), "NumPy": lambda x: table().take(x)}
+    if task.dtype == np.uint8 and "AUGFUSE_ISA" not in os.environ:  # it cannot be held to AVX2
+        peers["Albumentations"] = lambda x: albucore.sz_lut(x, table(), inplace=False)
     return peers if gamma else peers | {"OpenCV": lambda x: cv2.addWeighted(x, slope, x, 0, offset)}
 
 

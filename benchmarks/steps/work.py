@@ -9,9 +9,9 @@ import numpy as np
 
 import augfuse as af
 import augfuse.numpy
-from benchmarks.inputs import landmarks
+from benchmarks.inputs import MEAN, STD, landmarks
 
-MEAN, STD, SIDE = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), 224
+SIDE = 224
 # A step that is not listed is timed with its defaults, or stops the benchmark if it has none.
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "RandomAffine": {"degrees": (15, 15), "translate": 0.1, "scale": (0.9, 1.1), "shear": 10},
@@ -84,4 +84,5 @@ def forward_matrix(values: dict[str, Any], size: tuple[int, int]) -> Any:
     rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = values["scale_x"] * rotation @ [[1, -np.tan(shear)], [0, 1]]
     centre = (np.array(size[::-1]) - 1) / 2
-    return np.c_[linear, centre + [values["translate_x"], values["translate_y"]] - linear @ centre]
+    shift = np.array([values["translate_x"], values["translate_y"]])
+    return np.c_[linear, centre + shift - linear @ centre]
