@@ -23,8 +23,9 @@ else()
   set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90-real 100-real 120)
 endif()
 
+# The kernels read bytes as subnormal floats.
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--ftz=false;--threads=0;-Xfatbin=-compress-all>")
 # A kernel that spills registers or uses local memory fails the tests' build.
-add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--threads=0;-Xfatbin=-compress-all>")
 if(AUGFUSE_TESTS)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error>"

@@ -20,7 +20,9 @@ def output_of(*command, **options):
     return result.stdout
 
 
-@pytest.mark.parametrize("name", ["fuzz", "guard_pages", "threads", "cubic_bound", "arithmetic"])
+@pytest.mark.parametrize(
+    "name", ["fuzz", "guard_pages", "threads", "cubic_bound", "races", "arithmetic"]
+)
 def test_native(name):
     environment = {**os.environ, "UBSAN_OPTIONS": "print_stacktrace=1"}
     assert (

@@ -69,8 +69,11 @@ AF_INLINE void with_pixel_type(DType type, Body&& body) {
 }
 
 // Calls `body` with an unsigned integer of `bytes` bytes.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
 template <class Body>
-inline void with_element_size(int bytes, Body&& body) {
+AF_INLINE void with_element_size(int bytes, Body&& body) {
   switch (bytes) {
     case 1:
       return body(uint8_t{});

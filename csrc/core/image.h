@@ -10,7 +10,7 @@ inline constexpr int kMaxSide = 32768;
 inline constexpr int kMaxUnstoredSide = 1 << 26;
 inline constexpr int kMaxChannels = 32768;
 
-struct Size {
+struct alignas(8) Size {
   int height = 0, width = 0;
   bool can_be_stored() const { return height <= kMaxSide && width <= kMaxSide; }
   bool operator==(const Size&) const = default;
@@ -49,7 +49,7 @@ struct Window {
 
 inline Window whole(Size size) { return {{}, {}, size}; }
 
-struct Image {
+struct alignas(16) Image {
   void* data = nullptr;
   int64_t stride_y = 0, stride_x = 0, stride_c = 0;
   Size size;

@@ -86,18 +86,60 @@ AF_INLINE V greater(V a, V b) {
 // NaN becomes `low`.
 template <class F>
 AF_INLINE F clamp_or_low(F x, float low, float high) {
+#ifdef __CUDA_ARCH__
+  return fminf(fmaxf(x, low), high);
+#else
   return lesser(greater(x, splat<F>(low)), splat<F>(high));
+#endif
 }
 
 // NaN stays NaN.
 template <class F>
 AF_INLINE F clamp_or_nan(F x, float low, float high) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1; min.NaN.f32 %0, %0, %2;" : "+f"(x) : "f"(low), "f"(high));
+  return x;
+#else
   return lesser(splat<F>(high), greater(splat<F>(low), x));
+#endif
 }
 
 template <class F>
 AF_INLINE F magnitude(F x) {
-  return bit_cast<F>(bit_cast<IntLanes<F>>(x) & 0x7fffffff);
+#ifdef __CUDA_ARCH__
+  return fabsf(x);
+#else
+  return bit_cast<F>(bit_cast<IntLanes<F> >(x) & 0x7fffffff);
+#endif
+}
+
+// For a normal `b`. On a GPU, the last two bits are traded for far fewer instructions.
+template <class Real>
+AF_INLINE Real quotient(Real a, Real b) {
+#ifdef __CUDA_ARCH__
+  Real inverse;
+  if constexpr (sizeof(Real) == 4) {
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
+  } else {
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+    const double error = 1 - b * inverse;
+    inverse += inverse * (error + error * error);
+  }
+  return a * inverse;
+#else
+  return a / b;
+#endif
+}
+
+template <class Real>
+AF_INLINE Real square_root(Real x) {
+#ifdef __CUDA_ARCH__
+  static_assert(sizeof(Real) == 4);
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return static_cast<Real>(__builtin_sqrt(x));
+#endif
 }
 
 // Adding this leaves the nearest integer (ties to even) in the low bits, for |x| < 2^22.

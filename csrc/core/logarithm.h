@@ -1,5 +1,5 @@
 // Logarithms and powers of two from additions and multiplications alone, so that every
-// instruction set gives the same bits.
+// instruction set of a CPU gives the same bits.
 #pragma once
 
 #include "core/lanes.h"
@@ -29,15 +29,21 @@ AF_INLINE F log2_ratio(F x, const Divisor& divisor) {
   return convert<F>(octaves) + t * (low + (t2 * t2) * high);
 }
 
-// 2^y for y in [-126, 0], with a relative error under 4e-7.
+// min(2^y, 1), with a relative error under 4e-7. It is 0 below 2^-126.
 template <class F>
-AF_INLINE F exp2_negative(F y) {
+AF_INLINE F exp2_up_to_one(F exponent) {
+#ifdef __CUDA_ARCH__
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
+  return __saturatef(exponent);
+#else
+  const F y = clamp_or_low(exponent, -126, 0);
   const F shifted = y + kRoundingShift;
   const F t = y - (shifted - kRoundingShift);
   const F t2 = t * t;
   const F tail = (0.24022348f + 0.055503570f * t) + t2 * (0.0096663740f + 0.0013390867f * t);
   const F octave = bit_cast<F>((bit_cast<IntLanes<F>>(shifted) << 23) + 0x3f800000);
-  return ((1.0f + 0.69314718f * t) + t2 * tail) * octave;
+  return exponent > -126.0f ? ((1.0f + 0.69314718f * t) + t2 * tail) * octave : F{};
+#endif
 }
 
 // log2(x) to the last few bits, for a positive normal x. `Bits` has one uint64_t per lane.
@@ -51,12 +57,20 @@ AF_INLINE D log2_precise(D x) {
   const D fraction = bit_cast<D>(bits - (biased << 52) + kOne);
 
   // The series of 2 atanh(z) / ln 2.
-  const D z = (fraction - 1.0) / (fraction + 1.0);
-  const D z2 = z * z, z4 = z2 * z2, z8 = z4 * z4;
+  const D z = quotient(fraction - 1.0, fraction + 1.0);
+  const D z2 = z * z;
+#ifdef __CUDA_ARCH__
+  D series = 1.0 / 19;  // one constant a step, which takes no registers
+  AF_UNROLL
+  for (int power = 17; power > 0; power -= 2) series = series * z2 + 1.0 / power;
+#else
+  const D z4 = z2 * z2, z8 = z4 * z4;
   const D low = (1.0 + z2 * (1.0 / 3)) + z4 * (1.0 / 5 + z2 * (1.0 / 7));
   const D middle = (1.0 / 9 + z2 * (1.0 / 11)) + z4 * (1.0 / 13 + z2 * (1.0 / 15));
   const D high = 1.0 / 17 + z2 * (1.0 / 19);
-  return octaves + (z * 2.8853900817779268) * (low + z8 * (middle + z8 * high));
+  const D series = low + z8 * (middle + z8 * high);
+#endif
+  return octaves + (z * 2.8853900817779268) * series;
 }
 
 }  // namespace augfuse

@@ -12,6 +12,11 @@ namespace augfuse {
 template <class Real>
 struct alignas(16) Knot {
   Real x, y, weight_x, weight_y;
+
+  template <class To>
+  AF_INLINE Knot<To> as() const {
+    return {To(x), To(y), To(weight_x), To(weight_y)};
+  }
 };
 
 // Added to a squared distance so that its logarithm is finite on the knot itself.
@@ -38,7 +43,8 @@ struct Coverage {
   AF_INLINE static Coverage full() { return {splat<F>(1.0f), F{}}; }
 
   // Applies the border of `map` to a position that it has just mapped.
-  AF_INLINE void confine_to(const PackedMap& map, bool nearest, F& x, F& y) {
+  template <class AnyMap>
+  AF_INLINE void confine_to(const AnyMap& map, bool nearest, F& x, F& y) {
     const F before = cover;
     x = confine(x, map.from.width, map.border, nearest, cover);
     y = confine(y, map.from.height, map.border, nearest, cover);
@@ -66,31 +72,43 @@ AF_INLINE Real radial(Real dx, Real dy) {
   }
 }
 
+// As the random spline has by default. On a GPU, so few cost less to sum than to interpolate.
+inline constexpr int kFewKnots = 5;
+
 // Maps N positions through a map by summing all of its knots. `maps` is the map itself, or its
-// two affine parts in float32.
+// copy in float32.
 template <class Maps, class Real, int N>
 AF_INLINE void map_directly(const Maps& maps, const Knot<Real>* knots, int count, Real (&x)[N],
                             Real (&y)[N]) {
-  Real sum_x[N] = {}, sum_y[N] = {};
-  if (count) {
-    AF_UNROLL
-    for (int i = 0; i < N; ++i) maps.to_knots.apply(x[i], y[i]);
-  }
-  for (int k = 0; k < count; ++k) {
-    const Knot<Real> knot = knots[k];
-    AF_UNROLL
-    for (int i = 0; i < N; ++i) {
-      const Real term = radial(x[i] - knot.x, y[i] - knot.y);
-      sum_x[i] += knot.weight_x * term;
-      sum_y[i] += knot.weight_y * term;
-    }
-  }
+  Real u[N], v[N];
+  const Affine<Real> to_knots = maps.to_knots;
   AF_UNROLL
   for (int i = 0; i < N; ++i) {
-    maps.affine.apply(x[i], y[i]);
-    x[i] += sum_x[i];
-    y[i] += sum_y[i];
+    u[i] = to_knots.xx * x[i] + to_knots.x0;
+    v[i] = to_knots.yy * y[i] + to_knots.y0;
   }
+  // The knots' terms are added to the affine part, which `float_error` allows for.
+  const Affine<Real> affine = maps.affine;
+  AF_UNROLL
+  for (int i = 0; i < N; ++i) {
+    x[i] = affine.xx * u[i] + (affine.xy * v[i] + affine.x0);
+    y[i] = affine.yx * u[i] + (affine.yy * v[i] + affine.y0);
+  }
+  const auto add = [&](const Knot<Real> knot) {
+    AF_UNROLL
+    for (int i = 0; i < N; ++i) {
+      const Real term = radial(u[i] - knot.x, v[i] - knot.y);
+      x[i] += knot.weight_x * term;
+      y[i] += knot.weight_y * term;
+    }
+  };
+  if (N > 1 && count == kFewKnots) {
+    AF_UNROLL
+    for (int k = 0; k < kFewKnots; ++k) add(knots[k]);
+    return;
+  }
+  AF_KEEP_LOOP
+  for (int k = 0; k < count; ++k) add(knots[k]);
 }
 
 }  // namespace augfuse

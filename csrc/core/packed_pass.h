@@ -32,11 +32,12 @@ AF_INLINE Interpolation interpolation_of(Sampling sampling) {
   __builtin_unreachable();
 }
 
-struct Range {
+struct alignas(8) Range {
   int first = 0, count = 0;
 };
 
-// The output is a window, `x` and `y`, on the input resized to `size`.
+// The output is a window, `x` and `y`, on the input resized to `size`. In a packed pass, the
+// input is never mirrored from side to side.
 struct Resampling {
   Size size;
   Axis x, y;
@@ -51,6 +52,7 @@ struct PackedPass {
   Resampling resampling;
   uint64_t fill_bits = 0;  // for kNearestBits
   Sampling sampling = Sampling::kSamePixel;
+  uint8_t element_size = 1;    // of `in`
   uint8_t reads = kValueOnly;  // all that the operations declare
 };
 

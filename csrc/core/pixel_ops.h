@@ -49,14 +49,14 @@ struct Gamma {
   template <class F>
   AF_INLINE F octaves(F x) const {
     const auto subnormal = x < 0x1p-126f;
-    const F lifted = magnitude(subnormal ? x * 0x1p24f : x);
-    const F ratio = log2_ratio(lifted, max);
-    return exponent * (subnormal ? ratio - 24.0f : ratio) + log2_gain;
+    const F lifted = magnitude(x) * (subnormal ? splat<F>(0x1p24f) : splat<F>(1.0f));
+    const F offset = subnormal ? splat<F>(log2_gain - 24 * exponent) : splat<F>(log2_gain);
+    return exponent * log2_ratio(lifted, max) + offset;
   }
 
   template <class F>
   AF_INLINE F from_octaves(F y, F x) const {
-    const F result = y > -126.0f ? max.value * exp2_negative(clamp_or_low(y, -126, 0)) : F{};
+    const F result = max.value * exp2_up_to_one(y);
     return x > 0.0f ? result : greater(F{}, x);
   }
 

@@ -23,16 +23,32 @@ Sampling sampling_of(const Pass& pass, DType in, DType out) {
   __builtin_unreachable();
 }
 
+// The filter is symmetric, so a mirrored input is a mirrored output.
+void read_forwards(Clip& in, Resampling& resampling) {
+  resampling.x = Axis{resampling.size.width - 1, -1}.then(resampling.x);
+  in = in.view({{in.first.size.width - 1, -1}, {}, in.first.size});
+}
+
+bool ends_by_rounding_to(DType type, const Pass& pass) {
+  bool rounds = false;
+  if (pass.operations.empty() || !is_image_type(type)) return false;
+  with_pixel_type(type, [&]<class T>(T) { rounds = pass.operations.back().holds<Round<T>>(); });
+  return rounds;
+}
+
 }  // namespace
 
 void Plan::add(const Clip& whole_input, const Clip& out, const Pass& pass) {
-  const Clip in = whole_input.view(pass.view);
+  Clip in = whole_input.view(pass.view);
   PackedPass packed;
+  packed.resampling = pass.resampling.value_or(Resampling{});
+  if (pass.resampling && in.first.stride_x < 0) read_forwards(in, packed.resampling);
   packed.in = in.first;
   packed.out = out.first;
   packed.sampling = sampling_of(pass, in.first.type, out.first.type);
-  packed.resampling = pass.resampling.value_or(Resampling{});
+  packed.element_size = static_cast<uint8_t>(info(in.first.type).size);
   packed.operations = extend(operations, pass.operations);
+  packed.operations.count -= ends_by_rounding_to(out.first.type, pass);  // as the store does
   packed.table = extend(numbers, pass.table).first;
   for (const PixelOp& operation : pass.operations) {
     operation.visit([&]<class Op>(const Op&) { packed.reads |= Op::kReads; });

@@ -23,7 +23,7 @@ AF_INLINE F confine(F x, int extent, Border border, bool nearest, F& cover) {
   }
   if (border == Border::kReflect) {
     const F from_edge = x + 0.5f;
-    const F folded = from_edge - 2 * length * round_to_even(from_edge * (0.5f / length));
+    const F folded = from_edge - 2 * length * round_to_even(from_edge * quotient(0.5f, length));
     // Positions inside keep their exact value, as they do where a kernel skips the border.
     x = x == clamp_or_low(x, 0, length - 1) ? x : magnitude(folded) - 0.5f;
   }

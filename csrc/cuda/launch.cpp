@@ -11,6 +11,8 @@
 namespace augfuse::cuda {
 namespace {
 
+constexpr size_t kMostGridRows = 65535;
+
 // Tables laid end to end, for a single copy to the device.
 class Parcel {
  public:
@@ -48,7 +50,8 @@ struct Group {
   void add(const PackedPass& pass) {
     const int64_t needed = kernel.blocks(pass);
     require(needed <= INT_MAX - blocks, "the batch is too large for one CUDA launch; split it");
-    blocks_per_pass = passes.empty() || needed == blocks_per_pass ? needed : 0;
+    blocks_per_pass =
+        (passes.empty() || needed == blocks_per_pass) && passes.size() < kMostGridRows ? needed : 0;
     passes.push_back(pass);
     first_blocks.push_back(static_cast<int>(blocks));
     blocks += needed;
@@ -70,14 +73,15 @@ std::vector<Group> group_by_kernel(const Plan& plan, const Kernel* kernels) {
 
 void run(Gpu& gpu, const Plan& plan, const Kernel* kernels) {
   require_ready(gpu.stream());
-  std::vector<FloatMaps> rounded_maps;
+  std::vector<FloatMap> rounded_maps;
+  rounded_maps.reserve(plan.maps.size());
   for (const PackedMap& map : plan.maps) {
-    rounded_maps.push_back({map.affine.as<float>(), map.to_knots.as<float>()});
+    rounded_maps.push_back({map.affine.as<float>(), map.from, map.first_knot, map.knot_count,
+                            map.fill, map.border, is_precise_in_float(map),
+                            map.to_knots.as<float>()});
   }
-  std::vector<Knot<float>> rounded;
-  for (const Knot<double>& knot : plan.knots) {
-    rounded.push_back({float(knot.x), float(knot.y), float(knot.weight_x), float(knot.weight_y)});
-  }
+  std::vector<Knot<float>> rounded(plan.knots.size());
+  std::ranges::transform(plan.knots, rounded.begin(), &Knot<double>::as<float>);
 
   Parcel parcel;
   const auto maps = parcel.add(plan.maps);

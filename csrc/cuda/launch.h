@@ -10,9 +10,19 @@ struct Plan;
 
 namespace augfuse::cuda {
 
-// A map's affine parts in float32, since converting them in every thread would be slow.
-struct alignas(16) FloatMaps {
-  Affine<float> affine, to_knots;
+// Whether summing all of a map in float32 stays within its share of the 1/32 px allowed.
+inline bool is_precise_in_float(const PackedMap& map) { return map.float_error <= 1.0f / 40; }
+
+// A map in float32, since converting it in every thread would be slow. What an affine map needs
+// comes first, in three loads.
+struct alignas(16) FloatMap {
+  Affine<float> affine;
+  Size from;
+  int first_knot, knot_count;
+  float fill;
+  Border border;
+  bool is_precise_enough;
+  Affine<float> to_knots;
 };
 
 // A kernel's one argument. The pointers are to device memory.
@@ -20,10 +30,12 @@ struct Launch {
   const PackedPass* passes;
   const int* first_blocks;  // of each pass
   int pass_count, blocks;
-  int blocks_per_pass;  // 0 if they differ
+  int blocks_per_pass;  // 0 if they differ, or if there are more passes than a grid has rows
   Tables tables;
-  const FloatMaps* float_maps;
+  const FloatMap* float_maps;
   const Knot<float>* float_knots;
+
+  int blocks_per_row() const { return blocks_per_pass ? blocks_per_pass : blocks; }
 };
 
 struct Kernel {

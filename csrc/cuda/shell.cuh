@@ -1,33 +1,87 @@
 // The one __global__ function. A kernel is a `Body` with
-//   static int64_t blocks(const PackedPass&)     how many blocks a pass needs
-//   struct Shared                         its shared memory; if empty, there is no first phase
-//   static void prepare(Thread, Shared&)  the phase before the barrier
-//   static void run(Thread, Shared&)      the phase after it
-// Bodies are plain functions of block and thread index, so a host compiler can build them too: it
-// then calls `host::run` and `host::note_write`, which the tests supply.
+//   static int64_t blocks(const PackedPass&)   how many blocks a pass needs
+//   struct Shared                              its shared memory, made of `SharedArray`s
+//   static constexpr int kRegisters            the most that a thread may use
+//   static void run(const Block&, Shared&)     the work of a whole block
+// `run` is the same for every thread, and hands them their own work in phases. So a host compiler
+// can build it too, and then runs the threads of a phase one after another.
 #pragma once
 
 #include <functional>
-#include <span>
 
 #include "cuda/launch.h"
+#include "cuda/memory.cuh"
 #include "cuda/runtime.h"
 
 namespace augfuse::cuda {
 
-inline constexpr int kBlockThreads = 256;
+inline constexpr int kBlockThreads = 128;
+inline constexpr int kWarpThreads = 32;
 
-struct Thread {
+namespace host {
+void run(int blocks, size_t shared_bytes, const std::function<void(int block, void* shared)>& body);
+void each_thread(const std::function<void(int thread)>& work);
+void barrier();
+}  // namespace host
+
+// Returns `value`, but keeps what is computed from it here. The compiler would otherwise move the
+// work of every branch out of a loop, where its results take more registers than there are.
+template <class T>
+AF_INLINE T pinned(T value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_pointer_v<T>) {
+    asm volatile("" : "+l"(value));
+    __builtin_assume(__isGlobal(value));
+  } else if constexpr (std::is_integral_v<T>) {
+    asm volatile("" : "+r"(value));
+  } else {
+    asm volatile("" : "+f"(value));
+  }
+#endif
+  return value;
+}
+
+struct Block {
   const Launch& launch;
   const PackedPass& pass;
-  int block;  // within the pass
-  int index;  // within the block
+  int index;  // within the pass
+
+  AF_INLINE Block afresh() const { return {launch, *pinned(&pass), index}; }
+
+  // Calls work(thread) in every thread.
+  template <class Work>
+  AF_INLINE void each_thread([[maybe_unused]] Work work) const {
+#if defined(__CUDA_ARCH__)
+    int thread;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));  // pinned
+    __builtin_assume(thread >= 0 && thread < kBlockThreads);
+    work(thread);
+#elif !defined(__CUDACC__)
+    host::each_thread(work);
+#endif
+  }
+
+  // The same, and then waits for them all.
+  template <class Work>
+  AF_INLINE void phase(Work work) const {
+    each_thread(work);
+    barrier();
+  }
+
+  AF_INLINE void barrier() const {
+#if defined(__CUDA_ARCH__)
+    __syncthreads();
+#elif !defined(__CUDACC__)
+    host::barrier();
+#endif
+  }
 };
 
-AF_INLINE Thread locate(const Launch& launch, int block, int index) {
-  if (const int each = launch.blocks_per_pass) {
-    return {launch, launch.passes[block / each], block % each, index};
-  }
+struct NoSharedMemory {};
+
+// If the passes need equally many blocks, each has a row of the grid.
+AF_INLINE Block locate(const Launch& launch, int block, int row) {
+  if (launch.blocks_per_pass) return {launch, launch.passes[row], block};
   int low = 0, high = launch.pass_count;
   while (high - low > 1) {
     const int middle = low + (high - low) / 2;
@@ -37,95 +91,40 @@ AF_INLINE Thread locate(const Launch& launch, int block, int index) {
       high = middle;
     }
   }
-  return {launch, launch.passes[low], block - launch.first_blocks[low], index};
+  return {launch, launch.passes[low], block - launch.first_blocks[low]};
 }
-
-// N elements that one instruction loads or stores.
-template <class T, int N>
-struct alignas(sizeof(T) * N) Wide {
-  T elements[N];
-};
-
-template <class Word>
-AF_INLINE bool is_aligned(const void* address) {
-  return reinterpret_cast<uintptr_t>(address) % sizeof(Word) == 0;
-}
-
-namespace host {
-using Phase = std::function<void(int block, int thread, void* shared)>;
-void run(int blocks, size_t shared_bytes, std::span<const Phase> phases);
-void note_write(const void* address, size_t bytes);
-}  // namespace host
-
-#ifdef __CUDA_ARCH__
-// The built-in type that moves a Word whole.
-template <class Word>
-using Carrier = std::conditional_t<sizeof(Word) == 16, uint4,
-                                   std::conditional_t<sizeof(Word) == 8, uint2, Storage<Word>>>;
-#endif
-
-// Kernels never write what they read, so loads may use the read-only cache.
-template <class Word>
-AF_INLINE Word read(const void* address) {
-#ifdef __CUDA_ARCH__
-  return bit_cast<Word>(__ldg(static_cast<const Carrier<Word>*>(address)));
-#else
-  return *static_cast<const Word*>(address);
-#endif
-}
-
-template <class Word>
-AF_INLINE void write(void* address, const Word& value) {
-#if defined(__CUDA_ARCH__)
-  __stwb(static_cast<Carrier<Word>*>(address), bit_cast<Carrier<Word>>(value));
-#else
-#ifndef __CUDACC__
-  host::note_write(address, sizeof value);
-#endif
-  *static_cast<Word*>(address) = value;
-#endif
-}
-
-template <class T>
-AF_INLINE float read_pixel(const T* address) {
-  return decode<T>(static_cast<int32_t>(read<Storage<T>>(address)));
-}
-
-template <class Body>
-inline constexpr bool kHasBarrier = !std::is_empty_v<typename Body::Shared>;
 
 #ifdef __CUDACC__
-// Asking for two blocks per multiprocessor stops ptxas from spilling to fit more.
+// A multiprocessor has 65,536 registers. With 64 for each thread, an H100 is half occupied. The
+// kernels are fitted to its compiler; for the others they get a little room rather than spill.
+#if __CUDA_ARCH__ == 900
+inline constexpr int kSpareRegisters = 0;
+#else
+inline constexpr int kSpareRegisters = 16;
+#endif
+
 template <class Body>
-__global__ void __launch_bounds__(kBlockThreads, 2) entry(const __grid_constant__ Launch launch) {
+__global__ void __launch_bounds__(kBlockThreads,
+                                  65536 / kBlockThreads / (Body::kRegisters + kSpareRegisters))
+    entry(const __grid_constant__ Launch launch) {
   __shared__ typename Body::Shared shared;
-  const Thread thread = locate(launch, blockIdx.x, threadIdx.x);
-  if constexpr (kHasBarrier<Body>) {
-    Body::prepare(thread, shared);
-    __syncthreads();
-  }
-  Body::run(thread, shared);
+  Body::run(locate(launch, blockIdx.x, blockIdx.y), shared);
 }
 
 template <class Body>
 void start(const Launch& launch, void* stream) {
-  entry<Body><<<launch.blocks, kBlockThreads, 0, static_cast<cudaStream_t>(stream)>>>(launch);
+  const dim3 grid(launch.blocks_per_row(), launch.blocks / launch.blocks_per_row());
+  entry<Body><<<grid, kBlockThreads, 0, static_cast<cudaStream_t>(stream)>>>(launch);
   check_launch();
 }
 #else
 template <class Body>
 void start(const Launch& launch, void*) {
   using Shared = typename Body::Shared;
-  const host::Phase phases[] = {
-      [&](int block, int thread, void* shared) {
-        if constexpr (kHasBarrier<Body>) {
-          Body::prepare(locate(launch, block, thread), *static_cast<Shared*>(shared));
-        }
-      },
-      [&](int block, int thread, void* shared) {
-        Body::run(locate(launch, block, thread), *static_cast<Shared*>(shared));
-      }};
-  host::run(launch.blocks, sizeof(Shared), std::span(phases).subspan(kHasBarrier<Body> ? 0 : 1));
+  host::run(launch.blocks, sizeof(Shared), [&](int block, void* shared) {
+    const int each = launch.blocks_per_row();
+    Body::run(locate(launch, block % each, block / each), *static_cast<Shared*>(shared));
+  });
 }
 #endif
 

@@ -36,11 +36,12 @@ void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int botto
   }
 }
 
-// The warp kernel also takes passes without a map, which keeps a mixed batch to one launch.
-cuda::Kernel cuda_kernel(const PackedPass& pass, bool plan_has_only_runs) {
+cuda::Kernel cuda_kernel(const PackedPass& pass, const Tables& tables) {
   switch (pass.sampling) {
     case Sampling::kSamePixel:
-      return plan_has_only_runs ? pointwise_cuda_kernel(pass) : warp_cuda_kernel(pass);
+      if (!is_image_type(pass.in.type)) return warp_cuda_kernel(pass, tables);
+      return as_runs(pass).length && pass.in.type == pass.out.type ? pointwise_cuda_kernel(pass)
+                                                                   : strided_cuda_kernel(pass);
     case Sampling::kConvert:
       return convert_cuda_kernel();
     case Sampling::kResize:
@@ -48,7 +49,7 @@ cuda::Kernel cuda_kernel(const PackedPass& pass, bool plan_has_only_runs) {
     case Sampling::kBilinear:
     case Sampling::kNearest:
     case Sampling::kNearestBits:
-      return warp_cuda_kernel(pass);
+      return warp_cuda_kernel(pass, tables);
   }
   __builtin_unreachable();
 }
@@ -90,11 +91,10 @@ void execute_on_cpu(Threads& threads, const Plan& plan) {
 }
 
 void execute_on_gpu(Gpu& gpu, const Plan& plan) {
-  const bool only_runs = std::ranges::all_of(plan.passes, [](const PackedPass& pass) {
-    return as_runs(pass).length && pass.in.type == pass.out.type && is_image_type(pass.in.type);
-  });
+  const Tables tables = plan.tables();
   std::vector<cuda::Kernel> kernels;
-  for (const PackedPass& pass : plan.passes) kernels.push_back(cuda_kernel(pass, only_runs));
+  kernels.reserve(plan.passes.size());
+  for (const PackedPass& pass : plan.passes) kernels.push_back(cuda_kernel(pass, tables));
   cuda::run(gpu, plan, kernels.data());
 }
 

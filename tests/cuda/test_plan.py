@@ -10,38 +10,45 @@ import pytest
 
 import augfuse as af
 from fronts import BUILD, HostCudaFront
-from helpers import lattice, noise
+from helpers import assert_same_bytes, lattice, noise
 
 FRONT, DST = HostCudaFront(), lattice((64, 96), 3)
+TO_PLANES = af.Normalize(0, 1, layout="CHW")
 
 
-@pytest.mark.parametrize(
-    ("call", "passes"),
-    [
-        (lambda x: FRONT.gamma(x, np.linspace(0.5, 2, 12)), 1),
-        (lambda x: FRONT.grid_split(x, include_whole=True), 1),
-        (lambda x: FRONT.grid_split(x, 3, 5, size=(8, 12)), 1),
-        (lambda x: FRONT.thin_plate_spline(x, DST + 1, DST), 1),
-        (lambda x: FRONT.recipe(af.standard_recipe(), x, ids=range(12), epoch=0), 1),
-        (
-            lambda x: FRONT.recipe(
-                af.Compose(
-                    [af.Resize(32), af.RandomAffine(9, p=1), af.Normalize(0, 1, layout="CHW")]
-                ),
-                x,
-            ),
-            2,
-        ),
-    ],
-)
-def test_a_pass_is_one_upload_and_one_launch_of_wide_stores(call, passes, rng):
+def counted(call):
     import host_cuda
 
     host_cuda.take_counters()
-    call(noise(rng, (12, 64, 96, 3)))
-    counters = host_cuda.take_counters()
-    assert counters["uploads"] == counters["launches"] == passes
+    call()
+    return host_cuda.take_counters()
+
+
+def run(images, *steps):
+    return FRONT.recipe(af.Compose(steps), images, ids=range(len(images)), epoch=0)
+
+
+@pytest.mark.parametrize(
+    ("call", "passes", "launches"),
+    [
+        (lambda x: FRONT.gamma(x, np.linspace(0.5, 2, 12)), 1, 1),
+        (lambda x: FRONT.grid_split(x, include_whole=True), 1, 1),
+        (lambda x: FRONT.grid_split(x, 3, 5, size=(8, 12)), 1, 1),
+        (lambda x: FRONT.thin_plate_spline(x, DST + 1, DST), 1, 1),
+        (lambda x: run(x, af.standard_recipe(), TO_PLANES), 1, 2),  # warped, or not
+        (lambda x: run(x, af.RandomHorizontalFlip()), 1, 2),  # mirrored, or a flat run
+        (lambda x: run(x, af.Resize(32), af.RandomAffine(9, p=1), TO_PLANES), 2, 2),
+    ],
+)
+def test_a_pass_is_one_upload_and_a_launch_for_each_kernel(call, passes, launches, rng):
+    counters = counted(lambda: call(noise(rng, (12, 64, 96, 3))))
+    assert (counters["uploads"], counters["launches"]) == (passes, launches)
     assert counters["wide_bytes"] == counters["bytes"] > 0
+
+
+def test_a_batch_may_have_more_samples_than_a_grid_has_rows(rng):
+    images = noise(rng, (65600, 1, 2, 1))
+    assert_same_bytes(run(images, af.RandomHorizontalFlip(1)), images[:, :, ::-1].copy())
 
 
 def test_the_machine_code_has_wide_loads_and_stores():
@@ -55,10 +62,8 @@ def test_the_machine_code_has_wide_loads_and_stores():
             env={"PATH": str(tools)},
         )
         kernels |= dict(re.findall(r"Function : (\S+)(.*?)(?=Function : |\Z)", listing, re.DOTALL))
-    assert len(kernels) == 30
+    assert len(kernels) == 25
     for name, code in kernels.items():
         assert not re.search(r"\b(STL|LDL)\b", code), name
-        assert re.search(r"STG\.E\.128", code) or re.search(
-            "NearestBitsBodyI[ht]|ConvertBody", name
-        ), name
+        assert re.search(r"STG\.E\.128", code) or "ConvertBody" in name, name
         assert re.search(r"LDG\.E\.128", code) or "PointwiseBody" not in name, name

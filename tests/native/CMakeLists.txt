@@ -29,6 +29,8 @@ endif()
 
 if(TARGET augfuse_cpu)
   pybind11_add_module(host_cuda NO_EXTRAS host_cuda_module.cpp ${HOST_CUDA_SOURCES})
-  target_compile_options(host_cuda PRIVATE -O1)
+  # nvcc fuses multiplications with additions, so this build does too. The native tests' does not.
+  target_compile_options(host_cuda PRIVATE -O2 -ffp-contract=fast
+                                           $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mfma>)
   target_link_libraries(host_cuda PRIVATE augfuse_cpu)
 endif()

@@ -8,6 +8,7 @@
 #include "core/packed_map.h"
 #include "core/random.h"
 #include "cpu/parallel.h"
+#include "cuda/shell.cuh"
 #include "fuzz_operators.h"
 #include "kernels/resample/filter.h"
 #include "kernels/warp/cubic_bound.h"
@@ -55,6 +56,7 @@ void guard_pages(int) {
       R"({"step":"Resize","size":[2,33]})",
       // Shrinking with a replicated border samples all four corners.
       R"({"step":"RandomAffine","degrees":0,"scale":[0.73,0.73],"resample":"bilinear","padding_mode":"border"})",
+      R"({"step":"Resize","size":[2,7]})", R"({"step":"RandomVerticalFlip"})",
       R"({"step":"RandomRoll","shift":0.5})", R"({"step":"Layout","layout":"CHW"})"};
   for (int width = 1; width <= 70; ++width) {
     for (DType type : {DType::kUInt8, DType::kFloat16, DType::kFloat32}) {
@@ -104,8 +106,11 @@ void cubic_bound(int) {
   for (int i = 0; i <= kSteps; ++i) {
     double total = 0;
     for (int node = 0; node < 4; ++node) {
+      double only_this[4] = {};
+      only_this[node] = 1;
       for (int power = 0; power < 4; ++power) {
-        weights[i][node] += kNodesToPowers[power][node] * std::pow(double(i) / kSteps - 0.5, power);
+        weights[i][node] +=
+            coefficient_of(power, only_this) * std::pow(double(i) / kSteps - 0.5, power);
       }
       total += std::abs(weights[i][node]);
     }
@@ -118,15 +123,72 @@ void cubic_bound(int) {
     for (double y = 0; y <= x; y = next(y)) {
       double at_nodes[16];
       for (int n = 0; n < 16; ++n)
-        at_nodes[n] = radial(kCubicNodes[n % 4] - x, kCubicNodes[n / 4] - y);
+        at_nodes[n] = radial(cubic_node(n % 4) - x, cubic_node(n / 4) - y);
       for (int p = 0; p < (kSteps + 1) * (kSteps + 1); ++p) {
         const int i = p % (kSteps + 1), j = p / (kSteps + 1);
         double error = radial(double(i) / kSteps - 0.5 - x, double(j) / kSteps - 0.5 - y);
         for (int n = 0; n < 16; ++n) error -= weights[i][n % 4] * weights[j][n / 4] * at_nodes[n];
-        check(std::abs(error) <= cubic_error_bound(x * x + y * y), "the cubic's error bound holds");
+        check(std::abs(error) <= cubic_error<double>({x, y, 1, 0}, 1, 1),
+              "the cubic's error bound holds");
       }
     }
   }
+}
+
+// The host runner must refuse each fault that a GPU would let pass, or hide most of the time.
+void races(int) {
+  using Numbers = cuda::SharedArray<int, cuda::kBlockThreads>;
+  using Body = void (*)(const cuda::Block&, Numbers&);
+  const auto is_refused = [](Body body) {
+    try {
+      cuda::host::run(2, sizeof(Numbers), [&](int block, void* shared) {
+        body({cuda::Launch{}, PackedPass{}, block}, *static_cast<Numbers*>(shared));
+      });
+    } catch (const std::logic_error&) {
+      return true;
+    }
+    return false;
+  };
+  static constexpr auto fill = [](const cuda::Block& block, Numbers& numbers) {
+    block.phase([&](int thread) { numbers.set(thread, thread); });
+  };
+  check(!is_refused([](const cuda::Block& block, Numbers& numbers) {
+    fill(block, numbers);
+    block.phase([&](int) { numbers.add_atomically(0, 1); });
+    check(numbers[0] == cuda::kBlockThreads, "every thread adds");
+    block.barrier();
+    block.phase([&](int thread) { numbers.set(thread, numbers[thread] + 1); });
+  }),
+        "a sound kernel runs");
+  const std::map<const char*, Body> faults = {
+      {"a read of what only another block wrote",
+       [](const cuda::Block& block, Numbers& numbers) {
+         block.phase([&](int thread) { block.index ? numbers.set(thread, 0) : void(numbers[0]); });
+       }},
+      {"a missing barrier",
+       [](const cuda::Block& block, Numbers& numbers) {
+         block.each_thread([&](int thread) { numbers.set(thread, 0); });
+         block.each_thread([&](int thread) { numbers[thread ^ 1]; });
+       }},
+      {"a write over what other threads may still be reading",
+       [](const cuda::Block& block, Numbers& numbers) {
+         fill(block, numbers);
+         const int first = numbers[0];
+         block.phase([&](int thread) { numbers.set(thread, first); });
+       }},
+      {"two writers",
+       [](const cuda::Block& block, Numbers& numbers) {
+         block.phase([&](int thread) { numbers.set(0, thread); });
+       }},
+      {"an index out of range",
+       [](const cuda::Block& block, Numbers& numbers) {
+         block.phase([&](int thread) { numbers.set(thread + 1, 0); });
+       }},
+      {"an output written twice", [](const cuda::Block&, Numbers&) {
+         static int output;
+         cuda::write(&output, 1);
+       }}};
+  for (const auto& [fault, body] : faults) check(is_refused(body), fault);
 }
 
 void arithmetic(int) {
@@ -168,11 +230,10 @@ void arithmetic(int) {
 
 int main(int count, char** arguments) {
   using namespace augfuse::testing;
-  const std::map<std::string, void (*)(int)> tests = {{"fuzz", fuzz},
-                                                      {"guard_pages", guard_pages},
-                                                      {"threads", threads},
-                                                      {"cubic_bound", cubic_bound},
-                                                      {"arithmetic", arithmetic}};
+  const std::map<std::string, void (*)(int)> tests = {
+      {"fuzz", fuzz},       {"guard_pages", guard_pages},
+      {"threads", threads}, {"cubic_bound", cubic_bound},
+      {"races", races},     {"arithmetic", arithmetic}};
   check(count >= 2 && tests.contains(arguments[1]), "usage: native_tests NAME [NUMBER]");
   tests.at(arguments[1])(count > 2 ? std::stoi(arguments[2]) : 1000);
   std::cout << "passed" << std::endl;

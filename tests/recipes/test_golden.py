@@ -39,9 +39,10 @@ RECIPES = {
     **{f"chain-{name}": af.Compose(steps, seed=-2) for name, steps in CHAINS.items()},
     "bare-step": STEPS["affine"],
 }
-# The release resized bytes in floats. A result may round to the other side, within the level that
-# a resize is allowed, and a later gain may double that.
-RESIZES_BYTES = {"resize": 1, "resize-shorter": 1, "chain-resize-crop": 2, "chain-resize-warp": 2}
+# The release resized bytes in floats, and grouped a spline's far knots in another way. A few results
+# may round to the other side, within the level that is allowed, and a later gain may double that.
+MAY_ROUND_OTHERWISE = {"resize": 1, "resize-shorter": 1, "chain-spline-affine": 1}
+MAY_ROUND_OTHERWISE |= {"chain-two-splines": 1, "chain-resize-crop": 2, "chain-resize-warp": 2}
 
 
 def results_of(name):
@@ -72,8 +73,10 @@ def test_draws_and_pixels_are_those_of_the_release(name):
     for key, value in results.items():
         if key in ("keypoints", "boxes"):  # float64, through the C library's sine and cosine
             assert_close(value, expected[key], 1e-9)
-        elif key == "image" and name in RESIZES_BYTES:
-            assert_close(value, expected[key], RESIZES_BYTES[name])
+        elif key == "image" and name in MAY_ROUND_OTHERWISE:
+            assert_close(value, expected[key], MAY_ROUND_OTHERWISE[name])
             assert (value != expected[key]).mean() < 0.01
+        elif key == "floats" and "spline" in name:
+            assert_close(value, expected[key], 1e-5)
         else:
             assert_same_bytes(value, expected[key])

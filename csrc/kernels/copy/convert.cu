@@ -14,15 +14,18 @@ struct ConvertBody : QuadBody {
     }
   }
 
-  AF_INLINE static void run(const Thread& thread, Shared&) {
-    const Quad quad = quad_of(thread);
-    const Image in = thread.pass.in, out = thread.pass.out;
-    with_other_type(out.type == DType::kFloat32 ? in.type : out.type, [&](auto element) {
-      for (int channel = 0; channel < in.channels; ++channel) {
+  AF_INLINE static void run(const Block& block, Shared&) {
+    const Image in = block.pass.in, out = block.pass.out;
+    each_quad(block, square_of(block), [&](const Block&, Quad quad) {
+      with_other_type(out.type == DType::kFloat32 ? in.type : out.type, [&](auto element) {
         AF_KEEP_LOOP
-        for (int i = 0; i < quad.pixels; ++i)
-          convert<decltype(element)>(in, out, quad.y, quad.x + i, channel);
-      }
+        for (int channel = 0; channel < in.channels; ++channel) {
+          AF_KEEP_LOOP
+          for (int i = 0; i < quad.pixels; ++i) {
+            convert<decltype(element)>(in, out, quad.y, quad.x + i, channel);
+          }
+        }
+      });
     });
   }
 };

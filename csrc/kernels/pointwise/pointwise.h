@@ -9,6 +9,7 @@ namespace augfuse {
 AF_DECLARE_SIMD(cpu::Kernel pointwise_rows)
 
 // Only for passes that `as_runs` accepts and that keep their type. Others go to the warp kernel.
-cuda::Kernel pointwise_cuda_kernel(const PackedPass& pass);
+cuda::Kernel pointwise_cuda_kernel(const PackedPass& pass);  // for flat runs of one type
+cuda::Kernel strided_cuda_kernel(const PackedPass& pass);
 
 }  // namespace augfuse

@@ -209,7 +209,8 @@ bool resize_bytes(const PackedPass& pass, const Tables& tables, int top, int bot
   if (rounds) rest.operations = {pass.operations.first + 1, pass.operations.count - 1};
   if (pass.in.type != DType::kUInt8 || !(rounds || keeps_values(pass))) return false;
 
-  auto [in, resampling] = read_forwards(pass.in, pass.resampling);
+  Image in = pass.in;
+  const Resampling& resampling = pass.resampling;
   const int channels = in.channels, width = pass.out.size.width;
   const bool is_packed = in.is_packed() && channels <= kMostChannels;
   if (!is_packed && in.stride_x != 1) return false;

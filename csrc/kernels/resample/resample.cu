@@ -1,4 +1,5 @@
-// Each thread sums the footprints of its own pixels, whose overlap the L1 cache serves.
+// Separable: a block filters its rows downwards into a strip of shared memory, and then across it.
+// A footprint that is wider than the strip takes several strips, so any scale works.
 #include "cuda/quad.cuh"
 #include "kernels/resample/filter.h"
 #include "kernels/resample/resample.h"
@@ -6,58 +7,197 @@
 namespace augfuse {
 namespace cuda {
 
-// sums[c] = the sum over the taps of weight * what `values_at(tap, values)` gives
-template <int C, class ValuesAt>
-AF_INLINE void filter(const Footprint& taps, float scale, float (&sums)[C], ValuesAt values_at) {
-  AF_UNROLL
-  for (int c = 0; c < C; ++c) sums[c] = 0;
-  for (int begin = 0; begin < taps.count; begin += kTapsPerPart) {
-    const int end = lesser(begin + kTapsPerPart, taps.count);
-    float part[C] = {};
+// What differs between the footprints of an axis.
+struct alignas(16) Filter {
+  int first, end, offset;
+  float scale;
+};
+
+// What they have in common.
+struct Triangle {
+  int pitch;
+  float radius;
+
+  AF_INLINE Triangle(int input_length, int output_length)
+      : pitch(2 * output_length), radius(2.0f * greater(input_length, output_length)) {}
+
+  // Calls add(start + step * tap, weight) for each tap in [begin, end).
+  template <class Add>
+  AF_INLINE void each_tap(const Filter& filter, int begin, int end, int start, int step,
+                          Add add) const {
+    const float peak = radius * filter.scale;
+    // An integer, because ptxas 13.0 drops the magnitude of a float that a loop steps evenly.
+    int distance = filter.offset + pitch * (begin - filter.first);
+    const int past = filter.offset + pitch * (end - filter.first);
     AF_KEEP_LOOP
-    for (int tap = begin; tap < end; ++tap) {
-      float values[C];
-      values_at(taps.first + tap, values);
-      const float weight = taps.weight(tap) * scale;
-      AF_UNROLL
-      for (int c = 0; c < C; ++c) part[c] += weight * values[c];
+    for (int at = start + step * begin; distance < past; at += step, distance += pitch) {
+      add(at, peak - filter.scale * magnitude(static_cast<float>(distance)));
     }
-    AF_UNROLL
-    for (int c = 0; c < C; ++c) sums[c] += part[c];
   }
-}
+};
 
-template <class T, int C>
+enum class Source {
+  kRgbBytes,  // packed, and with footprints that need no parts
+  kRgb,
+  kPlanes,  // any count of channels, one by one
+  kHugePlanes,
+};
+
+template <Source kSource>
 struct ResampleBody : QuadBody {
-  AF_INLINE static void run(const Thread& thread, Shared&) {
-    const Quad quad = quad_of(thread);
-    if (quad.pixels <= 0) return;
-    const Image in = thread.pass.in;
-    const Resampling resampling = thread.pass.resampling;
-    const Footprint down = footprint(resampling.y[quad.y], in.size.height, resampling.size.height);
-    const float scale_y = 1 / down.total();
+  static constexpr int C = kSource == Source::kRgbBytes || kSource == Source::kRgb ? 3 : 1;
+  using Offset = std::conditional_t<kSource == Source::kHugePlanes, int64_t, int>;
+  static constexpr int kBytesPerThread = 16, kThreadsPerRowOfBytes = 16;
+  static constexpr int kStripColumns = kThreadsPerRowOfBytes * kBytesPerThread / 3;
+  // Four more than a multiple of 32, so that the rows of a warp start in different banks.
+  static constexpr int kStripPitch = divide_up(kStripColumns * C, 32) * 32 + 4;
 
-    for (int channel = 0; channel < in.channels; channel += C) {
-      float values[C][kQuad];
-      AF_UNROLL
-      for (int i = 0; i < kQuad; ++i) {
-        const int x = resampling.x[quad.x + lesser(i, quad.pixels - 1)];
-        const Footprint across = footprint(x, in.size.width, resampling.size.width);
-        const float scale_x = 1 / across.total();
-        float pixel[C];
-        filter(down, scale_y, pixel, [&](int y, float (&row)[C]) {
-          const T* start = in.at<T>(y, 0, channel);
-          filter(across, scale_x, row, [&](int column, float (&taps)[C]) {
-            AF_UNROLL
-            for (int c = 0; c < C; ++c) {
-              taps[c] = read_pixel(start + column * in.stride_x + c * in.stride_c);
-            }
+  struct Shared {
+    SharedArray<Filter, 2 * kSquareSide> filters;  // of the columns, then of the rows
+    SharedArray<float, kRowsPerRound * kStripPitch> strip;
+    SharedArray<float, C * kQuad * kBlockThreads> totals;  // from one strip to the next
+  };
+  // The input columns [left, right) of the output rows [top, bottom), counted within the square.
+  struct Strip {
+    int left, right, top, bottom;
+    bool is_first, is_last;
+  };
+
+  AF_INLINE static void run(const Block& block, Shared& shared) {
+    const Square square = square_of(block);
+    block.phase([&](int thread) { find_filter(block.pass, square, thread, shared); });
+    const Filter first = shared.filters[0], last = shared.filters[kSquareSide - 1];
+    const int begin = lesser(first.first, last.first), end = greater(first.end, last.end);
+
+    for (int channel = 0; channel < (C == 1 ? block.pass.in.channels : C); channel += C) {
+      AF_KEEP_LOOP
+      for (int top = 0; top < square.size.height; top += kRowsPerRound) {
+        AF_KEEP_LOOP
+        for (int left = begin; left < end; left += kStripColumns) {
+          const Strip strip{left,          lesser(left + kStripColumns, end),
+                            top,           lesser(top + kRowsPerRound, square.size.height),
+                            left == begin, left + kStripColumns >= end};
+          block.phase([&](int thread) {
+            filter_down(*pinned(&block.pass), channel, strip, thread, shared);
           });
-        });
-        AF_UNROLL
-        for (int c = 0; c < C; ++c) values[c][i] = pixel[c];
+          block.phase([&](int thread) {
+            const Quad quad = square.quad(top, thread);
+            if (quad.pixels <= 0) return;
+            float values[C][kQuad];
+            filter_across(*pinned(&block.pass), strip, thread, shared, values);
+            if (strip.is_last) finish(block.afresh(), quad, channel, values);
+          });
+        }
       }
-      finish(thread, quad, channel, values);
+    }
+  }
+
+ private:
+  AF_INLINE static void find_filter(const PackedPass& pass, const Square& square, int thread,
+                                    Shared& shared) {
+    if (thread >= 2 * kSquareSide) return;
+    const Resampling& to = pass.resampling;
+    const bool is_row = thread >= kSquareSide;
+    const int index = is_row
+                          ? to.y[square.top + lesser(thread - kSquareSide, square.size.height - 1)]
+                          : to.x[square.left + lesser(thread, square.size.width - 1)];
+    const Footprint taps = footprint(index, is_row ? pass.in.size.height : pass.in.size.width,
+                                     is_row ? to.size.height : to.size.width);
+    // Between them, the two filters undo the 2^-149 of `Bytes::tiny`.
+    const float gain = kSource != Source::kRgbBytes ? 1 : is_row ? 0x1p100f : 0x1p49f;
+    shared.filters.set(
+        thread, {taps.first, taps.first + taps.count, taps.offset, quotient(gain, taps.total())});
+  }
+
+  // Calls work(filter, where the row starts in the strip) for the rows that fall to this thread.
+  template <int kThreadsPerRow, class Work>
+  AF_INLINE static void each_row(Strip strip, int thread, const Shared& shared, Work work) {
+    AF_KEEP_LOOP
+    for (int row = thread / kThreadsPerRow; row < strip.bottom - strip.top;
+         row += kBlockThreads / kThreadsPerRow) {
+      work(shared.filters[kSquareSide + strip.top + row], row * kStripPitch);
+    }
+  }
+
+  AF_INLINE static void filter_down(const PackedPass& pass, int channel, Strip strip, int thread,
+                                    Shared& shared) {
+    const Image in = read_record(&pass.in);
+    const Triangle triangle(in.size.height, pass.resampling.size.height);
+    if constexpr (kSource == Source::kRgbBytes) {
+      filter_bytes_down(in, triangle, strip, thread, shared);
+    } else {
+      with_pixel_type(in.type, [&](auto pixel) {
+        const Elements<decltype(pixel), Offset> elements(in, channel);
+        each_row<kWarpThreads>(strip, thread, shared, [&](const Filter& filter, int start) {
+          AF_KEEP_LOOP
+          for (int x = strip.left + thread % kWarpThreads; x < strip.right; x += kWarpThreads) {
+            float sums[C] = {};
+            AF_KEEP_LOOP
+            for (int begin = filter.first; begin < filter.end; begin += kTapsPerPart) {
+              float part[C] = {};
+              triangle.each_tap(filter, begin, lesser(begin + kTapsPerPart, filter.end), 0, 1,
+                                [&](int y, float weight) {
+                                  AF_UNROLL
+                                  for (int c = 0; c < C; ++c)
+                                    part[c] += weight * read_pixel(elements.at(y, x, c));
+                                });
+              AF_UNROLL
+              for (int c = 0; c < C; ++c) sums[c] += part[c];
+            }
+            AF_UNROLL
+            for (int c = 0; c < C; ++c) shared.strip.set(start + (x - strip.left) * C + c, sums[c]);
+          }
+        });
+      });
+    }
+  }
+
+  // Channels do not matter on the way down, so a row is read as words.
+  AF_INLINE static void filter_bytes_down(const Image& in, const Triangle& triangle, Strip strip,
+                                          int thread, Shared& shared) {
+    const int first = thread % kThreadsPerRowOfBytes * kBytesPerThread;
+    const int count = (strip.right - strip.left) * C - first;
+    if (count <= 0) return;
+    const Words words(in.data);
+    const int stride = static_cast<int>(in.stride_y), origin = words.lead + strip.left * C + first;
+    each_row<kThreadsPerRowOfBytes>(strip, thread, shared, [&](const Filter& filter, int start) {
+      Wide<float, 4> sums[kBytesPerThread / 4] = {};
+      triangle.each_tap(
+          filter, filter.first, filter.end, origin, stride, [&](int offset, float weight) {
+            const Bytes<kBytesPerThread / 4> row(words, offset, lesser(count, +kBytesPerThread));
+            AF_UNROLL
+            for (int i = 0; i < kBytesPerThread; ++i)
+              sums[i / 4].elements[i % 4] += weight * row.tiny(i);
+          });
+      AF_UNROLL
+      for (int i = 0; i < kBytesPerThread / 4; ++i)
+        shared.strip.set_run(start + first + 4 * i, sums[i]);
+    });
+  }
+
+  // Gives the sums over this strip and those before it.
+  AF_INLINE static void filter_across(const PackedPass& pass, Strip strip, int thread,
+                                      Shared& shared, float (&values)[C][kQuad]) {
+    const int start = thread / kQuadsAcross * kStripPitch - strip.left * C;
+    const Triangle triangle(pass.in.size.width, pass.resampling.size.width);
+    AF_UNROLL
+    for (int i = 0; i < kQuad; ++i) {
+      const Filter filter = shared.filters[thread % kQuadsAcross * kQuad + i];
+      AF_UNROLL
+      for (int c = 0; c < C; ++c) values[c][i] = 0;
+      triangle.each_tap(filter, greater(filter.first, strip.left), lesser(filter.end, strip.right),
+                        start, C, [&](int element, float weight) {
+                          AF_UNROLL
+                          for (int c = 0; c < C; ++c)
+                            values[c][i] += weight * shared.strip[element + c];
+                        });
+    }
+    if (strip.is_first && strip.is_last) return;
+    AF_UNROLL
+    for (int n = 0; n < C * kQuad; ++n) {
+      float& value = values[n / kQuad][n % kQuad];
+      if (!strip.is_first) value += shared.totals[n * kBlockThreads + thread];
+      shared.totals.set(n * kBlockThreads + thread, value);
     }
   }
 };
@@ -65,7 +205,15 @@ struct ResampleBody : QuadBody {
 }  // namespace cuda
 
 cuda::Kernel resample_cuda_kernel(const PackedPass& pass) {
-  return cuda::kernel_by_pixel<cuda::ResampleBody>(pass);
+  using namespace cuda;
+  const Image& in = pass.in;
+  if (!has_small_offsets(in)) return kernel_of<ResampleBody<Source::kHugePlanes>>();
+  if (in.channels != 3) return kernel_of<ResampleBody<Source::kPlanes>>();
+  const bool has_short_sums =
+      most_taps(in.size.height, pass.resampling.size.height) <= kTapsPerPart;
+  return in.type == DType::kUInt8 && in.is_rgb() && has_short_sums
+             ? kernel_of<ResampleBody<Source::kRgbBytes>>()
+             : kernel_of<ResampleBody<Source::kRgb>>();
 }
 
 }  // namespace augfuse

@@ -168,12 +168,11 @@ class Resizer {
   Resizer(const PackedPass& pass, const Tables& tables)
       : pass_(pass),
         tables_(tables),
-        in_(read_forwards(pass.in, pass.resampling).in),
+        in_(pass.in),
         along_x_(pass.out.size.width, in_.size.width, pass.resampling.size.width),
         along_y_(kLanes, in_.size.height, pass.resampling.size.height),
         columns_(size_t(along_x_.reach(kChunkPixels)) * kSpanChannels + 2 * kLanes) {
-    const Axis x = read_forwards(pass.in, pass.resampling).resampling.x;
-    for (int i = 0; i < pass.out.size.width; ++i) along_x_.set(i, x[i]);
+    for (int i = 0; i < pass.out.size.width; ++i) along_x_.set(i, pass.resampling.x[i]);
     with_pixel_type(in_.type, [&]<class T>(T) { filter_vertically_ = filter_vertically<T>; });
   }
 

@@ -60,8 +60,9 @@ double rounding_gain(const Map& map, Size size) {
                        std::max(std::abs(map.to_knots.x0), std::abs(map.to_knots.y0));
   const Affine<double>& m = map.affine;
   const double linear = std::abs(m.xx) + std::abs(m.xy) + std::abs(m.yx) + std::abs(m.yy);
-  return (6 + std::sqrt(double(map.knot_count))) * terms +
-         4 * (linear * reach + std::abs(m.x0) + std::abs(m.y0));
+  const double additions = std::sqrt(double(map.knot_count));
+  return (6 + additions) * terms +
+         (4 + additions) * (linear * reach + std::abs(m.x0) + std::abs(m.y0));
 }
 
 }  // namespace

@@ -1,12 +1,9 @@
-// A spline over one tile of positions, to within 1/32 px, at far less than a logarithm per knot and
-// pixel. The knots are split in two. The sum of the far ones is smooth over the tile, so a bicubic
-// through 4x4 Chebyshev nodes stands in for it; the near ones are added exactly at every pixel.
-// A bound on each knot's interpolation error decides the split, and a bound on rounding decides
-// between float32 and float64.
+// A spline over one tile of positions, by the rule in `cubic_bound.h`.
 #pragma once
 
 #include "cpu/kernel.h"
 #include "cpu/span.h"
+#include "kernels/warp/cubic_bound.h"
 
 namespace augfuse::AUGFUSE_SIMD {
 
@@ -41,7 +38,7 @@ class SplineTiles {
  private:
   struct NearKnot {
     Knot<double> knot;  // relative to the tile's centre
-    float reference;    // its term is weight * s * log2(s / reference), which keeps it small
+    float reference;    // see `farthest_square`
   };
 
   struct WeighedKnot {
@@ -66,7 +63,6 @@ class SplineTiles {
   int find_near_knots(const PackedMap& map, const Task& task, Point low, Point high);
   // Makes the bicubic. Near knots are left either to be summed at each pixel, or to the quarters.
   void approximate(const PackedMap& map, const Task& task, bool is_quartered);
-  AF_INLINE Knot<double> centred(const Knot<double>& knot) const;
   double split_threshold(int knots, double budget) const;
   template <class V, bool on_grid>
   void evaluate(int left, int top, const PositionTile& tile) const;
@@ -77,11 +73,10 @@ class SplineTiles {
   Buffer<NearKnot> near_;
   int near_count_;
   Point scale_;
-  Point middle_;  // the centre in the knots' frame, where the tile has this side
-  double side_;
+  SquareInKnots square_;
   double threshold_;  // a knot with a larger error is near
   Bicubic cubic_;
-  bool far_in_float_, float_is_enough_;
+  bool float_is_enough_;
 };
 
 }  // namespace augfuse::AUGFUSE_SIMD

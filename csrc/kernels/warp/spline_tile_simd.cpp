@@ -1,13 +1,7 @@
 #include "kernels/warp/spline_tile.h"
 
-#include "kernels/warp/cubic_bound.h"
-
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
-
-// Shares of the 1/32 px allowed in all. The fit and the float32 result spend the rest.
-constexpr double kCubicErrorPixels = 1.0 / 64;
-constexpr double kRoundingErrorPixels = 1.0 / 100;
 
 using HalfFloats = Vector<float, kLanes / 2>;
 
@@ -32,33 +26,23 @@ AF_INLINE Doubles log2_over(Doubles square, const Divisor& reference) {
   return log2_precise<DoubleBits>(square * (1.0 / reference.value));
 }
 
-template <class Coefficient, class V>
-AF_INLINE V cubic(const Coefficient (&c)[4], V t) {
-  return c[0] + t * (c[1] + t * (c[2] + t * c[3]));
-}
-
-AF_INLINE double weight_of(const Knot<double>& knot) {
-  return __builtin_sqrt(knot.weight_x * knot.weight_x + knot.weight_y * knot.weight_y);
-}
-
 using Four = Vector<double, 4>;
 
 // Writes the coefficients of the bicubic through `values`, in a variable scaled by `per_pixel`.
 // Returns what one unit of relative rounding costs when it is evaluated.
 double to_powers(const double* values, Point per_pixel, double (&powers)[4][4]) {
-  Four along_x[4] = {};
+  Four rows[4], along_y[4];
   AF_UNROLL
-  for (int i = 0; i < 16; ++i) {
-    const auto& m = kNodesToPowers;
-    along_x[i / 4] += Four{m[0][i % 4], m[1][i % 4], m[2][i % 4], m[3][i % 4]} * values[i];
-  }
+  for (int row = 0; row < 4; ++row) rows[row] = load<Four>(values + 4 * row);
+  AF_UNROLL
+  for (int j = 0; j < 4; ++j) along_y[j] = coefficient_of(j, rows);
   const double x = per_pixel.x;
   Four scale{1, x, x * x, x * x * x}, gains{};
   AF_UNROLL
   for (int j = 0; j < 4; ++j, scale *= per_pixel.y) {
-    const auto& m = kNodesToPowers[j];
-    const Four row =
-        (m[0] * along_x[0] + m[1] * along_x[1]) + (m[2] * along_x[2] + m[3] * along_x[3]);
+    const double nodes[] = {along_y[j][0], along_y[j][1], along_y[j][2], along_y[j][3]};
+    const Four row{coefficient_of(0, nodes), coefficient_of(1, nodes), coefficient_of(2, nodes),
+                   coefficient_of(3, nodes)};
     store(powers[j], row * scale);
     gains += Four(Vector<uint64_t, 4>(row) << 1 >> 1) * (Four{j ? 8.0 : 3.0, 4, 2, 1} / (1 << j));
   }
@@ -78,8 +62,8 @@ struct NodeSums {
     for (int v = 0; v < kVectors; ++v) {
       AF_UNROLL
       for (int lane = 0; lane < kStep; ++lane) {
-        x[v][lane] = kCubicNodes[(v * kStep + lane) % 4];
-        y[v][lane] = kCubicNodes[(v * kStep + lane) / 4];
+        x[v][lane] = cubic_node((v * kStep + lane) % 4);
+        y[v][lane] = cubic_node((v * kStep + lane) / 4);
       }
       x[v] *= Real(side), y[v] *= Real(side);
     }
@@ -129,33 +113,22 @@ double SplineTiles::split_threshold(int knots, double budget) const {
   }
 }
 
-Knot<double> SplineTiles::centred(const Knot<double>& knot) const {
-  return {knot.x - middle_.x, knot.y - middle_.y, knot.weight_x, knot.weight_y};
-}
-
 SplineTiles::Task SplineTiles::task_for(const PackedMap& map, const Knot<double>* knots) {
   if (knots_ != knots + map.first_knot) {
     knots_ = knots + map.first_knot;
     for (int k = 0; k < map.knot_count; ++k) all_[k] = {knots_[k], weight_of(knots_[k])};
   }
-  // Summing the far knots in float32 is quicker, and its noise comes out of the cubic's budget.
-  const double noise = kNodeNoiseGain * map.float_error;
-  far_in_float_ = noise <= kCubicErrorPixels / 2;
-  return {all_.data(), map.knot_count, kCubicErrorPixels - (far_in_float_ ? noise : 0)};
+  return {all_.data(), map.knot_count, cubic_budget(map)};
 }
 
 int SplineTiles::find_near_knots(const PackedMap& map, const Task& task, Point low, Point high) {
   const int count = task.count;
   cubic_.centre = {float((low.x + high.x) / 2), float((low.y + high.y) / 2)};
   scale_ = {map.to_knots.xx, map.to_knots.yy};
-  middle_ = map.to_knots(cubic_.centre);
-  side_ = greater(__builtin_fabs(scale_.x) * (high.x - low.x + 1),
-                  __builtin_fabs(scale_.y) * (high.y - low.y + 1));
-  const double area = side_ * side_, per_area = 1 / area;
+  square_ = {map, cubic_.centre, {high.x - low.x + 1, high.y - low.y + 1}};
+  const SquareInKnots square = square_;
   for (int k = 0; k < count; ++k) {
-    const Knot<double> knot = centred(task.knots[k].knot);
-    errors_[k] = task.knots[k].weight * area *
-                 cubic_error_bound((knot.x * knot.x + knot.y * knot.y) * per_area);
+    errors_[k] = cubic_error(square.centred(task.knots[k].knot), task.knots[k].weight, square.side);
   }
   threshold_ = split_threshold(count, task.budget);
   int near = 0;
@@ -165,25 +138,24 @@ int SplineTiles::find_near_knots(const PackedMap& map, const Task& task, Point l
 
 void SplineTiles::approximate(const PackedMap& map, const Task& task, bool is_quartered) {
   const int count = task.count;
-  const double side = side_, threshold = threshold_;
-  const Point middle = middle_;
+  const double side = square_.side, threshold = threshold_;
+  const Point middle = square_.middle;
+  const bool far_in_float = sums_far_knots_in_float(map);
   NodeSums<Floats> quick(side);
   NodeSums<Doubles> exact(side);
   near_count_ = 0;
   double near_terms = 0;
   for (int k = 0; k < count; ++k) {
-    const Knot<double> knot = centred(task.knots[k].knot);
+    const Knot<double> knot = square_.centred(task.knots[k].knot);
     if (errors_[k] > threshold) {
       if (is_quartered) continue;
-      const double reach_x = __builtin_fabs(knot.x) + side / 2,
-                   reach_y = __builtin_fabs(knot.y) + side / 2;
-      const float farthest = float(reach_x * reach_x + reach_y * reach_y) + kTinySquare;
+      const float farthest = farthest_square(knot, side);
       near_[near_count_++] = {knot, farthest};
       near_terms += task.knots[k].weight * farthest;
       // What the reference takes out of the term is a quadratic, which the cubic holds exactly.
       const double offset = log2_precise(double{farthest});
       exact.add(knot, [&](Doubles) { return offset; });
-    } else if (far_in_float_) {
+    } else if (far_in_float) {
       quick.add(knot, [](Floats square) { return log2_ratio(square, make_divisor(1)); });
     } else {
       exact.add(knot, [](Doubles square) { return log2_precise<DoubleBits>(square); });
@@ -216,7 +188,7 @@ void SplineTiles::approximate(const PackedMap& map, const Task& task, bool is_qu
   const Point per_pixel{scale_.x / side, scale_.y / side};
   const double gain = to_powers(values[0], per_pixel, cubic_.powers[0]) +
                       to_powers(values[1], per_pixel, cubic_.powers[1]) +
-                      (8 + __builtin_sqrt(near_count_)) * near_terms;
+                      near_rounding_units(float(near_count_)) * near_terms;
   float_is_enough_ = 0x1p-24 * gain <= kRoundingErrorPixels;
 }
 
