@@ -20,7 +20,7 @@ import augfuse as af
 from benchmarks import peers
 from benchmarks.harness import OURS, Case, Contender
 from benchmarks.inputs import MEAN, STD, photos
-from benchmarks.ordinary import CROP_FLIP
+from benchmarks.ordinary import CROP_FLIP, dalis_normalize
 
 FILES, BATCH, ROUNDS, CORES = 1024, 32, 5, len(os.sched_getaffinity(0))
 
@@ -121,8 +121,7 @@ def by_hand(source: af.sources.Source, work: Callable[[Any], Any]) -> Callable[[
 def crop_and_flip(source: af.sources.Source) -> Case:
     def in_dali(encoded: Any) -> Any:
         images = fn.resize(fn.decoders.image_random_crop(encoded), size=(224, 224))
-        mean, std = np.multiply([MEAN, STD], 255).tolist()
-        return fn.crop_mirror_normalize(images, mean=mean, std=std, mirror=fn.random.coin_flip())
+        return dalis_normalize(fn, images, mirror=fn.random.coin_flip())
 
     contenders = {
         OURS: Contender(ours(source, CROP_FLIP.ours)),

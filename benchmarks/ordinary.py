@@ -23,10 +23,13 @@ class Ordinary:
     ours: af.Compose
     torchvision: v2.Compose
     albumentations: Callable[[], Any]  # makes the chain
+    dali: Callable[[Any, Any], Any]  # from `fn` and a node
 
 
-def _normalised(ours: list[Any], torchvision: list[Any], albumentations: Any) -> Ordinary:
-    """`albumentations` makes the steps from the module, which an offline GPU host may lack."""
+def _normalised(
+    ours: list[Any], torchvision: list[Any], albumentations: Any, dali: Any
+) -> Ordinary:
+    """The last two are given their module, which an offline GPU host may lack."""
 
     def chain() -> Any:
         import albumentations as a
@@ -35,14 +38,37 @@ def _normalised(ours: list[Any], torchvision: list[Any], albumentations: Any) ->
 
     as_floats = [v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD, inplace=True)]
     return Ordinary(
-        af.Compose([*ours, af.Normalize(MEAN, STD)]), v2.Compose([*torchvision, *as_floats]), chain
+        af.Compose([*ours, af.Normalize(MEAN, STD)]),
+        v2.Compose([*torchvision, *as_floats]),
+        chain,
+        dali,
     )
+
+
+def dalis_normalize(fn: Any, images: Any, **options: Any) -> Any:
+    mean, std = np.multiply([MEAN, STD], 255).tolist()
+    return fn.crop_mirror_normalize(images, mean=mean, std=std, **options)
+
+
+def _dalis_affine_tone(fn: Any, images: Any) -> Any:
+    uniform, centre = fn.random.uniform, (SIDE / 2, SIDE / 2)
+    zoom = uniform(range=(0.8, 1.2))
+    matrix = fn.transforms.rotation(angle=uniform(range=(-20, 20)), center=centre)
+    matrix = fn.transforms.scale(matrix, scale=fn.stack(zoom, zoom), center=centre)
+    matrix = fn.transforms.translation(matrix, offset=uniform(range=(-22, 22), shape=2))
+    images = fn.random_resized_crop(images, size=SIDE)
+    images = fn.warp_affine(images, matrix=matrix, fill_value=0, inverse_map=False)
+    images = fn.brightness(images, brightness=uniform(range=(0.8, 1.2)))
+    return dalis_normalize(fn, images, mirror=fn.random.coin_flip())
 
 
 CROP_FLIP = _normalised(
     [af.RandomResizedCrop(SIDE), af.RandomHorizontalFlip()],
     [v2.RandomResizedCrop(SIDE), v2.RandomHorizontalFlip()],
     lambda a: [a.RandomResizedCrop((SIDE, SIDE)), a.HorizontalFlip()],
+    lambda fn, x: dalis_normalize(
+        fn, fn.random_resized_crop(x, size=SIDE), mirror=fn.random.coin_flip()
+    ),
 )
 AFFINE_TONE = _normalised(
     [
@@ -63,11 +89,13 @@ AFFINE_TONE = _normalised(
         a.Affine((0.8, 1.2), (-0.1, 0.1), rotate=(-20, 20), keep_ratio=True, p=1),
         a.RandomBrightnessContrast(0, 0.2, p=1),
     ],
+    _dalis_affine_tone,
 )
 EVALUATION = _normalised(
     [af.Resize(256), af.CenterCrop(SIDE)],
     [v2.Resize(256), v2.CenterCrop(SIDE)],
     lambda a: [a.SmallestMaxSize(256), a.CenterCrop(SIDE, SIDE)],
+    lambda fn, x: dalis_normalize(fn, fn.resize(x, resize_shorter=256), crop=(SIDE, SIDE)),
 )
 RECIPES = {
     "crop, flip, normalise": CROP_FLIP,

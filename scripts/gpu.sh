@@ -2,13 +2,18 @@
 # Checks augfuse on a machine with a GPU, without a network. With no arguments it runs every step:
 #
 #   build     for this GPU alone, into build/gpu; the Python environment is left as it is
-#   test      the GPU tests, which fail rather than skip if there is no GPU
+#   test      `augfuse selftest` and the GPU tests, which fail rather than skip if there is no GPU
 #   sanitize  some of them again under compute-sanitizer
 #   bench     the GPU benchmark, into benchmarks/results/
 #
-# The Python (.venv's if there is one, else $PYTHON) needs torch, SciPy, pytest, pytest-xdist,
-# Hypothesis, scikit-build-core, pybind11, CMake and ninja; the benchmark adds Kornia and OpenCV.
-# DALI is tested if it is importable. PYTHONPATH may supply any of these.
+# The Python is .venv's if there is one, else $PYTHON. PYTHONPATH may supply any of its packages.
+#
+#   build     nvcc, CMake, ninja, scikit-build-core, pybind11, nlohmann-json, NumPy and torch
+#   test      also pytest, pytest-xdist, Hypothesis and SciPy
+#   bench     also Kornia with kornia-rs, torchvision and OpenCV
+#
+# A test that needs more is skipped, and the summary says for want of what: DALI, the packages of the
+# `loader` extra, torchvision, Kornia, PyYAML, Lightning, Accelerate or Paddle.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 [ -x .venv/bin/python ] && export PATH=$PWD/.venv/bin:$PATH PYTHON=$PWD/.venv/bin/python
@@ -29,6 +34,7 @@ step_build() {
 }
 
 step_test() {
+  "$PYTHON" -m augfuse selftest
   "$PYTHON" -m pytest -q -m gpu --require-gpu -n 4 -rfEs --tb=short
 }
 

@@ -1,4 +1,5 @@
 import os
+import re
 
 # Idle OpenMP and BLAS threads spin, which starves the other test workers.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -12,6 +13,12 @@ import torch
 from hypothesis import HealthCheck, settings
 
 import fronts
+
+OPTIONAL_PACKAGES = {
+    *("nvidia", "torchvision", "kornia", "albumentations", "cv2", "cykooz_resizer", "matplotlib"),
+    *("PIL", "tifffile", "imagecodecs", "netpbmfile", "av", "yaml", "tqdm"),
+    *("pytorch_lightning", "accelerate", "paddle"),
+}
 
 settings.register_profile(
     "seeded",
@@ -35,6 +42,16 @@ def pytest_collection_modifyitems(config, items):
         return
     config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("gpu")])
     items[:] = [item for item in items if not item.get_closest_marker("gpu")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    """Skips a file that needs a package which is not installed, as on an offline GPU host."""
+    report = yield
+    missing = report.failed and re.search(r"No module named '([\w.]+)'", report.longreprtext)
+    if missing and missing[1].split(".")[0] in OPTIONAL_PACKAGES:
+        report.outcome, report.longrepr = "skipped", (report.nodeid, 0, f"{missing[1]} is missing")
+    return report
 
 
 def pytest_runtest_setup(item):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 pytest.importorskip("kornia")
 
@@ -19,15 +20,18 @@ def test_contenders_that_disagree_are_not_timed():
 
 
 def test_the_gpu_suite_runs_and_agrees_on_the_cpu_too():
-    compared = []
+    compared, names = [], set()
     for case in gpu.cases("cpu", 2):
         compared += harness.require_agreement(case)
+        names |= case.contenders.keys()
         for name, contender in case.contenders.items():
             result = contender.run()
             for output in result if isinstance(result, (list, tuple)) else [result]:
-                pixels = output.float()
+                is_dali = hasattr(output, "as_array")
+                pixels = torch.tensor(output.as_array()) if is_dali else output.float()
                 assert len(pixels) == 2 and pixels.isfinite().all() and pixels.std() > 0, name
     assert compared == ["Kornia", "Kornia", "interpolate"]
+    assert {"DALI's own operators", "torchvision, a draw for each image"} < names
 
 
 def test_every_step_is_timed_beside_a_peer_that_agrees_with_it():

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from augfuse.cli import main
-from fronts import needs_dali_builtins
+from augfuse.cli import main, runners, selftest
+from augfuse.cli.runners import Job, Runner
+from fronts import HAS_DALI, HostCudaFront, needs_dali_builtins
 from helpers import ROOT
 
 PHOTO = ROOT / "python/augfuse/photos/cat.jpg"
@@ -76,3 +77,39 @@ def test_mistakes_get_one_line(arguments, message, capsys):
     assert main(arguments) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def selftest_through(prepare, monkeypatch, capsys):
+    monkeypatch.setattr(selftest, "installed_runners", lambda: [Runner("tried", False, prepare)])
+    status = main(["selftest"])
+    return status, capsys.readouterr().out
+
+
+@pytest.mark.parametrize("gpus", [0, pytest.param(1, marks=pytest.mark.gpu)])
+def test_selftest_reports_every_kernel_on_every_front(gpus, capsys):
+    assert main(["selftest"]) == 0
+    printed = capsys.readouterr().out
+    fronts = ["NumPy", "torch CPU", *["DALI CPU"] * bool(HAS_DALI), *["torch GPU"] * gpus]
+    for front in fronts:
+        assert printed.count(f"{front:10} ok") == len(selftest.TRIALS)
+
+
+def test_selftest_passes_the_cuda_bodies(monkeypatch, capsys):
+    def on_host(*arguments):
+        with HostCudaFront().active():
+            result = runners.in_numpy(*arguments).result()
+        return Job(result.copy, result.copy, result.copy)
+
+    assert selftest_through(on_host, monkeypatch, capsys)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("spoil", "verdict"), [(lambda x: np.roll(x, 1, 2), "WRONG"), (lambda x: x[99], "FAILED")]
+)
+def test_selftest_fails_a_front_that_is_wrong(spoil, verdict, monkeypatch, capsys):
+    def spoilt(*arguments):
+        job = runners.in_numpy(*arguments)
+        return Job(job.copy, job.copy, lambda: spoil(job.result()))
+
+    status, printed = selftest_through(spoilt, monkeypatch, capsys)
+    assert status == 1 and printed.count(verdict) == len(selftest.TRIALS)

@@ -155,7 +155,9 @@ def on_arrays(task: Task) -> Peers:
             numbers = matrix.ravel().tolist()
             return {
                 "OpenCV": lambda x: cv2.warpAffine(x, matrix, task.size[::-1], flags=flag),
-                "kornia-rs": lambda x: kornia_rs.warp_affine(x, numbers, task.size, "bilinear"),
+                "kornia-rs": lambda x: kornia_rs.imgproc.warp_affine(
+                    x, numbers, task.size, "bilinear"
+                ),
             }
         case "RandomThinPlateSpline" | "thin_plate_spline":
             maps = task.maps

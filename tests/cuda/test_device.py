@@ -16,11 +16,16 @@ pytestmark = pytest.mark.gpu
 DST = lattice((70, 90), 4)
 SRC = DST + 3 * np.sin(DST)
 RECIPE = af.Compose([af.Resize((50, 61)), af.standard_recipe(), af.Normalize(0, 1, layout="CHW")])
+PACKED = af.Compose([af.Resize((52, 60)), af.RandomAffine(20, padding_mode="border", p=1)])
+IDS = torch.arange(4)
 CALLS = {
     "gamma": lambda x: augfuse.torch.gamma(x, 0.7),
     "split": lambda x: augfuse.torch.grid_split(x, 3, 4)[5],
     "resize": lambda x: augfuse.torch.grid_split(x, size=(20, 21), stack=True),
     "spline": lambda x: augfuse.torch.thin_plate_spline(x, SRC, DST, border="replicate"),
+    "packed": lambda x: PACKED(
+        x.contiguous(memory_format=torch.channels_last), ids=IDS[: len(x)], epoch=0
+    ),
     "recipe": lambda x: RECIPE(x, ids=torch.arange(len(x)), epoch=0),
 }
 SLEEP_CYCLES = 10**9

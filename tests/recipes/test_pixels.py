@@ -124,8 +124,12 @@ def test_normalize_sets_the_layout(numpy_front, device, rng):
     assert planar.flags.c_contiguous
     assert_same_bytes(planar, plain.transpose(0, 3, 1, 2))
     tensor = torch.from_numpy(images).to(device).permute(0, 3, 1, 2)
-    packed = af.Normalize(0.5, 0.5, dtype=torch.bfloat16, layout="HWC")(tensor.contiguous())
-    assert torch.equal(packed.cpu(), torch.from_numpy(plain).bfloat16())
+    packed, floats = (
+        af.Normalize(0.5, 0.5, dtype=dtype, layout="HWC")(tensor.contiguous())
+        for dtype in (torch.bfloat16, torch.float32)
+    )
+    assert torch.equal(packed, floats.bfloat16())  # rounded once, from this device's own floats
+    assert_close(floats.cpu().numpy(), plain, 2.0**-22)  # a fused multiply-add rounds once less
     assert af.Normalize(0.5, 0.5, layout="CHW")(images[0, ..., 0]).shape == (1, *SIZE)
 
 

@@ -38,6 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--channels", type=int, default=3, help="as for the loader (default: 3)")
 
     commands.add_parser("info", help="show versions, hardware and which bindings load")
+    commands.add_parser("selftest", help="check and time each kernel on each front and device")
     return parser
 
 
