@@ -7,6 +7,7 @@ from pathlib import Path
 
 SUITES = ("ordinary", "operators", "dali_operators", "recipes", "loading", "limits", "gpu")
 ON_REQUEST = ("steps", "compiled")
+SELECTIVE = ("steps", "loading")  # which make only the inputs that are asked for
 NUMPY_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
 OPENCV_AVX512 = "AVX512-SKX,AVX512-CLX,AVX512-ICL"
 
@@ -39,7 +40,7 @@ def main() -> None:
         try:
             suite = importlib.import_module(f"benchmarks.{name}")
             has_summary = hasattr(suite, "summary")  # for a suite too long to read in order
-            for case in suite.cases(options.only) if has_summary else suite.cases():
+            for case in suite.cases(options.only) if name in SELECTIVE else suite.cases():
                 if re.search(options.only, case.name):
                     seconds = options.seconds or case.seconds or 1.0
                     results.append({"suite": name, **harness.measure(case, seconds)})

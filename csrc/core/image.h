@@ -38,6 +38,10 @@ struct Window {
   Size size;
 
   Window then(const Window& next) const { return {x.then(next.x), y.then(next.y), next.size}; }
+  // The same pixels, from left to right and top to bottom.
+  Window unmirrored() const {
+    return {{lesser(x[0], x[size.width - 1])}, {lesser(y[0], y[size.height - 1])}, size};
+  }
   // Where a rectangle of the image lies in the window, or beyond its edges.
   Rect sees(const Rect& rect) const {
     const int x0 = x.index_of(rect.left), x1 = x.index_of(rect.right - 1);

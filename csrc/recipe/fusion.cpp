@@ -25,12 +25,11 @@ bool samples_anew(const std::variant<Map, PixelOp>& action) {
 // Makes `writer` store only what `reader` looks at. Any mirroring stays with the reader.
 void store_only_what_is_read(Pass& writer, Pass& reader) {
   Window& view = reader.view;
-  const int left = std::min(view.x[0], view.x[view.size.width - 1]);
-  const int top = std::min(view.y[0], view.y[view.size.height - 1]);
   if (view.size == writer.size) return;
-  writer.look_through({{left}, {top}, view.size});
-  view.x.first -= left;
-  view.y.first -= top;
+  const Window read = view.unmirrored();
+  writer.look_through(read);
+  view.x.first -= read.x.first;
+  view.y.first -= read.y.first;
 }
 
 }  // namespace

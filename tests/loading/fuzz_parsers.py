@@ -19,6 +19,7 @@ def formats():
     """For each format: a good file, and a function that reads every sample of it."""
     from augfuse import Compose, sources
     from augfuse.loader import store
+    from augfuse.loader.images import Reading
     from augfuse.loader.reading import Reader
     from augfuse.loader.samples import SampleMaker
     from augfuse.sources import lmdb, messages
@@ -43,7 +44,7 @@ def formats():
     ]
     store.open_or_build(root / "augfuse-f", "f", lambda: ({}, 3, entries), lambda _: False)
 
-    maker = SampleMaker(Compose([]), 3, False)
+    maker = SampleMaker(Compose([]), Reading())
 
     def load_all(source):
         for index in range(len(source)):

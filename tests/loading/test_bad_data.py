@@ -194,7 +194,11 @@ def test_a_break_leaves_no_thread(folder, num_workers):
     for _ in loader:
         assert set(threading.enumerate()) > before or multiprocessing.active_children()
         break
-    assert set(threading.enumerate()) <= before and not multiprocessing.active_children()
+    assert not multiprocessing.active_children()
+    loader.close()  # one thread is kept with the pipelines
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)
+    assert set(threading.enumerate()) <= before
 
 
 @pytest.mark.parametrize("num_workers", [0, 2])

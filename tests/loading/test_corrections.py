@@ -5,6 +5,7 @@ from PIL import Image
 
 import augfuse as af
 from augfuse.loader import corrections
+from augfuse.loader.images import Reading
 from augfuse.loader.reading import Reader
 from augfuse.loader.samples import SampleMaker
 from loading.data import encode
@@ -44,7 +45,7 @@ READ_OTHERWISE = {
 
 
 def may_have_been_misread(item, channels):
-    reader = Reader([item], SampleMaker(af.Compose([]), channels, False))
+    reader = Reader([item], SampleMaker(af.Compose([]), Reading(channels)))
     names = reader.maker.named(item)[0]
     return corrections.may_have_been_misread(reader, 0, names)
 

@@ -193,22 +193,21 @@ def test_frame_sequences_go_in_numeric_order(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("codec", "suffix", "by_dali"),
+    ("codec", "suffix"),
     [
-        ("libx264", "mp4", False),
-        ("libx264", "mkv", False),
-        ("libx264", "avi", False),
-        ("mpeg4", "avi", False),
-        ("mpeg4", "mp4", False),
-        ("libvpx-vp9", "webm", True),
-        ("mjpeg", "avi", True),
+        ("libx264", "mp4"),
+        ("libx264", "mkv"),
+        ("libx264", "avi"),
+        ("mpeg4", "avi"),
+        ("mpeg4", "mp4"),
+        ("libvpx-vp9", "webm"),
+        ("mjpeg", "avi"),
     ],
 )
-def test_video_clips(tmp_path, codec, suffix, by_dali, device):
+def test_video_clips(tmp_path, codec, suffix, device):
     data.write_video(tmp_path / "a" / f"1.{suffix}", codec, 30)
     data.write_video(tmp_path / "b" / f"1.{suffix}", codec, 9, first=100)
     source = sources.VideoClips(tmp_path, 3, stride=2, step=4)
-    assert source[0]["image"].suits_dali(on_gpu=False, channels=3) == by_dali
     (batch,) = af.Loader(source, 20, device=device)
     assert batch["image"].shape == (9, 3, 3, 48, 64)
     starts = np.array([*range(0, 208, 32), 100, 132])

@@ -39,8 +39,8 @@ RECIPES = {
     **{f"chain-{name}": af.Compose(steps, seed=-2) for name, steps in CHAINS.items()},
     "bare-step": STEPS["affine"],
 }
-# The release resized bytes in floats, and grouped a spline's far knots in another way. A few results
-# may round to the other side, within the level that is allowed, and a later gain may double that.
+# The release resized bytes in floats, and grouped a spline's far knots in another way. A few
+# results may round to the other side, within the level allowed; a later gain may double it.
 MAY_ROUND_OTHERWISE = {"resize": 1, "resize-shorter": 1, "chain-spline-affine": 1}
 MAY_ROUND_OTHERWISE |= {"chain-two-splines": 1, "chain-resize-crop": 2, "chain-resize-warp": 2}
 

@@ -7,6 +7,7 @@
 #include "dali/operators/random/rng_base.h"
 #include "recipe/apply.h"
 #include "recipe/labels.h"
+#include "recipe/region.h"
 
 namespace augfuse::dali_binding {
 namespace {
@@ -21,6 +22,24 @@ std::vector<int64_t> read_integers(const dali::OpSpec& spec, const dali::Workspa
     require(std::ssize(values) == sample + 1, name, " of sample ", sample, " must be one integer");
   }
   return values;
+}
+
+Identities identities_of(const dali::OpSpec& spec, const dali::Workspace& workspace) {
+  return {read_integers(spec, workspace, "ids"), read_integers(spec, workspace, "epoch"),
+          read_integers(spec, workspace, "view")};
+}
+
+// Gives the images the heights and widths that `sizes` begin with.
+void set_sizes(const dali::TensorList<dali::CPUBackend>& sizes, Batch& images) {
+  images.samples.resize(sizes.num_samples());
+  for (int sample = 0; sample < sizes.num_samples(); ++sample) {
+    const Tensor size = view(sizes, sample);
+    require(size.rank() == 1 && size.shape[0] >= 2 && !info(size.type).is_float &&
+                size.type != DType::kUnsupported,
+            "sizes must hold a height and a width for each sample");
+    images.samples[sample].first.size =
+        *parse_size(Shape{read_integer(size.data, size.type, 0), read_integer(size.data, size.type, 1)});
+  }
 }
 
 // Of the inputs after the first, which is the image.
@@ -68,10 +87,10 @@ class RecipeOperator : public PureOperator<Backend> {
   void RunImpl(dali::Workspace& workspace) override {
     const dali::OpSpec& spec = this->spec_;
     const Layout layout = input_layout(spec, workspace, 0);
-    const Batch images = image_shapes(workspace, layout);
-    const Identities who{read_integers(spec, workspace, "ids"),
-                         read_integers(spec, workspace, "epoch"),
-                         read_integers(spec, workspace, "view")};
+    Batch images = image_shapes(workspace, layout);
+    const bool has_sizes = spec.HasTensorArgument("sizes");
+    if (has_sizes) set_sizes(workspace.ArgumentInput("sizes"), images);
+    const Identities who = identities_of(spec, workspace);
     PoolThreads threads(workspace);
     const std::vector<DrawnSample> samples = draw_batch(recipe_, who, images, threads);
 
@@ -91,11 +110,17 @@ class RecipeOperator : public PureOperator<Backend> {
         require_max_value_for_floats(recipe_.levels.max_value || !recipe_.needs_levels(),
                                      field.type);
       }
-      // White, and so each pixel operation, depends on an image's type.
-      const bool draws_again = role == Role::kImage && field.type != images.type;
-      const auto own =
-          draws_again ? draw_batch(recipe_, who, field, threads) : std::vector<DrawnSample>();
-      apply(call.context(), recipe_, draws_again ? own : samples, images.samples, role, field);
+      if (role != Role::kImage || (!has_sizes && field.type == images.type)) {
+        apply(call.context(), recipe_, samples, images.samples, role, field);
+      } else {
+        // White, and so each pixel operation, depends on an image's type.
+        Batch given{field.type, images.samples};
+        auto own = field.type == images.type ? samples : draw_batch(recipe_, who, given, threads);
+        for (int64_t i = 0; has_sizes && i < given.size(); ++i) {
+          start_from(given.samples[i].first.size = field[i].first.size, own[i]);
+        }
+        apply(call.context(), recipe_, own, given.samples, role, field);
+      }
       output += recipe_.output.grid ? recipe_.output.grid->outputs() : 1;
     }
   }
@@ -148,6 +173,33 @@ using BesideImage = RecipeOperator<Backend, false>;
 
 constexpr int kMostInputs = 256;
 
+// From images' sizes to the corner (x, y) and the extent of the part that each one's draw reads.
+class RegionOperator : public PureOperator<dali::CPUBackend> {
+ public:
+  explicit RegionOperator(const dali::OpSpec& spec)
+      : PureOperator<dali::CPUBackend>(spec), recipe_(spec.GetArgument<std::string>("program")) {}
+
+  void RunImpl(dali::Workspace& workspace) override {
+    Batch images{DType::kUInt8, {}};
+    set_sizes(workspace.Input<dali::CPUBackend>(0), images);
+    PoolThreads threads(workspace);
+    const auto samples = draw_batch(recipe_, identities_of(spec_, workspace), images, threads);
+    auto &corners = workspace.Output<dali::CPUBackend>(0), &extents = workspace.Output<dali::CPUBackend>(1);
+    for (auto* output : {&corners, &extents}) {
+      output->Resize(dali::uniform_list_shape(images.size(), {2}), DALI_INT32,
+                     dali::BatchContiguity::Contiguous);
+    }
+    for (int sample = 0; sample < images.size(); ++sample) {
+      const Window region = region_read_by(samples[sample]);
+      std::ranges::copy(std::array{region.x.first, region.y.first}, corners.mutable_tensor<int>(sample));
+      std::ranges::copy(std::array{region.size.width, region.size.height}, extents.mutable_tensor<int>(sample));
+    }
+  }
+
+ private:
+  const Recipe recipe_;
+};
+
 // Its generator is the only state of a recipe, and DALI's checkpoints save it.
 struct FreshIds : SelfSizing<dali::rng::OperatorWithRng<dali::Operator<dali::CPUBackend>>> {
   using SelfSizing::SelfSizing;
@@ -177,7 +229,16 @@ DALI_SCHEMA(augfuse__RecipeArguments)
     .AddArg("ids", "An integer that identifies each sample.", DALI_INT64, true)
     .AddArg("epoch", "The epoch of each sample.", DALI_INT64, true)
     .AddOptionalArg<int64_t>("view", "Tells apart several draws of one sample.", 0, true)
+    .AddOptionalArg<std::vector<int>>(
+        "sizes", "The height and width to draw for, if an image is a region or already resized.", nullptr, true)
     .AddOptionalArg<std::string>("layout", kLayoutDoc, nullptr);
+
+DALI_SCHEMA(augfuse__Region)
+    .DocStr("What a recipe will read of each image. Call ``recipe.decode`` rather than this.")
+    .NumInput(1)
+    .NumOutput(2)
+    .AddParent("augfuse__RecipeArguments");
+DALI_REGISTER_OPERATOR(augfuse__Region, RegionOperator, dali::CPU);
 
 DALI_SCHEMA(augfuse__Recipe)
     .DocStr(

@@ -1,3 +1,4 @@
+#include "bindings/numpy/files.h"
 #include "bindings/numpy/front.h"
 #include "bindings/numpy/inspection.h"
 #include "cpu/isa.h"
@@ -7,6 +8,7 @@ PYBIND11_MODULE(_native, module) {
   using namespace augfuse;
   numpy::define_operators<numpy::Front>(module);
   numpy::define_inspection(module);
+  module.def("read_spans", numpy::read_spans);
 
   module.def("get_num_threads", [] { return numpy::thread_count.load(); });
   module.def("set_num_threads", [](int count) {

@@ -39,13 +39,19 @@ void copy_runs(const PackedPass& band, Runs runs) {
 void mirror_rows(const Image in, const Image out) {
   const int size = info(in.type).size, packed = int(out.stride_x), width = out.size.width;
   const RowMirror mirror(packed * size);
+  const int64_t bytes = int64_t{width} * packed * size, rows_ahead = 1 + 4096 / bytes;
+  const bool is_large = bytes > 1024;
   for (int c = 0; c < in.channels; c += packed) {
     const char* from =
         static_cast<char*>(in.data) + (c * in.stride_c + (width - 1) * in.stride_x) * size;
     char* to = static_cast<char*>(out.data) + c * out.stride_c * size;
     for (int y = 0; y < out.size.height; ++y) {
-      mirror(from + y * in.stride_y * size, to + y * out.stride_y * size,
-             int64_t{width} * packed * size);
+      const char* const row = from + y * in.stride_y * size;
+      // Hardware prefetchers cannot follow reads that go backwards through rows that go forwards.
+      for (int64_t at = 0; is_large && at < bytes; at += kCacheLine) {
+        prefetch_far(row + at, rows_ahead * in.stride_y * size);
+      }
+      mirror(row, to + y * out.stride_y * size, bytes);
     }
   }
 }

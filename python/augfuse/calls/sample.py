@@ -8,6 +8,7 @@ from augfuse.calls.wrappers import rewrap, unwrap
 from augfuse.fields import Canvas, Field, NativeFields, find_fields, image_name, kinds, with_names
 from augfuse.fields.search import ROW_ROLES, axis_is_first
 from augfuse.transforms import Step
+from augfuse.transforms.base import Encoded
 
 NO_FIELDS = NativeFields()
 USUAL_LABELS = ("mask", "keypoints", "boxes")
@@ -30,7 +31,12 @@ class _Call:
     """One image, and what the call says about it."""
 
     def __init__(self, step: Step, image: Any, options: dict[str, Any]) -> None:
-        self.step, self.front = step, front_for(image)
+        self.step = step
+        self.sizes: tuple[Any, ...] = ()  # a node of them, if the image is only a region
+        if isinstance(image, Encoded):
+            self._decode(image, options)
+            return
+        self.front = front_for(image)
         if self.front is None:
             raise TypeError(
                 "a recipe takes a torch tensor, a NumPy array, a Pillow image or a DALI node, "
@@ -43,6 +49,24 @@ class _Call:
             self.layout = "NTCHW"[-image.ndim :]  # it has frames, not samples
 
         self.who = _identities(self.front, step, options)
+
+    def _decode(self, encoded: Encoded, options: dict[str, Any]) -> None:
+        if not kinds.is_node(encoded.files):
+            raise TypeError(
+                f"decode takes a DALI node of files, not {type(encoded.files).__name__}"
+            )
+        if encoded.device not in ("cpu", "mixed"):
+            raise ValueError(f'device must be "cpu" or "mixed", but is {encoded.device!r}')
+        front = self.front = front_for(encoded.files)
+        self.who, self.sizes = (
+            _identities(front, self.step, options),
+            (front.sizes_of(encoded.files),),
+        )
+        region = front.region_of(self.step.program, *self.sizes, self.who)
+        self.image = self.like = front.decode(
+            encoded.files, region, encoded.device, **encoded.options
+        )
+        self.layout = None
 
     def letters(self) -> str:
         """Empty if the layout is not known, or is wrong, which the native call will report."""
@@ -58,7 +82,7 @@ class _Call:
 
     def run(self, fields: NativeFields) -> list[list[Any]]:
         results: list[list[Any]] = self.front.run(
-            self.step.program, self.image, fields, self.who, self.layout
+            self.step.program, self.image, fields, self.who, self.layout, *self.sizes
         )
         return results
 

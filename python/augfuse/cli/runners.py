@@ -83,7 +83,11 @@ def _in_dali(device: str, recipe: Compose, fields: Fields, ids: Any) -> Job:
 
     run = pipeline(lambda: list(recipe(sources(True), ids=fed(ids), epoch=fed(0 * ids)).values()))
     copy = pipeline(lambda: list(sources(False).values()))
-    return Job(run, copy, lambda _owner=upload: np.array(run()[-1].as_cpu().as_array()))
+
+    def result(_owner: Any = upload) -> Any:
+        return np.array(run()[-1].as_cpu().as_array())
+
+    return Job(run, copy, result)
 
 
 def installed_runners() -> list[Runner]:

@@ -11,6 +11,7 @@ import augfuse as af
 from augfuse import _native
 from augfuse.cli import info
 from augfuse.cli.runners import Runner, installed_runners
+from augfuse.transforms.base import Role
 
 SIZE = (251, 333)  # odd, so that rows are not aligned
 DISTINCT_IMAGES, GPU_BATCH = 4, 128
@@ -24,9 +25,9 @@ FLIP, GAMMA = af.RandomHorizontalFlip(1), af.RandomGamma((0.6, 1.6), p=1)
 class Trial:
     name: str
     steps: tuple[af.Step, ...]
-    dtype: type = np.uint8
+    dtype: Any = np.uint8
     tolerance: float = LEVEL  # at the worst element, as a share of white
-    role: str | None = None  # if it is this field that is checked
+    role: Role | None = None  # if it is this field that is checked
 
     def inputs(self) -> dict[str, Any]:
         sample, y, x, channel = np.ogrid[:DISTINCT_IMAGES, : SIZE[0], : SIZE[1], :3]
@@ -67,7 +68,7 @@ TRIALS = (
     Trial("affine", (AFFINE,), tolerance=WARP_ERROR),
     Trial("affine", (AFFINE,), np.float32, WARP_ERROR),
     Trial("spline", (af.RandomThinPlateSpline(0.2, p=1),), tolerance=WARP_ERROR),
-    Trial("spline, 6x6", (af.RandomThinPlateSpline(0.05, grid=6, p=1),), tolerance=WARP_ERROR),
+    Trial("spline, 6x6", (af.RandomThinPlateSpline(0.05, grid=(6, 6), p=1),), tolerance=WARP_ERROR),
     Trial("affine and roll", (AFFINE, af.RandomRoll(p=1)), tolerance=WARP_ERROR),
     Trial("mask", (FLIP, af.RandomRoll(p=1)), tolerance=0, role="mask"),
     Trial("map", (af.Resize((112, 112)),), np.float64, 2e-5, role="map"),

@@ -3,7 +3,7 @@
 import secrets
 from typing import Any
 
-from nvidia.dali import Pipeline, fn
+from nvidia.dali import Pipeline, fn, types
 from nvidia.dali.data_node import DataNode
 
 from augfuse._ranks import process_salt
@@ -46,24 +46,53 @@ def _require_dynamic_executor() -> None:
         )
 
 
+def _arguments(program: Program, who: tuple[Any, ...]) -> dict[str, Any]:
+    return {"program": program.text, "ids": who[0], "epoch": who[1], "view": who[2]}
+
+
+def sizes_of(encoded: Any) -> Any:
+    return fn.peek_image_shape(encoded, dtype=types.INT32)
+
+
+def region_of(program: Program, sizes: Any, who: tuple[Any, ...]) -> list[Any]:
+    """The corner and the extent of what each draw reads."""
+    return list(fn.augfuse.region(sizes, **_arguments(program, who)))
+
+
+def decode(encoded: Any, region: list[Any], device: str, **options: Any) -> Any:
+    """Without a region, it decodes the whole."""
+    if device == "mixed":
+        # Upsample chroma as the CPU does, and reserve no 32 MiB for each thread of each decoder.
+        options |= {
+            "jpeg_fancy_upsampling": True,
+            "device_memory_padding": 0,
+            "host_memory_padding": 0,
+        }
+    if not region:
+        return fn.decoders.image(encoded, device=device, **options)
+    return fn.decoders.image_slice(
+        encoded, *region, device=device, normalized_anchor=False, normalized_shape=False, **options
+    )
+
+
 def run(
     program: Program,
     image: Any,
     fields: NativeFields,
     who: tuple[Any, ...],
     layout: str | None,
-    moves_image: bool = True,
+    sizes: Any = None,
 ) -> list[list[Any]]:
-    """One operator for each device. Unless it `moves_image`, only that node's shape is read."""
+    """One operator for each device. With `sizes`, the images may be only their regions."""
     given = fields.arrays
     nodes = [
         x if fields.has_pixels(i) or x.device == "cpu" else x.cpu() for i, x in enumerate(given)
     ]
-    arguments = {"program": program.text, "ids": who[0], "epoch": who[1], "view": who[2]}
+    arguments = _arguments(program, who) | {"sizes": sizes}
     results: list[list[Any]] = [[] for _ in range(len(nodes) + 1)]
     for device in ("cpu", "gpu"):
         here = [index for index, node in enumerate(nodes) if node.device == device]
-        has_image = moves_image and image.device == device
+        has_image = image.device == device
         if not (here or has_image):
             continue
         if (device, image.device) == ("cpu", "gpu"):

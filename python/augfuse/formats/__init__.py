@@ -5,7 +5,7 @@ by the one library that its format's module names, into a `Raster` of the sample
 then serves as an image or as a mask. No decoder turns anything: `orient` does.
 """
 
-from augfuse.formats.files import IMAGE_SUFFIXES, decode, read_header, read_image
+from augfuse.formats.files import IMAGE_SUFFIXES, MAX_PIXELS, decode, read_header, read_image
 from augfuse.formats.header import Header
 from augfuse.formats.orientation import UPRIGHT, is_transposed, orient
 from augfuse.formats.pillow import from_pillow, is_pillow_image
@@ -13,6 +13,7 @@ from augfuse.formats.raster import Raster
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "MAX_PIXELS",
     "UPRIGHT",
     "Header",
     "Raster",

@@ -12,8 +12,7 @@ from augfuse.formats.header import Header
 from augfuse.formats.raster import Raster
 
 MAX_PIXELS, MAX_SIDE = 80_000_000, 32768
-MAX_SAMPLES = 4 * MAX_PIXELS
-TOO_LARGE = f"past the limit of {MAX_PIXELS:,} pixels and {MAX_SIDE} a side"
+SAMPLES_PER_PIXEL = 4  # allowed for at the limit
 Result = TypeVar("Result")
 
 
@@ -94,8 +93,8 @@ def _explained(kind: FileFormat, read: Callable[[bytes], Result], data: bytes) -
     except (ImportError, MemoryError):
         raise
     except Exception as error:  # the libraries raise all kinds
-        if type(error).__name__ == "DecompressionBombError":  # Pillow's limit, met before ours
-            message = f"its header gives a size {TOO_LARGE}"
+        if type(error).__name__ == "DecompressionBombError":
+            message = f"its header gives a size past the limit of Pillow: {error}"
         elif isinstance(error, NotImplementedError) or LACKS_SUPPORT.search(str(error)):
             message = f"this kind of {kind.name} file is not supported: {error}"
         elif isinstance(error, EOFError) or ENDS_EARLY.search(str(error)):
@@ -107,17 +106,20 @@ def _explained(kind: FileFormat, read: Callable[[bytes], Result], data: bytes) -
         raise ValueError(message) from None
 
 
-def read_header(data: bytes) -> Header:
+def read_header(data: bytes, max_pixels: int = MAX_PIXELS) -> Header:
     """Raises ValueError for a file that is of no supported kind, or too large."""
     kind = _format_of(data)
     header = _explained(kind, kind.read_header, data)
     height, width = header.height, header.width
-    if height * width > MAX_PIXELS or height > MAX_SIDE or width > MAX_SIDE:
-        raise ValueError(f"it is {width}x{height}, {TOO_LARGE}")
-    if height * width * header.bands > MAX_SAMPLES:
+    if height * width > max_pixels or height > MAX_SIDE or width > MAX_SIDE:
+        raise ValueError(
+            f"it is {width}x{height}, past the limit of {max_pixels:,} pixels (max_pixels) and "
+            f"{MAX_SIDE} a side"
+        )
+    if height * width * header.bands > SAMPLES_PER_PIXEL * max_pixels:
         raise ValueError(
             f"it is {width}x{height} with {header.bands} bands, past the limit of "
-            f"{MAX_SAMPLES:,} values"
+            f"{SAMPLES_PER_PIXEL * max_pixels:,} values"
         )
     if height < 1 or width < 1:
         raise ValueError(f"it has no pixels: its header says {width}x{height}")
@@ -130,7 +132,7 @@ def decode(data: bytes) -> Raster:
     return _explained(kind, kind.decode, data)
 
 
-def read_image(data: bytes, channels: int) -> NDArray[Any]:
+def read_image(data: bytes, channels: int, max_pixels: int = MAX_PIXELS) -> NDArray[Any]:
     """A file's upright HWC pixels, without DALI."""
-    orientation = read_header(data).orientation
+    orientation = read_header(data, max_pixels).orientation
     return decode(data).turned(orientation).as_image(channels)

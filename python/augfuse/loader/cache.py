@@ -5,7 +5,7 @@ import errno
 import hashlib
 import shutil
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -45,10 +45,10 @@ def _fingerprint(producer: Producer, key: str | None) -> str:
         key,
         sizes,
         producer.dtype,
-        maker.channels,
+        maker.reading.channels,
         producer.gpu is not None,
     ]
-    if maker.exif == "ignore":
+    if maker.reading.exif == "ignore":
         facts.append("exif ignored")
     if images := sorted(name for name, role in maker.recipe.field_roles.items() if role == "image"):
         facts.append(images)
@@ -60,7 +60,10 @@ class CachedReader(Reader):
         super().__init__(reader.dataset, reader.maker)
         self._stores, self.is_fixed = stores, True
 
-    def load(self, index: int) -> Loaded:
+    def _contents(self, ids: list[int]) -> Iterable[bytes | None]:
+        return [None] * len(ids)
+
+    def load(self, index: int, content: bytes | None = None) -> Loaded:
         fields = self._stores[index]
         if isinstance(fields, Failure):
             return BadSample(fields.cause)

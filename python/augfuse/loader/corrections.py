@@ -34,7 +34,7 @@ def may_have_been_misread(reader: Reader, index: int, stored_names: Collection[s
             and item.keys() <= {"image", "label"}
             and isinstance(item.get("label", 0), int)
         ):
-            return _image_may_differ(item["image"], reader.maker.channels, False)
+            return _image_may_differ(item["image"], reader.maker.reading.channels, False)
         fields, key, _ = reader.maker.named(item)
         sample = reader.maker.make(item)
     except AmbiguousOrientation:
@@ -52,15 +52,15 @@ def may_have_been_misread(reader: Reader, index: int, stored_names: Collection[s
         or len(sample.images) > 1
     ):
         return True
-    if _image_may_differ(fields[key], reader.maker.channels, bool(sample.labels)):
+    if _image_may_differ(fields[key], reader.maker.reading.channels, bool(sample.labels)):
         return True
     return "mask" in fields and _mask_may_differ(fields["mask"])
 
 
 def _image_may_differ(image: Any, channels: int, has_labels: bool) -> bool:
     if isinstance(image, Clip):
-        # Mirrors were lost, and PyAV before 17 knew only the colours that DALI knows.
-        return not image.video.codec
+        # Mirrors were lost, and PyAV before 17 knew only BT.601.
+        return not image.video.is_plain
     if formats.is_pillow_image(image):
         # Palettes and colour keys could give alpha.
         differs = image.mode not in PLAIN_PILLOW_MODES or channels not in images.DALI_CHANNELS

@@ -1,4 +1,4 @@
-"""Fits a recipe's output to a framework, and assembles each batch."""
+"""The last stage: assembles each batch for a framework, to which it also fits the recipe."""
 
 import math
 from collections.abc import Callable, Collection, Mapping
@@ -9,8 +9,8 @@ import numpy as np
 
 from augfuse.fields import kinds
 from augfuse.fields.search import ROW_ROLES
-from augfuse.loader.engine import Result
-from augfuse.loader.frameworks import Numpy, Torch
+from augfuse.loader.frameworks import HOST, Numpy, Torch
+from augfuse.loader.gathering import Output, Result
 from augfuse.loader.graph import Graph
 from augfuse.loader.labels import Slot
 from augfuse.loader.schema import Schema
@@ -115,6 +115,8 @@ class _Assembly:
 
     def require_alike(self, forms: list[Any], path: str, first: Any = None) -> None:
         """Keys may come in any order."""
+        if first is None and forms.count(forms[0]) == len(forms):
+            return
         forms = [set(form) if isinstance(form, list) else form for form in forms]
         first = forms[0] if first is None else set(first)
         other = next((row for row, form in enumerate(forms) if form != first), None)
@@ -135,21 +137,19 @@ class _Assembly:
         results = list(map(convert, self.outputs[Slot(slot.path, slot.is_flags)]))
         return results if self.delivery.recipe.program.returns_list else results[0]
 
-    def stacked(self, slot: Slot, output: Any) -> Any:
+    def stacked(self, slot: Slot, output: Output) -> Any:
         if slot.path in self.schema.labels and self.schema.labels[slot.path].role in ROW_ROLES:
             shapes = [self.shape_of_rows(slot, row) for row in range(len(self.ids))]
             self.require_alike(shapes, slot.path)
-            rows = np.array(output.as_tensor()).reshape(len(shapes), *shapes[0])
+            rows = np.array(output.stacked(HOST)).reshape(len(shapes), *shapes[0])
             return self.label(slot, self.framework.from_numpy(rows))
-        self.require_alike(output.shape(), slot.path)
+        self.require_alike(output.shapes(), slot.path)
         if slot.path in self.schema.images:
-            tensor = self.framework.adopt(output.as_tensor())
+            tensor = output.stacked(self.framework)
             tensor = tensor.bfloat16() if self.delivery.to_bfloat16 else tensor
             kind = self.schema.images[slot.path].torchvision_type
             return self.typed(tensor, kind if self.delivery.channels_first else None, {})
-        return self.label(
-            slot, self.framework.adopt(output.as_tensor()), self.delivery.channels_first
-        )
+        return self.label(slot, output.stacked(self.framework), self.delivery.channels_first)
 
     def shape_of_rows(self, slot: Slot, row: int) -> tuple[int, ...]:
         shape = self.samples[row].labels[slot.path].array.shape
@@ -160,7 +160,7 @@ class _Assembly:
         """A sample's entry in a list, with whatever moved in place of its slots. `dtype` is that of
         the field's numbers, which an empty list does not show."""
         if isinstance(value, Slot):
-            return self.tiles(value, lambda output: self.part(value, output[row], row))
+            return self.tiles(value, lambda output: self.part(value, output, row))
         if isinstance(value, dict):
             return {key: self.within(item, row) for key, item in value.items()}
         numbers = as_numbers(value) if isinstance(value, (list, tuple, np.ndarray)) else None
@@ -176,14 +176,14 @@ class _Assembly:
             return self.one(value, row)
         return [self.within(item, row) for item in value] if isinstance(value, list) else value
 
-    def part(self, slot: Slot, tensor: Any, row: int) -> Any:
+    def part(self, slot: Slot, output: Output, row: int) -> Any:
         like = self.schema.labels[slot.path]
         if like.role not in ROW_ROLES:
-            pixels = self.framework.adopt(tensor)
+            pixels = output.row(row, self.framework)
             if slot.start is not None:
                 return self.typed(pixels[..., slot.start, :, :], like.torchvision_type, {})
             return self.label(slot, pixels, self.delivery.channels_first or like.was_stacked_first)
-        rows = np.array(tensor)
+        rows = np.array(output.row(row, HOST))
         if slot.start is not None:
             rows = rows[slot.start : slot.start + math.prod(slot.shape)]
         return self.label(
@@ -204,6 +204,6 @@ class _Assembly:
     def typed(self, tensor: Any, kind: str | None, attributes: dict[str, Any]) -> Any:
         if kind is None or not isinstance(self.framework, Torch):
             return tensor
-        shape = self.outputs[Slot(next(iter(self.schema.images)))][0][0].shape()
+        shape = self.outputs[Slot(next(iter(self.schema.images)))][0].parts[0][0].shape()
         size = shape[-2:] if self.delivery.channels_first else shape[-3:-1]
         return kinds.as_torchvision(tensor, kind, size, **attributes)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from augfuse import _native, formats
+from augfuse.loader.frameworks import HOST
 from augfuse.loader.graph import Graph
 from augfuse.loader.labels import Slot
 from augfuse.loader.order import Rows
@@ -40,8 +41,8 @@ class _BannerReader(Reader):
         super().__init__(reader.dataset, reader.maker)
         self._resize = resize.program
 
-    def load(self, index: int) -> Loaded:
-        sample = super().load(index)
+    def load(self, index: int, content: bytes | None = None) -> Loaded:
+        sample = super().load(index, content)
         if isinstance(sample, BadSample) or self._resize.fixed_size:
             return sample
         if max(_native.recipe_size(self._resize.text, sample.size)) <= MAX_SIDE:
@@ -50,7 +51,9 @@ class _BannerReader(Reader):
         for name, picture in sample.images.items():
             if picture.kind == "encoded" and not picture.is_decoded:
                 picture = picture._replace(
-                    image=formats.read_image(picture.image[0], self.maker.channels)
+                    image=formats.read_image(
+                        picture.image[0], self.maker.reading.channels, self.maker.reading.max_pixels
+                    )
                 )
             if not picture.is_decoded:
                 return sample
@@ -61,7 +64,7 @@ class _BannerReader(Reader):
 
 class Filler:
     def __init__(self, producer: Producer, resize: Sequence[Resize]) -> None:
-        recipe, channels = Compose(list(resize)), producer.reader.maker.channels
+        recipe, channels = Compose(list(resize)), producer.reader.maker.reading.channels
         self.is_resized, self.on_gpu, self._skips = (
             bool(resize),
             producer.gpu is not None,
@@ -71,7 +74,6 @@ class Filler:
             producer,
             reader=_BannerReader(producer.reader, recipe),
             make_graph=lambda schema: Graph(schema, recipe, channels, moves_labels=False),
-            stream=lambda: None,
             skipped={},
         )
 
@@ -93,13 +95,13 @@ class Filler:
         producer.skips = self._skips if skips is None else skips
         steps = [rows[start : start + FILLING_BATCH] for start in range(0, len(ids), FILLING_BATCH)]
         for step, result in zip(steps, producer.from_steps(steps, 0, 0, seed), strict=True):
-            pixels = {slot.path: output[0].as_cpu() for slot, output in result.outputs.items()}
+            pixels = {slot.path: output[0].on_cpu() for slot, output in result.outputs.items()}
             for row, sample in enumerate(result.samples):
                 if fault := producer.skipped.get(int(step.ids[row])):
                     yield Failure(str(fault), fault.is_unread)
                 else:
                     yield self._entry(
-                        sample, {name: np.asarray(x[row]) for name, x in pixels.items()}
+                        sample, {name: x.row(row, HOST) for name, x in pixels.items()}
                     )
 
     def _entry(self, sample: Sample, pixels: dict[str, Any]) -> dict[str, Any]:

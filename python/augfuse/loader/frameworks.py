@@ -1,5 +1,10 @@
-"""Hands a pipeline's outputs to torch, Paddle or NumPy by DLPack."""
+"""Hands a pipeline's outputs to torch, Paddle or NumPy.
 
+On the CPU they are shared by DLPack. On a GPU they are copied: freeing one that DLPack shared makes
+DALI wait for the whole device, which aborts a program that is capturing a CUDA graph.
+"""
+
+import functools
 from typing import Any
 
 import numpy as np
@@ -13,12 +18,11 @@ class Numpy:
     def __init__(self, gpu: int | None) -> None:
         self.gpu = gpu
 
-    def stream(self) -> Any:
-        """The CUDA stream on which the batch will be used."""
-        return None
-
     def adopt(self, tensor: Any) -> Any:
         return np.asarray(tensor)  # NumPy's DLPack import would be read-only
+
+    def concatenate(self, tensors: list[Any]) -> Any:
+        return np.concatenate(tensors)
 
     def from_numpy(self, array: Any) -> Any:
         return array
@@ -38,18 +42,29 @@ class Torch(_Tensors):
     def __init__(self, gpu: int | None) -> None:
         self.gpu, self._torch = gpu, _install.require("torch", 'framework="torch"', "torch")
 
-    def stream(self) -> Any:
-        return None if self.gpu is None else self._torch.cuda.current_stream(self.gpu)
+    @functools.cached_property
+    def _copying_stream(self) -> Any:
+        return self._torch.cuda.Stream(self.gpu)
 
     def adopt(self, tensor: Any) -> Any:
         if self.gpu is None:
             return self._torch.from_dlpack(tensor)
-        with self._torch.cuda.device(self.gpu):
-            return self._torch.from_dlpack(tensor)
+        # A stream of its own, so that the wait is for the copy and not for the user's work.
+        with self._torch.cuda.device(self.gpu), self._torch.cuda.stream(self._copying_stream):
+            copy = self._torch.as_tensor(tensor, device=f"cuda:{self.gpu}").clone()
+        self._copying_stream.synchronize()
+        copy.record_stream(self._torch.cuda.current_stream(self.gpu))
+        return copy
+
+    def concatenate(self, tensors: list[Any]) -> Any:
+        return self._torch.cat(tensors)
 
     def from_numpy(self, array: Any) -> Any:
         tensor = self._torch.from_numpy(array)
-        return tensor if self.gpu is None else tensor.pin_memory().to(self.gpu, non_blocking=True)
+        if self.gpu is None:
+            return tensor
+        with self._torch.cuda.device(self.gpu):  # or pinning would start a context on GPU 0
+            return tensor.pin_memory().to(self.gpu, non_blocking=True)
 
 
 class Paddle(_Tensors):
@@ -59,17 +74,17 @@ class Paddle(_Tensors):
             _install.require("paddle", 'framework="paddle"', "paddlepaddle"),
         )
 
-    def stream(self) -> Any:
-        return (
-            None
-            if self.gpu is None
-            else self._paddle.device.cuda.current_stream(self.gpu).cuda_stream
-        )
-
     def adopt(self, tensor: Any) -> Any:
         if str(tensor.dtype).endswith("UINT16"):
             return self.from_numpy(np.asarray(tensor.as_cpu()))
-        return self._paddle.utils.dlpack.from_dlpack(tensor)
+        if self.gpu is None:
+            return self._paddle.utils.dlpack.from_dlpack(tensor)
+        copy = self._paddle.to_tensor(tensor, place=f"gpu:{self.gpu}").clone()
+        self._paddle.device.cuda.current_stream(self.gpu).synchronize()
+        return copy
+
+    def concatenate(self, tensors: list[Any]) -> Any:
+        return self._paddle.concat(tensors)
 
     def from_numpy(self, array: Any) -> Any:
         # Paddle would read the bits of uint16 as bfloat16.
@@ -77,4 +92,5 @@ class Paddle(_Tensors):
         return self._paddle.to_tensor(array, place="cpu" if self.gpu is None else f"gpu:{self.gpu}")
 
 
+HOST = Numpy(None)
 FRAMEWORKS = {"numpy": Numpy, "torch": Torch, "paddle": Paddle}

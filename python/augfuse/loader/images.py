@@ -9,21 +9,29 @@ from numpy.typing import NDArray
 
 from augfuse import formats
 from augfuse.formats import UPRIGHT, Raster
+from augfuse.formats.header import Header
 from augfuse.loader.exif import Exif, to_apply
-from augfuse.sources.base import read_file
 from augfuse.sources.video import Clip
 from augfuse.transforms import Normalize
 
 DALI_CHANNELS = (1, 3)
-CLIP_KINDS = ("frames", "video", "clip")
+CLIP_KINDS = ("frames", "clip")
+
+
+class Reading(NamedTuple):
+    """The loader's arguments of these names."""
+
+    channels: int = 3
+    exif: Exif = None
+    max_pixels: int = formats.MAX_PIXELS
 
 
 class Picture(NamedTuple):
     """An image or a clip."""
 
-    # "encoded": a list of one image's bytes; "frames": of several; "video": the file's bytes and
-    # the range of frames; "pixels": an HWC array; "clip": a THWC array. In place of files that
-    # DALI is not to decode, "encoded" holds an HWC array and "frames" a THWC array.
+    # "encoded": a list of one image's bytes; "frames": of several; "pixels": an HWC array; "clip":
+    # a THWC array. In place of files that DALI is not to decode, "encoded" holds an HWC array and
+    # "frames" a THWC array.
     kind: str
     image: Any
     dtype: str
@@ -54,17 +62,14 @@ def files_of(image: Any) -> list[bytes]:
     return [data for data in map(as_bytes, parts) if data is not None]
 
 
-def read_image(image: Any, channels: int, on_gpu: bool, exif: Exif) -> Picture:
+def read_image(image: Any, reading: Reading) -> Picture:
+    channels, exif, _ = reading
     if files := files_of(image):
-        return _from_files(files, isinstance(image, (list, tuple)), channels, exif)
+        return _from_files(files, isinstance(image, (list, tuple)), reading)
     if isinstance(image, (str, os.PathLike)):
         raise ValueError(f"its image is the path {image!r}; give the file's bytes instead")
     orientation = UPRIGHT
     if isinstance(image, Clip):
-        if image.suits_dali(on_gpu, channels):
-            return Picture(
-                "video", (read_file(image.video.path), image.frames), "uint8", image.video.size
-            )
         orientation = image.video.orientation
         image = image.decode(channels, to_apply(orientation, exif))
     elif formats.is_pillow_image(image):
@@ -83,9 +88,20 @@ def _narrowed(raster: Raster) -> Raster:
     return raster
 
 
-def _from_files(files: list[bytes], is_clip: bool, channels: int, exif: Exif) -> Picture:
+def from_file(data: bytes, reading: Reading) -> Picture:
+    """Most samples are one file that DALI can take, and each microsecond here holds the GIL."""
+    header = formats.read_header(data, reading.max_pixels)
+    if header.orientation_tag in (None, UPRIGHT) and reading.channels in header.dali_channels:
+        return Picture("encoded", [data], header.dtype, (header.height, header.width), (UPRIGHT,))
+    return _from_files([data], False, reading)
+
+
+def _from_files(files: list[bytes], is_clip: bool, reading: Reading) -> Picture:
+    channels, exif, max_pixels = reading
     kind = "frames" if is_clip else "encoded"
-    headers = list(map(formats.read_header, files))
+    headers = [formats.read_header(data, max_pixels) for data in files]
+    if len(sizes := {_size_of(header, exif) for header in headers}) > 1:
+        raise ValueError(f"its frames differ in size: {sorted(sizes)}")
     stated = [header.orientation for header in headers]
     applied = [to_apply(orientation, exif) for orientation in stated]
     dtype = _deepest({header.dtype for header in headers})
@@ -96,12 +112,14 @@ def _from_files(files: list[bytes], is_clip: bool, channels: int, exif: Exif) ->
         converted(formats.decode(data).turned(orientation).as_image(channels), dtype)
         for data, orientation in zip(files, applied, strict=True)
     ]
-    if len(sizes := {frame.shape[:2] for frame in frames}) > 1:
-        raise ValueError(f"its frames differ in size: {sorted(sizes)}")
     if channels not in DALI_CHANNELS:
         kind = "clip" if is_clip else "pixels"
     pixels = np.stack(frames) if is_clip else frames[0]
     return Picture(kind, np.ascontiguousarray(pixels), dtype, pixels.shape[-3:-1], stated)
+
+
+def _size_of(header: Header, exif: Exif) -> tuple[int, int]:
+    return (header.height, header.width) if exif == "ignore" else header.upright_size
 
 
 def _deepest(dtypes: set[str]) -> str:
@@ -119,10 +137,10 @@ def converted(pixels: NDArray[Any], dtype: str) -> NDArray[Any]:
     return result
 
 
-def read_mask(mask: Any, exif: Exif) -> tuple[NDArray[Any], int]:
+def read_mask(mask: Any, reading: Reading) -> tuple[NDArray[Any], int]:
     """The mask, and the orientation that it states."""
     if (data := as_bytes(mask)) is not None:
-        orientation = formats.read_header(data).orientation
+        orientation = formats.read_header(data, reading.max_pixels).orientation
         raster = formats.decode(data)
     elif formats.is_pillow_image(mask):
         raster, orientation = formats.from_pillow(mask)
@@ -131,7 +149,7 @@ def read_mask(mask: Any, exif: Exif) -> tuple[NDArray[Any], int]:
         if array.dtype == bool:  # if it came from Pillow, true is the byte 255
             array = array.view(np.uint8) != 0
         return array, UPRIGHT
-    return raster.turned(to_apply(orientation, exif)).as_mask(), orientation
+    return raster.turned(to_apply(orientation, reading.exif)).as_mask(), orientation
 
 
 def as_array(value: Any) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from augfuse.fields import Field, kinds
 from augfuse.fields.search import ROW_ROLES, axis_is_first
 from augfuse.formats import UPRIGHT
 from augfuse.loader import images
-from augfuse.loader.exif import Exif
+from augfuse.loader.images import Reading
 
 COLUMNS = {"keypoints": 2, "boxes": 4}
 
@@ -109,7 +109,7 @@ def read_labels(
     fields: dict[Any, Any],
     image: images.Picture,
     size: tuple[int, int],
-    exif: Exif,
+    reading: Reading,
 ) -> tuple[dict[str, Label], dict[str, int]]:
     """The labels by path, and the orientation that each states. Leaves slots in `fields`."""
     by_path: dict[str, list[Field]] = {}
@@ -127,7 +127,7 @@ def read_labels(
             joined = _join_rows(parts, is_listed)
         else:
             arrays, stated = zip(
-                *(images.read_mask(part.value, exif) for part in parts), strict=True
+                *(images.read_mask(part.value, reading) for part in parts), strict=True
             )
             orientations[path] = min(stated)
             if not is_listed:

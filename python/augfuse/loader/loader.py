@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from augfuse._ranks import find_ranks
+from augfuse.formats import MAX_PIXELS
 from augfuse.loader import placement, seeding, torch_like, workers
 from augfuse.loader.cache import cached
 from augfuse.loader.delivery import Delivery
 from augfuse.loader.exif import EXIF_CHOICES, Exif
 from augfuse.loader.frameworks import FRAMEWORKS
+from augfuse.loader.images import Reading
 from augfuse.loader.order import Order, Rows
 from augfuse.loader.position import Position, require_same
 from augfuse.loader.producer import Producer
@@ -41,6 +43,7 @@ class Loader:
 
     source: one of `augfuse.sources`, or any map-style or iterable dataset that yields encoded bytes
         or arrays: alone, with a label, or in a dict with "mask", "keypoints", "boxes" and more.
+    outputs: names of fields, such as ("image", "label"), to get as a tuple in place of the dict.
     roles: how fields with other names follow the image, as for `Compose`. A field that looks
         spatial and has no role is an error, if the recipe moves pixels.
     ragged: fields to give as lists, if they differ in shape only rarely.
@@ -52,6 +55,7 @@ class Loader:
         as arrays and multi-band files have.
     exif: files are turned upright, and a turned image whose labels carry no such tag is an error.
         "apply" takes such labels to fit the upright image; "ignore" leaves every file as stored.
+    max_pixels: a file whose header gives more is a bad sample.
     num_threads: for decoding and the recipe. num_workers: processes for a dataset of your own.
     cache: a folder in which to keep decoded pixels, after any opening `Resize`. A dataset of your
         own also needs a `cache_key`, which you change whenever its samples change.
@@ -68,6 +72,7 @@ class Loader:
         batch_size: int | None = None,
         recipe: Step | Sequence[Step] | None = None,
         *,
+        outputs: Sequence[str] | None = None,
         roles: Roles | None = None,
         ragged: Collection[str] = (),
         shuffle: bool = False,
@@ -81,6 +86,7 @@ class Loader:
         dtype: Any = None,
         channels: int = 3,
         exif: Exif = None,
+        max_pixels: int = MAX_PIXELS,
         num_threads: int | None = None,
         num_workers: int = 0,
         cache: str | os.PathLike[str] | None = None,
@@ -97,6 +103,7 @@ class Loader:
             ),
             (on_error not in ("raise", "skip"), 'on_error must be "raise" or "skip"'),
             (exif not in EXIF_CHOICES, 'exif must be None, "apply" or "ignore"'),
+            (isinstance(outputs, (str, set)), "outputs must be a list of names"),
             (isinstance(ragged, str), "ragged must be a list of names"),
             (framework not in FRAMEWORKS, 'framework must be "torch", "paddle" or "numpy"'),
             (
@@ -157,11 +164,10 @@ class Loader:
             raise ValueError("NumPy has no bfloat16")
 
         self._framework, self._device = framework, placement.parse_device(device, framework)
-        self._channels, self._exif, self._ragged = (
-            _whole("channels", channels, 1),
-            exif,
-            set(ragged),
+        self._reading = Reading(
+            _whole("channels", channels, 1), exif, _whole("max_pixels", max_pixels, 1)
         )
+        self._ragged, self._outputs = set(ragged), None if outputs is None else tuple(outputs)
         self._named = {*ragged, *(name for name, role in (roles or {}).items() if role)}
         self._dtype, self._skips = None if dtype is None else dtype_name(dtype), on_error == "skip"
         self._threads = None if num_threads is None else _whole("num_threads", num_threads, 1)
@@ -272,7 +278,7 @@ class Loader:
         """A copy for another process, as spawning makes one, builds a pipeline of its own."""
         return vars(self) | {"_parts": None, "_batch_sampler": type(None)}
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Any]:
         """An epoch starts with its first batch, so an unused iterator costs none."""
         return self._loop()
 
@@ -280,8 +286,10 @@ class Loader:
         gpu = placement.find_gpu(self._device, self._framework)
         threads = self._threads or placement.find_threads()
         framework = FRAMEWORKS[self._framework](gpu)
-        delivery = Delivery(framework, self.recipe, self._channels, self._ragged, self._named)
-        maker = SampleMaker(self.recipe, self._channels, gpu is not None, self._exif)
+        delivery = Delivery(
+            framework, self.recipe, self._reading.channels, self._ragged, self._named
+        )
+        maker = SampleMaker(self.recipe, self._reading)
         producer = Producer(
             reader=Reader(self.source, maker),
             make_graph=delivery.graph,
@@ -290,7 +298,6 @@ class Loader:
             skips=self._skips,
             threads=threads,
             gpu=gpu,
-            stream=framework.stream,
         )
         return producer if self._cache is None else cached(producer, *self._cache), delivery
 
@@ -317,7 +324,7 @@ class Loader:
         order.set_sampler_epoch(at.epoch + 1)
         return at, steps
 
-    def _loop(self, first_step: int | None = None) -> Iterator[dict[str, Any]]:
+    def _loop(self, first_step: int | None = None) -> Iterator[Any]:
         order, process = self._order(must_be_sure=True), os.getpid()
         if self._parts and isinstance(self.source, Iterator):
             raise ValueError("the source is an iterator, which the first epoch has used up")
@@ -334,14 +341,21 @@ class Loader:
         with contextlib.closing(results):
             for result in results:
                 batch = delivery.to_batch(result, producer.reader.name)
+                chosen = batch if self._outputs is None else _as_tuple(batch, self._outputs)
                 at.batches_done += 1
-                yield batch
+                yield chosen
                 if os.getpid() != process:
                     raise RuntimeError(
                         "a loop cannot go on in a forked child; start a new one there"
                     )
         if self._reached is at:
             self._reached = self._next
+
+
+def _as_tuple(batch: dict[str, Any], names: Sequence[str]) -> tuple[Any, ...]:
+    if missing := [name for name in names if name not in batch]:
+        raise ValueError(f"outputs names {missing[0]!r}, but a batch has only {list(batch)}")
+    return tuple(batch[name] for name in names)
 
 
 def _make_pool(num_workers: int, threads: int, reader: Reader, seed: int) -> workers.Inline:

@@ -1,6 +1,6 @@
-"""Which samples one rank loads in each step of an epoch."""
+"""The first stage: which samples one rank loads in each step of an epoch."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,11 +21,21 @@ class Rows:
         ids = np.asarray(ids, np.int64)
         return cls(ids, np.zeros_like(ids) + views, np.ones(len(ids), bool))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        columns = zip(*((part.ids, part.views, part.valid) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, index: Any) -> "Rows":
         return Rows(self.ids[index], self.views[index], self.valid[index])
+
+    def marked_invalid(self, rows: list[int]) -> "Rows":
+        valid = self.valid.copy()
+        valid[rows] = False
+        return Rows(self.ids, self.views, valid)
 
     def invalid_where(self, padding: Any) -> "Rows":
         # A negative view is one that no valid row has, so a stand-in gets a draw of its own.

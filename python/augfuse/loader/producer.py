@@ -1,23 +1,42 @@
-"""Joins a dataset, its workers and the engine into a stream of results."""
+"""Runs the stages in their order: the steps' rows are read, augmented and gathered into results.
+
+Reading happens in a pool of workers, augmenting on one thread of the loader's, and gathering on the
+caller's. A bad sample travels through them as a value.
+"""
 
 import contextlib
 import copy
 import itertools
+import logging
+import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from augfuse.loader import seeding, workers
-from augfuse.loader.engine import Engine, Result
+from augfuse.loader.ahead import ahead
+from augfuse.loader.augmenting import Augmented, Augmenter
+from augfuse.loader.gathering import Result, by_step, gather
 from augfuse.loader.graph import Graph
 from augfuse.loader.order import Rows
-from augfuse.loader.reading import Batch, Loaded, Reader, read_steps, read_stream
+from augfuse.loader.pipelines import Pipelines
+from augfuse.loader.reading import (
+    PIECES_AHEAD,
+    Cutter,
+    Loaded,
+    Piece,
+    Reader,
+    read_steps,
+    read_stream,
+)
 from augfuse.loader.runaway import Tally, commonest_cause
 from augfuse.loader.samples import BadSample, Sample
 from augfuse.loader.schema import Schema, needs_more_samples
+
+logger = logging.getLogger("augfuse")
 
 MOST_SPARES = 1000
 EXAMPLES = 32
@@ -29,25 +48,30 @@ def spread_ids(count: int) -> list[int]:
     return ids
 
 
-def _load(pool: workers.Inline, ids: list[int], seed: int) -> Batch:
+def _load(pool: workers.Inline, ids: list[int], seed: int) -> Piece:
     # The global generators cannot be seeded for one thread.
     own_seed = None if isinstance(pool, workers.Threads) else seed
-    return Batch(Rows.of(ids), pool.submit(0, "load_many", ids, own_seed)())
+    return Piece(Rows.of(ids), pool.submit(0, "load_many", ids, own_seed)())
 
 
-def _spares(pool: workers.Inline, count: int, seed: int) -> Iterator[Batch]:
+def _spares(pool: workers.Inline, count: int, seed: int) -> Iterator[Piece]:
     """The first samples, and then some spread over the rest."""
     spread = range(MOST_SPARES // 10, count, max(count // MOST_SPARES, 1))
     for index in itertools.chain(range(min(count, MOST_SPARES // 10)), spread):
         yield _load(pool, [index], seed)
 
 
-def _counted(results: Iterator[Result], tally: Tally) -> Iterator[Result]:
-    with contextlib.closing(results):  # type: ignore[type-var]
-        for result in results:
-            tally.add(int(result.rows.valid.sum()) + len(result.faults), result.faults)
-            yield result
-    tally.finish()
+class _AugmentingThread:
+    """Kept between epochs, with its pipelines."""
+
+    def __init__(self, graph: Graph, reader: Reader, threads: int, gpu: int | None) -> None:
+        self.process, self.cutter = os.getpid(), Cutter(threads)
+        self.pipelines = Pipelines(graph, threads, gpu)
+        self._augmenter = Augmenter(graph, reader, self.pipelines)
+        self._executor = ThreadPoolExecutor(1, "augfuse-augmenter")
+
+    def start(self, epoch: int, piece: Piece) -> Future[Augmented]:
+        return self._executor.submit(self._augmenter.run, piece, epoch)
 
 
 @dataclass
@@ -59,14 +83,12 @@ class Producer:
     skips: bool
     threads: int
     gpu: int | None
-    stream: Callable[[], Any] = lambda: None
     skipped: dict[int, BadSample] = field(default_factory=dict)
     _schema: Schema | None = field(default=None, init=False)
-    _engine: Engine | None = field(default=None, init=False)
+    _thread: _AugmentingThread | None = field(default=None, init=False)
 
     def close(self) -> None:
-        if self._engine is not None:
-            self._engine.close()
+        self._thread = None
 
     def _schema_from(self, opening: Iterable[Loaded], more: Callable[[], list[Loaded]]) -> Schema:
         """The first good sample, and if need be some more, set it once for all epochs."""
@@ -92,14 +114,30 @@ class Producer:
             )
         return self._schema
 
-    def _engine_for(self, schema: Schema) -> Engine:
-        if self._engine is None:
+    def _thread_for(self, schema: Schema, batch_size: int) -> _AugmentingThread:
+        if self._thread is None or self._thread.process != os.getpid():
             graph = self.make_graph(schema)
-            self._engine = Engine(
-                graph, self.reader, self.skips, self.threads, self.gpu, self.skipped
-            )
-        self._engine.skips = self.skips
-        return self._engine
+            self._thread = _AugmentingThread(graph, self.reader, self.threads, self.gpu)
+        self._thread.pipelines.batch_size = batch_size
+        return self._thread
+
+    def _results(
+        self,
+        start: Callable[[Piece], Future[Augmented]],
+        pieces: Iterable[Piece],
+        spares: Callable[[], Iterable[Piece]],
+        tally: Tally,
+    ) -> Iterator[Result]:
+        with contextlib.closing(ahead(start, pieces, PIECES_AHEAD)) as augmented:
+            for step in by_step(augmented):
+                result = gather(step, self.skips, lambda: (start(x).result() for x in spares()))
+                for index, fault in result.faults:
+                    self.skipped[index] = fault
+                    logger.warning("skipped %s", fault)
+                faults = [fault for _, fault in result.faults]
+                tally.add(int(result.rows.valid.sum()) + len(faults), faults)
+                yield result
+        tally.finish()
 
     def from_steps(
         self, steps: list[Rows], first_step: int, epoch: int, seed: int, is_shuffled: bool = False
@@ -108,12 +146,12 @@ class Producer:
         if first_step >= len(steps):
             return
         with contextlib.closing(self.make_pool(self.reader, seed)) as pool:
-            engine = self._engine_for(self.schema(pool))
+            thread = self._thread_for(self.schema(pool), max(map(len, steps)))
             seeds = (seeding.derive(seed, step) for step in itertools.count(first_step))
-            batches = read_steps(pool, zip(steps[first_step:], seeds, strict=False))
+            pieces = read_steps(pool, zip(steps[first_step:], seeds, strict=False), thread.cutter)
             spares = partial(_spares, pool, len(self.reader.dataset), seed)
-            results = engine.run(batches, epoch, max(map(len, steps)), spares, self.stream)
-            yield from _counted(results, Tally(sum(map(len, steps)), is_shuffled))
+            tally = Tally(sum(map(len, steps)), is_shuffled)
+            yield from self._results(partial(thread.start, epoch), pieces, spares, tally)
 
     def from_stream(
         self, batch_size: int, drop_last: bool, ids: Iterator[int], epoch: int, seed: int
@@ -122,7 +160,7 @@ class Producer:
         with contextlib.closing(self.make_pool(copy.copy(self.reader), seed)) as pool:
             batches = read_stream(pool, self.reader, batch_size, drop_last, ids)
             # There is no random access, so the first samples are kept as spares and examples.
-            opening: list[Batch] = []
+            opening: list[Piece] = []
             for batch in itertools.islice(batches, MOST_SPARES):
                 opening.append(batch)
                 if not self.skips or any(isinstance(sample, Sample) for sample in batch.samples):
@@ -130,7 +168,7 @@ class Producer:
             if not opening:
                 return
             kept = [
-                Batch(batch.rows[i : i + 1], [sample]) for i, sample in enumerate(batch.samples)
+                Piece(batch.rows[i : i + 1], [sample]) for i, sample in enumerate(batch.samples)
             ]
 
             def examples() -> list[Loaded]:
@@ -141,8 +179,6 @@ class Producer:
                 self._schema = self._schema_from(
                     [x for batch in opening for x in batch.samples], examples
                 )
-            engine = self._engine_for(self._schema)
-            results = engine.run(
-                itertools.chain(opening, batches), epoch, batch_size, kept.__iter__, self.stream
-            )
-            yield from _counted(results, Tally(None, False))
+            start = partial(self._thread_for(self._schema, batch_size).start, epoch)
+            pieces = itertools.chain(opening, batches)
+            yield from self._results(start, pieces, lambda: kept, Tally(None, False))

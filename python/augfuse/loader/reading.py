@@ -1,4 +1,4 @@
-"""Reads batches of samples ahead of the pipeline."""
+"""The second stage: reads the samples of each step, ahead of their turn."""
 
 import contextlib
 import itertools
@@ -7,7 +7,7 @@ import traceback
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,12 @@ from augfuse.loader.exif import AmbiguousOrientation
 from augfuse.loader.order import Rows
 from augfuse.loader.samples import BadSample, Sample, SampleMaker
 from augfuse.sources import Source
+from augfuse.sources.base import SpanSource
 
-BATCHES_AHEAD = 2
+PIECES_AHEAD = 2
+# A step of large images is read and decoded in pieces of about this many decoded bytes.
+PIECE_BYTES = 192 << 20
+FIRST_PIECE_ROWS = 8  # before any sizes are known
 
 Loaded = Sample | BadSample
 Taken = Sample | str | ValueError  # from a stream, before it has an id
@@ -27,9 +31,17 @@ SETTINGS_AT_FAULT = (AmbiguousOrientation, LeftBehind)
 
 
 @dataclass
-class Batch:
+class Piece:
+    """The samples of a step, or of some of its rows."""
+
     rows: Rows
     samples: list[Loaded]
+    starts_step: bool = True
+    ends_step: bool = True
+
+    @property
+    def is_whole_step(self) -> bool:
+        return self.starts_step and self.ends_step
 
     def __post_init__(self) -> None:
         """Faults come back from workers as values, so this is the first place to raise one."""
@@ -91,9 +103,15 @@ class Reader:
             failure.add_note("".join(traceback.format_exception(error)))
         return failure
 
-    def load(self, index: int) -> Loaded:
+    def _contents(self, ids: list[int]) -> Iterable[bytes | None]:
+        is_known = isinstance(self.dataset, SpanSource)
+        return self.dataset.contents(ids) if is_known else [None] * len(ids)
+
+    def load(self, index: int, content: bytes | None = None) -> Loaded:
         try:
-            return self.maker.make(self.dataset[index])
+            if content is None:
+                return self.maker.make(self.dataset[index])
+            return self.maker.make(self.dataset.sample_from(index, content))
         except (ImportError, MemoryError):
             raise
         except Exception as error:
@@ -103,7 +121,7 @@ class Reader:
 
     def load_many(self, ids: list[int], seed: int | None = None) -> list[Loaded]:
         with contextlib.nullcontext() if seed is None else seeding.seeded(seed):
-            return list(map(self.load, ids))
+            return list(map(self.load, ids, self._contents(ids)))
 
     def take(self, count: int) -> list[Taken]:
         """The next items of an iterable dataset, or what is wrong with each."""
@@ -119,26 +137,53 @@ class Reader:
         return taken
 
 
-def read_steps(pool: workers.Inline, steps: Iterable[tuple[Rows, int]]) -> Iterator[Batch]:
+class Cutter:
+    """Cuts steps into pieces by the size of the samples that were read last."""
+
+    def __init__(self, threads: int) -> None:
+        self._rows, self._threads = max(FIRST_PIECE_ROWS, threads), threads
+
+    def learn_from(self, samples: list[Loaded]) -> None:
+        some = samples[:: len(samples) // 16 + 1]
+        if sizes := [sample.decoded_bytes for sample in some if isinstance(sample, Sample)]:
+            fitting = PIECE_BYTES * len(sizes) // sum(sizes)
+            self._rows = max(fitting // self._threads * self._threads, self._threads)
+
+    def pieces(self, rows: Rows) -> Iterator[Piece]:
+        """Without their samples."""
+        start = 0
+        while start < len(rows):
+            end = start + self._rows
+            yield Piece(rows[start:end], [], start == 0, end >= len(rows))
+            start = end
+
+
+def read_steps(
+    pool: workers.Inline, steps: Iterable[tuple[Rows, int]], cutter: Cutter
+) -> Iterator[Piece]:
     """`steps` gives each step's rows, and the seed for any randomness inside the dataset."""
-    pending: deque[tuple[Rows, list[workers.Pending]]] = deque()
-    shares_batches = isinstance(pool, workers.Threads)
-    ahead = BATCHES_AHEAD * (1 if shares_batches else pool.count)
+    pending: deque[tuple[Piece, list[workers.Pending]]] = deque()
+    # Threads share each piece. A dataset of the user's is seeded for a step, and so reads it whole.
+    shares = isinstance(pool, workers.Threads)
 
-    def collect() -> Batch:
-        rows, parts = pending.popleft()
-        return Batch(rows, [sample for part in parts for sample in part()])
+    def started() -> Iterator[tuple[Piece, list[workers.Pending]]]:
+        for number, (rows, seed) in enumerate(steps):
+            if not shares:
+                yield Piece(rows, []), [pool.submit(number, "load_many", rows.ids.tolist(), seed)]
+                continue
+            for piece in cutter.pieces(rows):
+                parts = np.array_split(piece.rows.ids, pool.count)
+                yield piece, [pool.submit(0, "load_many", ids.tolist()) for ids in parts]
 
-    for number, (rows, seed) in enumerate(steps):
-        if shares_batches:
-            parts = [
-                pool.submit(0, "load_many", ids.tolist())
-                for ids in np.array_split(rows.ids, pool.count)
-            ]
-        else:
-            parts = [pool.submit(number, "load_many", rows.ids.tolist(), seed)]
-        pending.append((rows, parts))
-        if len(pending) > ahead:
+    def collect() -> Piece:
+        piece, parts = pending.popleft()
+        samples = [sample for part in parts for sample in part()]
+        cutter.learn_from(samples)
+        return replace(piece, samples=samples)
+
+    for entry in started():
+        pending.append(entry)
+        if len(pending) > PIECES_AHEAD * (1 if shares else pool.count):
             yield collect()
     while pending:
         yield collect()
@@ -156,7 +201,7 @@ def _stream(pool: workers.Inline, chunk: int) -> Iterator[Taken]:
 
 def read_stream(
     pool: workers.Inline, reader: Reader, batch_size: int, drop_last: bool, ids: Iterator[int]
-) -> Iterator[Batch]:
+) -> Iterator[Piece]:
     numbered = zip(_stream(pool, batch_size), ids, strict=False)
     length, count = stated_length(reader.dataset), 0
     while taken := list(itertools.islice(numbered, batch_size)):
@@ -171,4 +216,4 @@ def read_stream(
             samples = [
                 item if isinstance(item, Sample) else reader.bad(i, item) for item, i in taken
             ]
-            yield Batch(Rows.of([i for _, i in taken]), samples)
+            yield Piece(Rows.of([i for _, i in taken]), samples)

@@ -2,20 +2,24 @@
 
 import contextlib
 import dataclasses
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from augfuse import formats
 from augfuse.fields import Canvas, find_fields, image_name, kinds, with_names
 from augfuse.fields.search import role_of
 from augfuse.loader import images
-from augfuse.loader.exif import Exif, require_unambiguous
-from augfuse.loader.images import Picture
+from augfuse.loader.exif import require_unambiguous
+from augfuse.loader.images import Picture, Reading
 from augfuse.loader.labels import Label, Slot, read_labels
 from augfuse.transforms import Compose
 
 RESERVED = ("id", "valid")
+IMAGE, NUMBERS = Slot("image"), (int, float, np.number)
 
 
 class BadSample(ValueError):
@@ -25,12 +29,21 @@ class BadSample(ValueError):
     is_skippable = True  # false if the loader's settings are at fault
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Sample:
     images: dict[str, Picture]  # the first is the one that the draws are for
     labels: dict[str, Label]  # by path
     fields: dict[Any, Any]  # all that the dataset gave, with a `Slot` for each image and label
     size: tuple[int, int]  # that the labels belong to; a cached image may have been resized since
+
+    @property
+    def decoded_bytes(self) -> int:
+        """Roughly: a file is taken for 8-bit RGB."""
+        total = 0
+        for picture in self.images.values():
+            image, (height, width) = picture.image, picture.size
+            total += 3 * height * width * len(image) if type(image) is list else image.nbytes
+        return total
 
 
 @dataclass(frozen=True)
@@ -44,17 +57,23 @@ class _FileCanvas(Canvas):
         sizes = [self.size, self.size[::-1]] if self.may_be_transposed else [self.size]
         if (data := images.as_bytes(value)) is not None:
             with contextlib.suppress(ValueError):
-                header = formats.read_header(data)
+                header = formats.read_header(data, sys.maxsize)
                 return sorted((header.height, header.width)) == sorted(self.size)
         return any(Canvas(size).fits(value) for size in sizes)
+
+
+def _is_file_and_label(item: Any) -> bool:
+    return (
+        type(item) is dict
+        and type(item.get("image")) is bytes
+        and (len(item) == 1 or (len(item) == 2 and isinstance(item.get("label"), NUMBERS)))
+    )
 
 
 @dataclass(frozen=True)
 class SampleMaker:
     recipe: Compose  # for its roles, and whether it moves pixels
-    channels: int
-    on_gpu: bool
-    exif: Exif = None
+    reading: Reading
 
     def named(self, item: Any) -> tuple[dict[Any, Any], Any, Picture]:
         """The item as a dict, the key of its image, and that image."""
@@ -67,12 +86,15 @@ class SampleMaker:
         return fields, key, self._read(fields[key])
 
     def make(self, item: Any, labelled_size: tuple[int, int] | None = None) -> Sample:
+        if _is_file_and_label(item) and not self.recipe.field_roles:
+            picture = images.from_file(item["image"], self.reading)
+            return Sample({"image": picture}, {}, {**item, "image": IMAGE}, picture.size)
         fields, key, picture = self.named(item)
         pictures, size = {key: picture}, labelled_size or picture.size
         fields[key] = Slot(key)
         if any(name in fields for name in RESERVED):
             fields = {f"dataset_{k}" if k in RESERVED else k: value for k, value in fields.items()}
-        if len(fields) == 1 or (len(fields) == 2 and isinstance(fields.get("label"), int)):
+        if len(fields) == 1 or (len(fields) == 2 and isinstance(fields.get("label"), NUMBERS)):
             return Sample(pictures, {}, fields, size)
 
         for name, value in fields.items():
@@ -85,19 +107,21 @@ class SampleMaker:
                     )
         others = {**fields, **dict.fromkeys(pictures)}
         others, found = find_fields(others, key, self.recipe, self._canvas(picture, size))
-        labels, orientations = read_labels(found, others, picture, size, self.exif)
+        labels, orientations = read_labels(found, others, picture, size, self.reading)
         turns = [turn for each in pictures.values() for turn in each.orientations]
-        require_unambiguous(turns, orientations, self.exif)
+        require_unambiguous(turns, orientations, self.reading.exif)
         fields = _without_tensors(others) | {name: Slot(name) for name in pictures}
         return Sample(pictures, labels, fields, size)
 
     def _read(self, image: Any) -> Picture:
-        picture = images.read_image(image, self.channels, self.on_gpu, self.exif)
+        picture = images.read_image(image, self.reading)
         kind = kinds.torchvision_type(image)
         return picture if kind is None else picture._replace(torchvision_type=kind)
 
     def _canvas(self, picture: Picture, size: tuple[int, int]) -> Canvas:
-        is_turned = self.exif is None and any(x != formats.UPRIGHT for x in picture.orientations)
+        is_turned = self.reading.exif is None and any(
+            x != formats.UPRIGHT for x in picture.orientations
+        )
         return _FileCanvas(
             size, None, is_turned, any(map(formats.is_transposed, picture.orientations))
         )

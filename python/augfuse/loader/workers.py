@@ -20,18 +20,11 @@ from augfuse.loader import seeding
 
 Pending = Callable[[], Any]  # waits for a result
 
-# A forked child has none of a DALI pipeline's threads, and crashes or hangs if its garbage
-# collector comes upon one that the parent had dropped.
-os.register_at_fork(after_in_child=gc.freeze)
-
 _started: weakref.WeakSet[Any] = weakref.WeakSet()
 # On its exit, a forked child would terminate its parent's workers.
 os.register_at_fork(
     after_in_child=lambda: vars(multiprocessing.process)["_children"].difference_update(_started)
 )
-
-_collector = threading.local()
-gc.callbacks.append(lambda phase, _: setattr(_collector, "is_running", phase == "start"))
 
 
 class Inline:
@@ -60,9 +53,9 @@ class Threads(Inline):
         return self._pool.submit(getattr(self._reader, method), *arguments).result
 
     def close(self) -> None:
-        # The collector may have interrupted code that holds a lock which joining needs.
+        # The garbage collector may be the caller, while a lock that joining needs is held.
         if self._owner == os.getpid():
-            self._pool.shutdown(not getattr(_collector, "is_running", False), cancel_futures=True)
+            self._pool.shutdown(wait=False, cancel_futures=True)
 
 
 class _Process:
@@ -142,6 +135,7 @@ def _become_worker(dataset: Any, worker: int, count: int, seed: int) -> None:
 
 
 def _serve(pipe: Connection, reader: Any, *setting: int) -> None:
+    gc.freeze()  # collecting a DALI pipeline of the parent's, without its threads, would hang
     _become_worker(reader.dataset, *setting)
     # Threads empty and fill the pipe, so that neither side ever waits for the other to read.
     calls: queue.SimpleQueue[Any] = queue.SimpleQueue()

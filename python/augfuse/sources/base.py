@@ -1,10 +1,12 @@
+import bisect
 import hashlib
+import itertools
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
+from augfuse import _native
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
@@ -42,19 +44,46 @@ class Source(ABC):
         return digest.hexdigest()
 
 
+class SpanSource(Source):
+    """Each sample is one run of a file's bytes, so that many can be read at once."""
+
+    @abstractmethod
+    def _spans(self, ids: list[int]) -> list[tuple[bytes, int, int]]:
+        """The path, offset and length of each. A negative length means the whole file."""
+
+    @abstractmethod
+    def sample_from(self, index: int, content: bytes) -> dict[str, Any]:
+        """The same as `self[index]`."""
+
+    def contents(self, ids: list[int]) -> list[bytes | None]:
+        """None for each that is to be read by `self[index]`, which also says what is wrong."""
+        # A subclass's own way of reading must not be passed by.
+        if not type(self).__getitem__.__module__.startswith("augfuse."):
+            return [None] * len(ids)
+        return _native.read_spans(self._spans(ids))
+
+
+class WholeFiles(SpanSource):
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return self.sample_from(index, read_file(self.name(index)))
+
+    def _spans(self, ids: list[int]) -> list[tuple[bytes, int, int]]:
+        return [(os.fsencode(self.name(index)), 0, -1) for index in ids]
+
+
 class Parts:
     """Maps an id to a file and an item in it."""
 
     def __init__(self, counts: Iterable[int]) -> None:
-        self._starts = np.cumsum([0, *counts])
+        self._starts = [0, *itertools.accumulate(map(int, counts))]
 
     def __len__(self) -> int:
-        return int(self._starts[-1])
+        return self._starts[-1]
 
     def __getitem__(self, index: int) -> tuple[int, int]:
-        index = range(len(self))[index]
-        part = int(np.searchsorted(self._starts, index, "right")) - 1
-        return part, index - int(self._starts[part])
+        index = range(self._starts[-1])[index]
+        part = bisect.bisect_right(self._starts, index) - 1
+        return part, index - self._starts[part]
 
 
 def path_list(paths: Paths) -> list[str]:

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any
 
 from augfuse.formats import IMAGE_SUFFIXES
-from augfuse.sources.base import PathLike, Source, path_list, read_file
+from augfuse.sources.base import PathLike, WholeFiles, path_list, read_file
 
 DELIMITERS = "\t;, "
 LABEL_HEADINGS = {"label", "labels", "class", "class_id", "classid", "target", "category", "y"}
@@ -47,7 +47,7 @@ class _Columns:
     label: int
 
 
-class FileList(Source):
+class FileList(WholeFiles):
     """Lines of `name,label` or `name label`, with names relative to `root` or the list's folder.
 
     Fields may be parted by commas, semicolons, tabs or spaces, and quoted. Title and header rows,
@@ -160,8 +160,8 @@ class FileList(Source):
     def __len__(self) -> int:
         return len(self._names)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        return {"image": read_file(self.name(index)), "label": self._labels[index]}
+    def sample_from(self, index: int, content: bytes) -> dict[str, Any]:
+        return {"image": content, "label": self._labels[index]}
 
     def name(self, index: int) -> str:
         return self._path_of(self._names[index])

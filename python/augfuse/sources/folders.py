@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from augfuse.formats import IMAGE_SUFFIXES
-from augfuse.sources.base import Parts, PathLike, Paths, Source, read_file
+from augfuse.sources.base import Parts, PathLike, Paths, Source, WholeFiles, read_file
 from augfuse.sources.listing import Listing, logger, numeric_order, warn_of
 
 
@@ -26,7 +26,7 @@ class _Files(Source):
         return self._listing.files, self._listing.labels
 
 
-class ImageFolder(_Files):
+class ImageFolder(_Files, WholeFiles):
     """`root/class/image.jpg`, with `.classes` numbered as torchvision numbers them.
 
     Hidden files and folders are ignored. A folder of images without class folders gives no labels.
@@ -39,8 +39,8 @@ class ImageFolder(_Files):
     def __init__(self, root: PathLike, *, classes: Sequence[str] | None = None) -> None:
         super().__init__(Listing(root, IMAGE_SUFFIXES, classes=classes))
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        return self._listing.sample(index, read_file(self.name(index)))
+    def sample_from(self, index: int, content: bytes) -> dict[str, Any]:
+        return self._listing.sample(index, content)
 
 
 class NumpyFiles(_Files):

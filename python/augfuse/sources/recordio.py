@@ -1,30 +1,32 @@
 import contextlib
 import os
 import struct
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augfuse.sources.base import Paths
-from augfuse.sources.records import RecordFiles, read_exactly
+from augfuse.sources.records import Integers, RecordFiles, read_exactly
 
 MAGIC = struct.pack("<I", 0xCED7230A)
 # How many labels follow (0 for the one here), a label, and two ids.
 HEADER = struct.Struct("<IfQQ")
+PART_HEADER = struct.Struct("<4sI")
 WHOLE, LAST_PART = 0, 3
 PROBED_LABELS = 1000
 
 
 def _part_header(file: BinaryIO) -> tuple[int, bool]:
     """The length of a record's next part, and whether it is the last."""
-    magic, word = struct.unpack("<4sI", read_exactly(file, 8))
+    magic, word = PART_HEADER.unpack(read_exactly(file, 8))
     if magic != MAGIC:
         raise ValueError("the RecordIO magic number is missing; the file or its .idx is damaged")
     return word & (1 << 29) - 1, word >> 29 in (WHOLE, LAST_PART)
 
 
-def _read_record(file: BinaryIO) -> tuple[NDArray[np.float32], bytes]:
+def _read_record(file: BinaryIO) -> tuple[Sequence[float], bytes]:
     """The labels and the image. The writer cuts a record wherever it holds the magic number."""
     parts, is_last = [], False
     while not is_last:
@@ -32,10 +34,10 @@ def _read_record(file: BinaryIO) -> tuple[NDArray[np.float32], bytes]:
         parts.append(read_exactly(file, length))
         file.seek(-length % 4, os.SEEK_CUR)
     data = MAGIC.join(parts)
-    count, label, *_ = HEADER.unpack_from(data.ljust(HEADER.size))
+    count, label, _, _ = HEADER.unpack_from(data.ljust(HEADER.size))
     if len(data) < HEADER.size + 4 * count:
         raise ValueError("the record is shorter than its header says")
-    labels = np.frombuffer(data, "<f4", count, HEADER.size) if count else np.array([label], "<f4")
+    labels = struct.unpack_from(f"<{count}f", data, HEADER.size) if count else (label,)
     return labels, data[HEADER.size + 4 * count :]
 
 
@@ -56,7 +58,7 @@ class RecordIO(RecordFiles):
             integer_labels = True
             for index in range(0, len(self), -(-len(self) // PROBED_LABELS)):
                 with contextlib.suppress(ValueError):  # reported when the sample is loaded
-                    integer_labels &= _is_whole(self[index]["label"])
+                    integer_labels &= all(map(_is_whole, np.ravel(self[index]["label"]).tolist()))
         self.integer_labels = integer_labels
 
     def _skip(self, file: BinaryIO) -> None:
@@ -65,26 +67,31 @@ class RecordIO(RecordFiles):
             length, is_last = _part_header(file)
             file.seek(length + -length % 4, os.SEEK_CUR)
 
-    def _samples(self, file: BinaryIO, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    def _are_samples(
+        self, file: BinaryIO, offsets: Integers, lengths: Integers
+    ) -> NDArray[np.bool_]:
         # A face header or identity is two labels and no image, which shows in its length alone.
-        lengths = np.diff(offsets, append=os.fstat(file.fileno()).st_size)
-        bare = lengths == 8 + HEADER.size + 8
+        bare: NDArray[np.bool_] = lengths == 8 + HEADER.size + 8
         for offset in offsets[bare]:
             file.seek(offset + 8)
             count, _, key, _ = HEADER.unpack(read_exactly(file, HEADER.size))
             if (count, key) == (2, 0):
                 self.holds_faces = True
-                kept: NDArray[np.int64] = offsets[~bare]
-                return kept
-        return offsets
+                return ~bare
+        return np.ones(len(offsets), bool)
 
     def _read(self, file: BinaryIO) -> dict[str, Any]:
         labels, image = _read_record(file)
-        label = labels[0] if self.holds_faces or len(labels) == 1 else labels
-        if self.integer_labels and not _is_whole(label):
-            raise ValueError(f"its label is {label}, not whole; pass integer_labels=False")
-        return {"image": image, "label": label.astype(np.int64) if self.integer_labels else label}
+        is_one = self.holds_faces or len(labels) == 1
+        label: Any = labels[0] if is_one else labels
+        if not self.integer_labels:
+            return {"image": image, "label": np.float32(label)}
+        if not all(map(_is_whole, labels[:1] if is_one else labels)):
+            raise ValueError(
+                f"its label is {np.float32(label)}, not whole; pass integer_labels=False"
+            )
+        return {"image": image, "label": np.int64(label)}
 
 
-def _is_whole(label: Any) -> bool:
-    return bool(np.all((np.abs(label) < 2**63) & (label == np.rint(label))))
+def _is_whole(label: float) -> bool:
+    return label.is_integer() and abs(label) < 2**63

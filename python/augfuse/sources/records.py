@@ -1,5 +1,6 @@
 """What RecordIO and TFRecord share: files of records laid end to end, found by their offsets."""
 
+import io
 import os
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -8,25 +9,38 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from augfuse.sources.base import Parts, Paths, Source, path_list
+from augfuse.sources.base import Parts, Paths, SpanSource, path_list
+
+Integers = NDArray[np.int64]
+LARGE_READ = 1 << 24
 
 
 def read_exactly(file: BinaryIO, count: int) -> bytes:
-    """Refuses a length past the end before allocating it."""
-    if file.tell() + count > os.fstat(file.fileno()).st_size:
+    """Refuses a length far past the end before allocating it."""
+    if count > LARGE_READ:
+        start, end = file.tell(), file.seek(0, os.SEEK_END)
+        data = file.read(count) if file.seek(start) + count <= end else b""
+    else:
+        data = file.read(count)
+    if len(data) < count:
         raise ValueError("the file ends in mid-record; it is truncated")
-    return file.read(count)
+    return data
 
 
-class RecordFiles(Source):
+class RecordFiles(SpanSource):
     OFFSET_COLUMN: int  # of an index file
 
     def __init__(self, paths: Paths) -> None:
         self._paths = path_list(paths)
-        self._offsets = []
+        self._encoded_paths = list(map(os.fsencode, self._paths))
+        self._offsets, self._lengths = [], []
         for path in self._paths:
             with open(path, "rb") as file:
-                self._offsets.append(self._samples(file, self._find_records(path, file)))
+                offsets = self._find_records(path, file)
+                lengths = np.diff(offsets, append=os.fstat(file.fileno()).st_size)
+                are_samples = self._are_samples(file, offsets, lengths)
+            self._offsets.append(offsets[are_samples])
+            self._lengths.append(lengths[are_samples])
         self._parts = Parts(map(len, self._offsets))
         if not self._parts:
             raise ValueError(f"{self._paths[0]} holds no records")
@@ -38,9 +52,10 @@ class RecordFiles(Source):
     @abstractmethod
     def _read(self, file: BinaryIO) -> dict[str, Any]: ...
 
-    def _samples(self, file: BinaryIO, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Which of the records are samples."""
-        return offsets
+    def _are_samples(
+        self, file: BinaryIO, offsets: Integers, lengths: Integers
+    ) -> NDArray[np.bool_]:
+        return np.ones(len(offsets), bool)
 
     def _find_records(self, path: str, file: BinaryIO) -> NDArray[np.int64]:
         """From the index beside the file if it spans exactly this file, and else by walking it."""
@@ -85,6 +100,18 @@ class RecordFiles(Source):
         with open(self._paths[part], "rb") as file:
             file.seek(self._offsets[part][record])
             return self._read(file)
+
+    def _spans(self, ids: list[int]) -> list[tuple[bytes, int, int]]:
+        return [
+            (self._encoded_paths[part], self._offsets[part].item(i), self._lengths[part].item(i))
+            for part, i in map(self._parts.__getitem__, ids)
+        ]
+
+    def sample_from(self, index: int, content: bytes) -> dict[str, Any]:
+        try:
+            return self._read(io.BytesIO(content))
+        except ValueError:  # a wrong entry in the index may have cut it short
+            return self[index]
 
     def name(self, index: int) -> str:
         part, record = self._parts[index]

@@ -1,5 +1,4 @@
 import bisect
-import os
 import struct
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,10 +19,6 @@ VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi"),
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".flv", ".ogv", ".wmv", ".asf"),
 )
-CPU_CODECS = frozenset({"vp8", "vp9", "mjpeg"})
-GPU_CODECS = CPU_CODECS | {"h264", "hevc", "mpeg4", "av1"}
-# DALI takes a whole file for each clip, so beyond this PyAV, which seeks, is the faster.
-MOST_BYTES_FOR_DALI = 16 << 20
 BT601, FULL_RANGE = (2, 5, 6), 2  # FFmpeg's codes; colour space 2 is "unspecified"
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf"  # not playlists, which open other files
 
@@ -39,7 +34,7 @@ def _orientation(frame: Any) -> int:
 
 
 def _shows_plainly(frame: Any) -> bool:
-    """DALI ignores a video's orientation, and takes its colours for BT.601 in the usual range."""
+    """Upright 8-bit BT.601 in the usual range, which is all that release 0.1.0 surely got right."""
     has_usual_range = frame.color_range != FULL_RANGE or frame.format.name.startswith("yuvj")
     is_8_bit = frame.format.name in ("yuv420p", "yuvj420p")
     is_upright = _orientation(frame) == UPRIGHT
@@ -51,11 +46,10 @@ class Video:
     """What one pass over a file's packets shows."""
 
     path: str
-    codec: str  # "" if DALI would not show it as it should be shown
+    is_plain: bool
     times: NDArray[np.int64]  # of each frame, in the order shown
     keyframes: Sequence[int]  # their times
     orientation: int = UPRIGHT
-    size: tuple[int, int] = (0, 0)  # as stored
     error: str = ""
 
     @classmethod
@@ -69,7 +63,7 @@ class Video:
                 stored = [
                     (p.pts, p.is_keyframe, p.is_discard) for p in container.demux(stream) if p.size
                 ]
-                # AVI counts dropped frames too, and its times are guesses.
+                # AVI counts dropped frames too, and if frames are reordered its times are guesses.
                 is_avi = container.format.name == "avi"
                 if len(stored) < stream.frames and not is_avi and not any(p[2] for p in stored):
                     raise ValueError(
@@ -78,18 +72,17 @@ class Video:
                 packets = [(time, is_key) for time, is_key, is_hidden in stored if not is_hidden]
                 container.seek(0)
                 first = next(container.decode(stream))
-                is_timed = all(time is not None for time, _ in packets) and not is_avi
-                orientation, size = _orientation(first), (first.height, first.width)
-                is_plain = _shows_plainly(first) and os.path.getsize(path) <= MOST_BYTES_FOR_DALI
-                codec = stream.codec_context.codec.canonical_name if is_plain else ""
+                is_guessed = is_avi and stream.codec_context.has_b_frames
+                is_timed = all(time is not None for time, _ in packets) and not is_guessed
+                orientation, is_plain = _orientation(first), _shows_plainly(first)
         except (av.FFmpegError, OSError, ValueError, IndexError, StopIteration) as error:
             cause = f"it is not a readable video: {error}"
-            return cls(path, "", np.zeros(0, np.int64), [], error=cause)
+            return cls(path, False, np.zeros(0, np.int64), [], error=cause)
         if not is_timed:
-            return cls(path, codec, np.arange(len(packets)), [], orientation, size)
+            return cls(path, is_plain, np.arange(len(packets)), [], orientation)
         times = np.sort([time for time, _ in packets])
         keyframes = sorted(time for time, is_key in packets if is_key)
-        return cls(path, codec, times, keyframes, orientation, size)
+        return cls(path, is_plain, times, keyframes, orientation)
 
 
 @dataclass(frozen=True)
@@ -98,10 +91,6 @@ class Clip:
 
     video: Video
     frames: range
-    codecs: frozenset[str]  # of the whole source, so that one decoder serves all its clips
-
-    def suits_dali(self, on_gpu: bool, channels: int) -> bool:
-        return channels == 3 and self.codecs <= (GPU_CODECS if on_gpu else CPU_CODECS)
 
     def decode(self, channels: int = 3, orientation: int | None = None) -> NDArray[np.uint8]:
         """As THWC, with PyAV, and turned by the file's own orientation unless one is given."""
@@ -129,9 +118,8 @@ class VideoClips(Source):
     """Clips from videos: a file, a list of files, or a folder as for `ImageFolder`.
 
     A clip has `length` frames, `stride` apart, and one starts every `step` frames (by default where
-    the last ended). DALI decodes them if it can decode every file, and PyAV otherwise. An
-    unreadable or truncated file counts as one bad sample, and one too short for a clip is left out
-    with a warning.
+    the last ended). PyAV decodes them. An unreadable or truncated file counts as one bad sample,
+    and one too short for a clip is left out with a warning.
     """
 
     def __init__(
@@ -149,7 +137,6 @@ class VideoClips(Source):
         self.classes: list[str] = self._listing.classes
         with ThreadPoolExecutor() as pool:
             self._videos = list(pool.map(Video.scan, self._listing.files))
-        self._codecs = frozenset(video.codec for video in self._videos if not video.error)
         span = self._windows.span
         counts = [span if video.error else len(video.times) for video in self._videos]
         self._parts = self._windows.count(self._listing.files, counts)
@@ -161,9 +148,7 @@ class VideoClips(Source):
         file, clip = self._parts[index]
         if error := self._videos[file].error:
             raise ValueError(error)
-        return self._listing.sample(
-            file, Clip(self._videos[file], self._windows.frames(clip), self._codecs)
-        )
+        return self._listing.sample(file, Clip(self._videos[file], self._windows.frames(clip)))
 
     def name(self, index: int) -> str:
         file, clip = self._parts[index]

@@ -48,6 +48,15 @@ def plain(value: Any) -> Any:
     return _plain_item(value)
 
 
+@dataclasses.dataclass(frozen=True)
+class Encoded:
+    """Stands for the images in a DALI node of files."""
+
+    files: Any
+    device: str
+    options: dict[str, Any]
+
+
 class Step:
     """One step of a recipe. Steps are immutable, and check their arguments when they are built."""
 
@@ -81,6 +90,25 @@ class Step:
         layout: the image's axes, such as "NHW", if its rank does not tell.
         """
         return _run(self, sample, options)
+
+    def decode(
+        self,
+        encoded: Any,
+        /,
+        device: str = "cpu",
+        *,
+        output_type: Any = None,
+        dtype: Any = None,
+        **options: Any,
+    ) -> Any:
+        """In a DALI pipeline, gives what `recipe(fn.decoders.image(encoded), ...)` does, but draws
+        first and decodes only the part that each draw reads.
+
+        device ("cpu" or "mixed"), output_type, dtype: as for the decoder.
+        The other arguments are labels, `ids`, `epoch` and `view`, as for a call.
+        """
+        decoding = {"output_type": output_type, "dtype": dtype}
+        return _run(self, (Encoded(encoded, device, decoding),), options)
 
     def to_dict(self) -> dict[str, Any]:
         """The step as plain data for JSON or YAML, from which `augfuse.from_dict` rebuilds it."""

@@ -1,0 +1,87 @@
+"""One epoch of each kind of loader, as a function that returns its last images."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from nvidia.dali import Pipeline, fn
+from PIL import Image
+from torch.utils.data import DataLoader, Dataset
+
+import augfuse as af
+
+BATCH, CORES = 32, len(os.sched_getaffinity(0))
+
+
+class Files(Dataset):
+    def __init__(self, source: af.sources.Source, load: Callable[[str], Any]) -> None:
+        self.paths, self.load = [source.name(i) for i in range(len(source))], load
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: int) -> tuple[Any, int]:
+        return self.load(self.paths[index]), 0
+
+
+def with_pillow(side: int) -> Callable[[str], torch.Tensor]:
+    def load(path: str) -> torch.Tensor:
+        resized = Image.open(path).resize((side, side), Image.Resampling.BILINEAR)
+        return torch.from_numpy(np.array(resized)).permute(2, 0, 1)
+
+    return load
+
+
+def with_opencv(chain: Any, flags: int = cv2.IMREAD_COLOR_RGB) -> Callable[[str], torch.Tensor]:
+    def load(path: str) -> torch.Tensor:
+        image = chain(image=cv2.imread(path, flags))["image"]
+        return torch.from_numpy(image).permute(2, 0, 1)
+
+    return load
+
+
+def epoch_of(batches: Any, image: Any = 0) -> Callable[[], Any]:
+    """Runs an epoch and returns its last images."""
+
+    def run() -> Any:
+        for batch in batches:
+            last = batch[image]
+        return last
+
+    return run
+
+
+def ours(
+    source: af.sources.Source, *steps: af.Step, batch: int = BATCH, **options: Any
+) -> Callable[[], Any]:
+    return epoch_of(
+        af.Loader(source, batch, steps, device="cpu", num_threads=CORES, **options), "image"
+    )
+
+
+def in_workers(dataset: Dataset, batch: int = BATCH, **options: Any) -> Callable[[], Any]:
+    return epoch_of(
+        DataLoader(dataset, batch, num_workers=CORES, persistent_workers=True, **options)
+    )
+
+
+def by_hand(
+    source: af.sources.Source, work: Callable[[Any], Any], batch: int = BATCH, **records: Any
+) -> Callable[[], Any]:
+    """The pipeline that a DALI user would write. `work` takes the encoded files."""
+    with Pipeline(batch, CORES, None) as pipeline:
+        if records:
+            encoded, labels = fn.readers.mxnet(**records)
+        else:
+            encoded, labels = fn.readers.file(files=list(map(source.name, range(len(source)))))
+        pipeline.set_outputs(work(encoded), labels)
+
+    def run() -> Any:
+        for _ in range(len(source) // batch):
+            images, _ = pipeline.run()
+        return images
+
+    return run

@@ -1,0 +1,173 @@
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import albumentations
+import cv2
+import numpy as np
+import torch
+from nvidia.dali import fn
+
+import augfuse as af
+from benchmarks import peers
+from benchmarks.harness import OURS, Case, Contender
+from benchmarks.inputs import MEAN, STD
+from benchmarks.loading import data, figures
+from benchmarks.loading.epochs import (
+    BATCH,
+    Files,
+    by_hand,
+    in_workers,
+    ours,
+    with_opencv,
+    with_pillow,
+)
+from benchmarks.ordinary import CROP_FLIP, dalis_normalize
+
+ROUNDS = 5
+FLIP = af.Compose([af.RandomHorizontalFlip(), af.Normalize(MEAN, STD)])
+
+
+def crop_and_flip(
+    name: str, source: af.sources.Source, mark: float, is_large: bool = False
+) -> Case:
+    def in_dali(encoded: Any) -> Any:
+        images = fn.resize(fn.decoders.image_random_crop(encoded), size=(224, 224))
+        return dalis_normalize(fn, images, mirror=fn.random.coin_flip())
+
+    chain, batch = CROP_FLIP.albumentations(), 8 if is_large else BATCH
+    contenders = {
+        OURS: Contender(ours(source, CROP_FLIP.ours, batch=batch)),
+        "DALI's own operators": Contender(by_hand(source, in_dali, batch), mark=mark),
+        "DataLoader, OpenCV, Albumentations": Contender(
+            in_workers(Files(source, with_opencv(chain)), batch), mark=None if is_large else 2
+        ),
+    }
+    if is_large:
+        reduced = Files(source, with_opencv(chain, cv2.IMREAD_REDUCED_COLOR_4))
+        contenders["the same at a quarter of the scale (other pixels)"] = Contender(
+            in_workers(reduced, batch)
+        )
+    return Case(f"load {name}: crop, flip, normalise", len(source), contenders, draws=ROUNDS)
+
+
+def flip_only(name: str, source: af.sources.Source, mark: float, **records: Any) -> Case:
+    def in_dali(encoded: Any) -> Any:
+        return dalis_normalize(fn, fn.decoders.image(encoded), mirror=fn.random.coin_flip())
+
+    contenders = {
+        OURS: Contender(ours(source, FLIP, batch=512)),
+        "DALI's own operators": Contender(by_hand(source, in_dali, 512, **records), mark=mark),
+    }
+    return Case(f"load {name}: flip, normalise", len(source), contenders, draws=ROUNDS)
+
+
+def standard(source: af.sources.Source) -> Case:
+    kornia, mean, std = peers.kornia_recipe(), *torch.tensor([MEAN, STD])[..., None, None]
+
+    def collate_with_kornia(items: list[Any]) -> tuple[torch.Tensor]:
+        """In the workers, so that Kornia has every core too."""
+        return (kornia(torch.stack([image for image, _ in items]) / 255).sub_(mean).div_(std),)
+
+    chain = albumentations.Compose(
+        [
+            albumentations.Resize(224, 224),
+            peers.albumentations_recipe(),
+            albumentations.Normalize(MEAN, STD),
+        ]
+    )
+
+    contenders = {
+        OURS: Contender(
+            ours(source, af.Resize((224, 224)), af.standard_recipe(), af.Normalize(MEAN, STD))
+        ),
+        "DataLoader, Pillow, Kornia": Contender(
+            in_workers(Files(source, with_pillow(224)), collate_fn=collate_with_kornia), mark=4
+        ),
+        "DataLoader, OpenCV, Albumentations": Contender(
+            in_workers(Files(source, with_opencv(chain))), mark=2
+        ),
+    }
+    return Case(
+        "load 500x375: resize, standard recipe, normalise", len(source), contenders, draws=ROUNDS
+    )
+
+
+def decode_only(source: af.sources.Source) -> Case:
+    contenders = {
+        OURS: Contender(ours(source)),
+        "bare DALI readers.file": Contender(by_hand(source, fn.decoders.image), mark=0.9),
+    }
+    return Case("load 500x375: decode only", len(source), contenders, draws=ROUNDS)
+
+
+def cached(source: af.sources.Source, folder: Path) -> Case:
+    load, shape = with_pillow(352), (len(source), 3, 352, 352)
+    memmap = np.lib.format.open_memmap(folder / "pixels.npy", "w+", np.uint8, shape)
+    for index in range(len(source)):
+        memmap[index] = load(source.name(index)).numpy()
+
+    def from_memmap() -> Any:
+        for ids in np.arange(len(source)).reshape(-1, BATCH):
+            images = torch.from_numpy(memmap[ids])
+        return images
+
+    contenders = {
+        OURS: Contender(ours(source, af.Resize((352, 352)), cache=folder / "cache"), list),
+        "DataLoader, Pillow": Contender(in_workers(Files(source, load)), list, 16),
+        "a NumPy memmap, already CHW": Contender(from_memmap, list),
+    }
+    return Case("load cached, 352x352 uint8", len(source), contenders, (2, 0.3))
+
+
+def long_video(folder: Path) -> Case:
+    long, short = (data.video_of(folder / f"{frames}.mp4", frames) for frames in (6000, 600))
+    contenders = {
+        OURS: Contender(ours(long, batch=4, sampler=range(32))),
+        "ours from 600 frames": Contender(ours(short, batch=4, sampler=range(32)), mark=0.9),
+    }
+    return Case("load video: a clip from 6,000 frames", 32, contenders, draws=ROUNDS)
+
+
+def _photos(folder: Path) -> Iterator[Case]:
+    source = data.folder_of(folder / "all", 1024, data.jpegs((375, 500), 4.5))
+    yield crop_and_flip("500x375", source, 2)
+    yield standard(source)
+    yield decode_only(source)
+    yield cached(source, folder)
+
+
+def _large(folder: Path) -> Iterator[Case]:
+    source = data.folder_of(folder / "all", 48, data.jpegs((3000, 4000), 2.5))
+    yield crop_and_flip("12 megapixels", source, 1.2, is_large=True)
+    figures.report_large_batch(folder, source)
+
+
+def _small(folder: Path) -> Iterator[Case]:
+    faces = data.jpegs((112, 112), 3)
+    files = data.folder_of(folder / "faces", 8192, faces)
+    records = data.records_of(folder / "faces.rec", 8192, faces)
+    paths = {"path": str(folder / "faces.rec"), "index_path": str(folder / "faces.idx")}
+    yield flip_only("small, 112x112 files", files, 1.3)
+    yield flip_only("small, 112x112 RecordIO", records, 1.3, **paths)
+    yield flip_only(
+        "small, 32x32 files", data.folder_of(folder / "tiny", 16384, data.jpegs((32, 32), 0)), 1
+    )
+    figures.report_python_time("files", files, FLIP)
+    figures.report_python_time("RecordIO", records, FLIP)
+
+
+def _others(folder: Path) -> Iterator[Case]:
+    yield long_video(folder)
+    figures.report_long_list(folder)
+
+
+def cases(only: str = "") -> Iterator[Case]:
+    """Making a dataset is slow, so `only` is first tried on the words that its rows begin with."""
+    groups = {"500x375 cached": _photos, "12 megapixels": _large, "small": _small, "video": _others}
+    chosen = [rows for words, rows in groups.items() if re.search(only, f"load {words}")]
+    for rows in chosen or groups.values():
+        with tempfile.TemporaryDirectory() as folder:
+            yield from rows(Path(folder))

@@ -1,0 +1,15 @@
+// The part of an image that its draw reads, so that a decoder can leave out the rest.
+#pragma once
+
+#include "recipe/drawn_sample.h"
+
+namespace augfuse {
+
+// Never mirrored.
+Window region_read_by(const DrawnSample& sample);
+
+// Changes `sample` to start from an image of size `given` and end with the same pixels. That image
+// is the whole, or the region that is read, or the result of an opening resize; otherwise it throws.
+void start_from(Size given, DrawnSample& sample);
+
+}  // namespace augfuse

@@ -1,0 +1,105 @@
+"""The third stage: decodes and augments a piece of a batch, and names the samples that fail.
+
+DALI loses all that it was given, and the pipeline with it, to one image that does not decode. So
+after a failure each sample is tried alone.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from augfuse import formats
+from augfuse.loader.graph import Graph, Outputs, Route
+from augfuse.loader.pipelines import Pipelines
+from augfuse.loader.reading import PIECE_BYTES, Piece, Reader
+from augfuse.loader.samples import BadSample, Sample
+
+
+@dataclass
+class Augmented:
+    piece: Piece  # with a `BadSample` for each that failed
+    parts: list[tuple[list[int], Outputs]]  # of the others: some of its rows, and their outputs
+
+
+def _cause(error: Exception) -> str:
+    """DALI's message without the frames around it."""
+    text = str(error).rpartition("encountered:")[2].partition("Current pipeline object")[0]
+    text = text.partition("C++ context")[0].partition("Stacktrace")[0]
+    return " ".join(text.split())
+
+
+def _why_undecodable(sample: Sample, cause: str) -> str:
+    """DALI fails alike on damage and on what it lacks, so the format's library tells which."""
+    try:
+        for picture in sample.images.values():
+            for data in () if picture.is_decoded else picture.image:
+                formats.decode(data)
+    except ValueError as error:
+        return str(error)
+    return f"it cannot be decoded by DALI ({cause})"
+
+
+class Augmenter:
+    def __init__(self, graph: Graph, reader: Reader, pipelines: Pipelines) -> None:
+        self._schema, self._reader, self._pipelines = graph.schema, reader, pipelines
+        self._undecodable: dict[int, BadSample] = {}
+
+    def run(self, piece: Piece, epoch: int) -> Augmented:
+        piece = replace(
+            piece, samples=list(map(self._conformed, piece.rows.ids.tolist(), piece.samples))
+        )
+        parts = []
+        for route, rows in self._groups(piece):
+            try:
+                parts.append((rows, self._outputs(piece, route, rows, epoch)))
+            except (RuntimeError, ValueError):
+                alone = [part for row in rows for part in self._try(piece, route, row, epoch)]
+                if len(alone) == len(rows):
+                    raise  # the fault is no sample's
+                parts += alone
+        if not piece.is_whole_step:  # its files need not wait for the rest of the step
+            piece.samples = [
+                replace(x, images={}) if isinstance(x, Sample) else x for x in piece.samples
+            ]
+        return Augmented(piece, parts)
+
+    def _conformed(self, index: int, sample: Sample | BadSample) -> Sample | BadSample:
+        if isinstance(sample, BadSample):
+            return sample
+        try:
+            return self._undecodable.get(index) or self._schema.conform(sample)
+        except ValueError as error:
+            return self._reader.bad(index, error)
+
+    def _groups(self, piece: Piece) -> Iterator[tuple[Route, list[int]]]:
+        """The good rows, by the pipeline that they need, and no more at once than fit in memory."""
+        groups: dict[Route, list[int]] = {}
+        total = 0
+        for row, sample in enumerate(piece.samples):
+            if isinstance(sample, Sample):
+                if total > 2 * PIECE_BYTES:
+                    yield from groups.items()
+                    groups, total = {}, 0
+                route = tuple([picture.is_decoded for picture in sample.images.values()])
+                groups.setdefault(route, []).append(row)
+                total += sample.decoded_bytes
+        yield from groups.items()
+
+    def _outputs(self, piece: Piece, route: Route, rows: list[int], epoch: int) -> Outputs:
+        samples: list[Sample] = [piece.samples[row] for row in rows]  # type: ignore[misc]
+        return self._pipelines.run(route, piece.rows[rows], samples, epoch)
+
+    def _try(
+        self, piece: Piece, route: Route, row: int, epoch: int
+    ) -> list[tuple[list[int], Outputs]]:
+        """Runs one sample alone, and gives its part or else marks it bad."""
+        try:
+            return [([row], self._outputs(piece, route, [row], epoch))]
+        except (RuntimeError, ValueError) as error:
+            index, cause, sample = int(piece.rows.ids[row]), _cause(error), piece.samples[row]
+            is_in_decoder = "decoders." in str(error).partition("which")[0]
+        assert isinstance(sample, Sample)
+        fault = self._reader.bad(index, _why_undecodable(sample, cause) if is_in_decoder else cause)
+        if is_in_decoder and self._reader.is_fixed:
+            self._undecodable[index] = fault
+        piece.samples[row] = fault
+        return []

@@ -1,0 +1,52 @@
+"""The DALI pipelines of one loader. Each runs one batch at a time, and reads nothing ahead."""
+
+import ctypes
+import os
+import weakref
+from collections import deque
+from typing import Any
+
+from augfuse.loader.graph import Feeds, Graph, Outputs, Route
+from augfuse.loader.order import Rows
+from augfuse.loader.samples import Sample
+
+_built: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _abandon_inherited_pipelines() -> None:
+    """A forked child has none of their threads. Running, stopping or freeing one, as DALI does on
+    exit, would wait for those threads for ever, and it has no public way to let go of one."""
+    for pipeline in _built:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(pipeline._pipe))
+        pipeline._pipe = None
+
+
+os.register_at_fork(after_in_child=_abandon_inherited_pipelines)
+
+
+class Pipelines:
+    """One for each route, built when a sample first takes it."""
+
+    def __init__(self, graph: Graph, threads: int, gpu: int | None) -> None:
+        self._graph, self._threads, self._gpu = graph, threads, gpu
+        self._by_route: dict[Route, tuple[Any, dict[Any, range]]] = {}
+        self.batch_size = 1  # the largest to expect
+        # They are read in place, and a GPU may still be at it when `run` returns.
+        self._recent_feeds: deque[Feeds] = deque(maxlen=0 if gpu is None else 2)
+
+    def run(self, route: Route, rows: Rows, samples: list[Sample], epoch: int) -> Outputs:
+        feeds = self._graph.feeds(route, rows, samples, epoch)
+        self._recent_feeds.append(feeds)
+        # An error ruins a pipeline, so it is put back only after a success.
+        pipeline, numbers = self._by_route.pop(route, (None, {}))
+        if pipeline is None or pipeline.max_batch_size < len(samples):
+            size = max(self.batch_size, len(samples))
+            pipeline, numbers = self._graph.build(
+                route, list(feeds), size, self._threads, self._gpu
+            )
+            _built.add(pipeline)
+        for number, batch in enumerate(feeds.values()):
+            pipeline.feed_input(str(number), batch)
+        outputs = pipeline.run()
+        self._by_route[route] = pipeline, numbers
+        return {slot: [outputs[i] for i in own] for slot, own in numbers.items()}

@@ -1,0 +1,115 @@
+"""The loader's stages, and a step that passes through them in pieces."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import augfuse as af
+from augfuse.loader import BadSample, augmenting, reading
+from augfuse.loader.ahead import ahead
+from helpers import noise, run_python
+from loading.data import assert_same_batches, encode, image_folder, write_recordio, write_video
+
+RECIPE = [af.RandomResizedCrop(8), af.RandomHorizontalFlip()]
+
+
+def test_results_come_in_order_and_before_a_later_error():
+    def items():
+        yield from range(5)
+        raise KeyError("late")
+
+    seen = []
+    with ThreadPoolExecutor(3) as pool, pytest.raises(KeyError, match="late"):
+        for result in ahead(lambda item: pool.submit(abs, -item), items(), 2):
+            seen.append(result)
+    assert seen == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("framework", ["torch", "numpy"])
+@pytest.mark.parametrize("own_dataset", [False, True])
+def test_pieces_make_the_same_batches(folder, framework, own_dataset, monkeypatch):
+    paths = sorted(folder.glob("*/*.png"))
+    for index in (0, 1, 2, 13):
+        paths[index].write_bytes(paths[index].read_bytes()[:-30])
+    source = af.sources.ImageFolder(folder)
+    source = [source[i] for i in range(len(source))] if own_dataset else source
+
+    def epochs():
+        loader = af.Loader(source, 10, RECIPE, on_error="skip", framework=framework, device="cpu")
+        return [*loader, *loader]
+
+    whole = epochs()
+    for module in (reading, augmenting):
+        monkeypatch.setattr(module, "PIECE_BYTES", 1000)
+    assert_same_batches(epochs(), whole)
+    assert whole[0]["id"].tolist() == [3, 3, 3, *range(3, 10)]
+    assert whole[0]["valid"].tolist() == [False] * 3 + [True] * 7
+
+
+def test_a_stand_in_shares_no_memory_with_its_original(rng):
+    good = {"image": noise(rng, (8, 8, 3)), "masks": np.ones((2, 8, 8), np.uint8)}
+    dataset = [good, good | {"image": b"junk"}]
+    (batch,) = af.Loader(dataset, 2, roles={"masks": "mask"}, on_error="skip", framework="numpy")
+    assert not np.shares_memory(*batch["masks"])
+
+
+MEMORY = """
+import re, sys, augfuse as af
+def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
+source = af.sources.FileList(sys.argv[1])
+(batch,) = af.Loader(source, 96, af.Resize((32, 32)), framework="numpy", num_threads=2)
+print(len(batch["image"]), peak())
+"""
+
+
+def test_a_batch_of_large_photos_is_never_decoded_at_once(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(encode(np.zeros((3000, 4000, 3), np.uint8), "JPEG"))
+    (tmp_path / "list.txt").write_text("a.jpg 0\n" * 96)
+    rows, mebibytes = map(int, run_python("-c", MEMORY, tmp_path / "list.txt").split())
+    assert rows == 96 and mebibytes < 1500  # they decode to 3,300
+
+
+def test_the_limit_on_pixels_is_an_argument(folder):
+    source = af.sources.ImageFolder(folder)
+    assert len(list(af.Loader(source, 23, max_pixels=12 * 16))) == 1
+    with pytest.raises(BadSample, match=r"16x12, past the limit of 191 pixels \(max_pixels\)"):
+        list(af.Loader(source, max_pixels=191))
+
+
+def test_outputs_gives_tuples(folder):
+    source = af.sources.ImageFolder(folder)
+    (batch,) = af.Loader(source, 23, device="cpu")
+    for images, labels in af.Loader(source, 23, outputs=("image", "label"), device="cpu"):
+        assert images.equal(batch["image"]) and labels.equal(batch["label"])
+    with pytest.raises(ValueError, match=r"outputs names 'labels', but a batch has only \['image'"):
+        list(af.Loader(source, outputs=["image", "labels"]))
+    with pytest.raises(ValueError, match="outputs must be a list"):
+        af.Loader(source, outputs="image")
+
+
+def test_many_are_read_at_once_as_each_is_alone(tmp_path):
+    folder = af.sources.ImageFolder(image_folder(tmp_path / "images", 70))
+    records = [(i, i % 5, folder[i]["image"]) for i in range(70)]
+    write_recordio(tmp_path / "a.rec", records)
+    ids = list(range(69, -1, -1))
+    for source in (folder, af.sources.RecordIO(tmp_path / "a.rec")):
+        contents = source.contents(ids)
+        assert list(map(source.sample_from, ids, contents)) == [source[i] for i in ids]
+
+
+def test_a_subclass_of_a_source_reads_in_its_own_way(folder):
+    class Relabelled(af.sources.ImageFolder):
+        def __getitem__(self, index):
+            return super().__getitem__(index) | {"label": 7}
+
+    (batch,) = af.Loader(Relabelled(folder), 23)
+    assert batch["label"].tolist() == [7] * 23
+
+
+@pytest.mark.parametrize("name", ["libx264.mp4", "libvpx.webm", "mjpeg.avi"])
+def test_a_late_clip_is_decoded_from_a_keyframe_near_it(tmp_path, name):
+    source = af.sources.VideoClips(write_video(tmp_path / name, name.split(".")[0], 30), 2)
+    clip = source[14]["image"]
+    assert clip.video.keyframes[-2] >= clip.video.times[20]
+    assert np.abs(clip.decode().mean((1, 2, 3)) - [224, 232]).max() < 3
