@@ -9,7 +9,8 @@ namespace augfuse {
 Window region_read_by(const DrawnSample& sample);
 
 // Changes `sample` to start from an image of size `given` and end with the same pixels. That image
-// is the whole, or the region that is read, or the result of an opening resize; otherwise it throws.
+// is the whole, or the region that is read, or the result of an opening resize; otherwise it
+// throws.
 void start_from(Size given, DrawnSample& sample);
 
 }  // namespace augfuse

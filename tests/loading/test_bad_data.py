@@ -195,7 +195,7 @@ def test_a_break_leaves_no_thread(folder, num_workers):
         assert set(threading.enumerate()) > before or multiprocessing.active_children()
         break
     assert not multiprocessing.active_children()
-    loader.close()  # one thread is kept with the pipelines
+    loader.close()  # some threads are kept with the pipelines
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
     assert set(threading.enumerate()) <= before

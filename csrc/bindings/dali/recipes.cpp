@@ -37,8 +37,8 @@ void set_sizes(const dali::TensorList<dali::CPUBackend>& sizes, Batch& images) {
     require(size.rank() == 1 && size.shape[0] >= 2 && !info(size.type).is_float &&
                 size.type != DType::kUnsupported,
             "sizes must hold a height and a width for each sample");
-    images.samples[sample].first.size =
-        *parse_size(Shape{read_integer(size.data, size.type, 0), read_integer(size.data, size.type, 1)});
+    images.samples[sample].first.size = *parse_size(
+        Shape{read_integer(size.data, size.type, 0), read_integer(size.data, size.type, 1)});
   }
 }
 
@@ -184,15 +184,18 @@ class RegionOperator : public PureOperator<dali::CPUBackend> {
     set_sizes(workspace.Input<dali::CPUBackend>(0), images);
     PoolThreads threads(workspace);
     const auto samples = draw_batch(recipe_, identities_of(spec_, workspace), images, threads);
-    auto &corners = workspace.Output<dali::CPUBackend>(0), &extents = workspace.Output<dali::CPUBackend>(1);
+    auto &corners = workspace.Output<dali::CPUBackend>(0),
+         &extents = workspace.Output<dali::CPUBackend>(1);
     for (auto* output : {&corners, &extents}) {
       output->Resize(dali::uniform_list_shape(images.size(), {2}), DALI_INT32,
                      dali::BatchContiguity::Contiguous);
     }
     for (int sample = 0; sample < images.size(); ++sample) {
       const Window region = region_read_by(samples[sample]);
-      std::ranges::copy(std::array{region.x.first, region.y.first}, corners.mutable_tensor<int>(sample));
-      std::ranges::copy(std::array{region.size.width, region.size.height}, extents.mutable_tensor<int>(sample));
+      std::ranges::copy(std::array{region.x.first, region.y.first},
+                        corners.mutable_tensor<int>(sample));
+      std::ranges::copy(std::array{region.size.width, region.size.height},
+                        extents.mutable_tensor<int>(sample));
     }
   }
 
@@ -230,7 +233,8 @@ DALI_SCHEMA(augfuse__RecipeArguments)
     .AddArg("epoch", "The epoch of each sample.", DALI_INT64, true)
     .AddOptionalArg<int64_t>("view", "Tells apart several draws of one sample.", 0, true)
     .AddOptionalArg<std::vector<int>>(
-        "sizes", "The height and width to draw for, if an image is a region or already resized.", nullptr, true)
+        "sizes", "The height and width to draw for, if an image is a region or already resized.",
+        nullptr, true)
     .AddOptionalArg<std::string>("layout", kLayoutDoc, nullptr);
 
 DALI_SCHEMA(augfuse__Region)

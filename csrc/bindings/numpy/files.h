@@ -22,7 +22,8 @@ class OpenSpan {
     const auto& [path, offset, length] = span;
     struct stat status;
     // Without O_NONBLOCK, opening a pipe would wait for a writer.
-    if (path.find('\0') == path.npos) file_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (path.find('\0') == path.npos)
+      file_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file_ < 0 || fstat(file_, &status) || !S_ISREG(status.st_mode)) return close();
     offset_ = offset;
     length_ = length < 0 ? status.st_size : length;

@@ -1,5 +1,6 @@
 """The DALI pipelines of one loader. Each runs one batch at a time, and reads nothing ahead."""
 
+import contextlib
 import ctypes
 import os
 import weakref
@@ -25,11 +26,11 @@ os.register_at_fork(after_in_child=_abandon_inherited_pipelines)
 
 
 class Pipelines:
-    """One for each route, built when a sample first takes it."""
+    """Builds one when a batch finds none idle for its route. Several threads may use it at once."""
 
     def __init__(self, graph: Graph, threads: int, gpu: int | None) -> None:
         self._graph, self._threads, self._gpu = graph, threads, gpu
-        self._by_route: dict[Route, tuple[Any, dict[Any, range]]] = {}
+        self._idle: dict[Route, list[tuple[Any, dict[Any, range]]]] = {}
         self.batch_size = 1  # the largest to expect
         # They are read in place, and a GPU may still be at it when `run` returns.
         self._recent_feeds: deque[Feeds] = deque(maxlen=0 if gpu is None else 2)
@@ -38,7 +39,9 @@ class Pipelines:
         feeds = self._graph.feeds(route, rows, samples, epoch)
         self._recent_feeds.append(feeds)
         # An error ruins a pipeline, so it is put back only after a success.
-        pipeline, numbers = self._by_route.pop(route, (None, {}))
+        idle, pipeline = self._idle.setdefault(route, []), None
+        with contextlib.suppress(IndexError):
+            pipeline, numbers = idle.pop()
         if pipeline is None or pipeline.max_batch_size < len(samples):
             size = max(self.batch_size, len(samples))
             pipeline, numbers = self._graph.build(
@@ -48,5 +51,5 @@ class Pipelines:
         for number, batch in enumerate(feeds.values()):
             pipeline.feed_input(str(number), batch)
         outputs = pipeline.run()
-        self._by_route[route] = pipeline, numbers
+        idle.append((pipeline, numbers))
         return {slot: [outputs[i] for i in own] for slot, own in numbers.items()}

@@ -1,6 +1,6 @@
 """Runs the stages in their order: the steps' rows are read, augmented and gathered into results.
 
-Reading happens in a pool of workers, augmenting on one thread of the loader's, and gathering on the
+Reading happens in a pool of workers, augmenting on the loader's own threads, and gathering on the
 caller's. A bad sample travels through them as a value.
 """
 
@@ -61,14 +61,19 @@ def _spares(pool: workers.Inline, count: int, seed: int) -> Iterator[Piece]:
         yield _load(pool, [index], seed)
 
 
-class _AugmentingThread:
-    """Kept between epochs, with its pipelines."""
+class _Lanes:
+    """The threads that drive the pipelines, which are kept between epochs.
+
+    A pipeline's threads wait for its slowest image, and then for Python. So on the CPU, two
+    pipelines share the threads, and take the pieces in turn.
+    """
 
     def __init__(self, graph: Graph, reader: Reader, threads: int, gpu: int | None) -> None:
         self.process, self.cutter = os.getpid(), Cutter(threads)
-        self.pipelines = Pipelines(graph, threads, gpu)
+        count = 2 if gpu is None and threads % 2 == 0 else 1
+        self.pipelines = Pipelines(graph, threads // count, gpu)
         self._augmenter = Augmenter(graph, reader, self.pipelines)
-        self._executor = ThreadPoolExecutor(1, "augfuse-augmenter")
+        self._executor = ThreadPoolExecutor(count, "augfuse-augmenter")
 
     def start(self, epoch: int, piece: Piece) -> Future[Augmented]:
         return self._executor.submit(self._augmenter.run, piece, epoch)
@@ -85,10 +90,10 @@ class Producer:
     gpu: int | None
     skipped: dict[int, BadSample] = field(default_factory=dict)
     _schema: Schema | None = field(default=None, init=False)
-    _thread: _AugmentingThread | None = field(default=None, init=False)
+    _lanes: _Lanes | None = field(default=None, init=False)
 
     def close(self) -> None:
-        self._thread = None
+        self._lanes = None
 
     def _schema_from(self, opening: Iterable[Loaded], more: Callable[[], list[Loaded]]) -> Schema:
         """The first good sample, and if need be some more, set it once for all epochs."""
@@ -114,12 +119,12 @@ class Producer:
             )
         return self._schema
 
-    def _thread_for(self, schema: Schema, batch_size: int) -> _AugmentingThread:
-        if self._thread is None or self._thread.process != os.getpid():
+    def _lanes_for(self, schema: Schema, batch_size: int) -> _Lanes:
+        if self._lanes is None or self._lanes.process != os.getpid():
             graph = self.make_graph(schema)
-            self._thread = _AugmentingThread(graph, self.reader, self.threads, self.gpu)
-        self._thread.pipelines.batch_size = batch_size
-        return self._thread
+            self._lanes = _Lanes(graph, self.reader, self.threads, self.gpu)
+        self._lanes.pipelines.batch_size = batch_size
+        return self._lanes
 
     def _results(
         self,
@@ -128,7 +133,7 @@ class Producer:
         spares: Callable[[], Iterable[Piece]],
         tally: Tally,
     ) -> Iterator[Result]:
-        with contextlib.closing(ahead(start, pieces, PIECES_AHEAD)) as augmented:
+        with contextlib.closing(ahead(start, pieces, PIECES_AHEAD + 1)) as augmented:
             for step in by_step(augmented):
                 result = gather(step, self.skips, lambda: (start(x).result() for x in spares()))
                 for index, fault in result.faults:
@@ -146,12 +151,12 @@ class Producer:
         if first_step >= len(steps):
             return
         with contextlib.closing(self.make_pool(self.reader, seed)) as pool:
-            thread = self._thread_for(self.schema(pool), max(map(len, steps)))
+            lanes = self._lanes_for(self.schema(pool), max(map(len, steps)))
             seeds = (seeding.derive(seed, step) for step in itertools.count(first_step))
-            pieces = read_steps(pool, zip(steps[first_step:], seeds, strict=False), thread.cutter)
+            pieces = read_steps(pool, zip(steps[first_step:], seeds, strict=False), lanes.cutter)
             spares = partial(_spares, pool, len(self.reader.dataset), seed)
             tally = Tally(sum(map(len, steps)), is_shuffled)
-            yield from self._results(partial(thread.start, epoch), pieces, spares, tally)
+            yield from self._results(partial(lanes.start, epoch), pieces, spares, tally)
 
     def from_stream(
         self, batch_size: int, drop_last: bool, ids: Iterator[int], epoch: int, seed: int
@@ -179,6 +184,6 @@ class Producer:
                 self._schema = self._schema_from(
                     [x for batch in opening for x in batch.samples], examples
                 )
-            start = partial(self._thread_for(self._schema, batch_size).start, epoch)
+            start = partial(self._lanes_for(self._schema, batch_size).start, epoch)
             pieces = itertools.chain(opening, batches)
             yield from self._results(start, pieces, lambda: kept, Tally(None, False))
