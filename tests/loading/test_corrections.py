@@ -8,7 +8,7 @@ from augfuse.loader import corrections
 from augfuse.loader.images import Reading
 from augfuse.loader.reading import Reader
 from augfuse.loader.samples import SampleMaker
-from loading.data import encode
+from loading.data import encode, write_video
 from loading.image_files import named
 from loading.test_orientation import CLASSES, STORED, exif, jpeg, write_turned_video, xmp
 
@@ -62,5 +62,13 @@ def test_grey_of_a_png_with_a_gamma_and_unreadable_items():
 
 def test_mirrored_video(tmp_path):
     for x, expected in ((1, False), (-1, True)):
-        source = write_turned_video(tmp_path / "a.mp4", [[x, 0], [0, 1]])
+        source = write_turned_video(tmp_path / "a.mp4", [[x, 0], [0, 1]], "libx264")
         assert may_have_been_misread(source[0], 3) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "by_dali"), [("libx264.mp4", False), ("libvpx.webm", True), ("mjpeg.avi", True)]
+)
+def test_videos_that_dali_decoded(name, by_dali, tmp_path):
+    source = af.sources.VideoClips(write_video(tmp_path / name, name.split(".")[0], 4), 2)
+    assert may_have_been_misread(source[0], 3) == by_dali

@@ -192,9 +192,9 @@ MATRICES = [
 ]
 
 
-def write_turned_video(path, matrix):
+def write_turned_video(path, matrix, codec="libvpx-vp9"):
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libvpx-vp9", rate=25, width=40, height=32, bit_rate=10**6)
+        stream = container.add_stream(codec, rate=25, width=40, height=32, bit_rate=10**6)
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(FRAME), "rgb24")
         container.mux([*stream.encode(frame), *stream.encode()])
     data = bytearray(path.read_bytes())

@@ -14,6 +14,7 @@ from augfuse.sources.video import Clip
 
 # Pillow read every mask, and still reads these formats.
 PLAIN_MASK_FORMATS = ("BMP", "GIF", "WebP")
+CODECS_OF_DALI = ("vp8", "vp9", "mjpeg")  # which it decoded, to other pixels than PyAV does
 PLAIN_PILLOW_MODES = ("1", "L", "P", "LA", "RGB", "RGBA", "I;16", "F")
 
 
@@ -60,7 +61,7 @@ def may_have_been_misread(reader: Reader, index: int, stored_names: Collection[s
 def _image_may_differ(image: Any, channels: int, has_labels: bool) -> bool:
     if isinstance(image, Clip):
         # Mirrors were lost, and PyAV before 17 knew only BT.601.
-        return not image.video.is_plain
+        return image.video.plain_codec in ("", *CODECS_OF_DALI)
     if formats.is_pillow_image(image):
         # Palettes and colour keys could give alpha.
         differs = image.mode not in PLAIN_PILLOW_MODES or channels not in images.DALI_CHANNELS

@@ -46,7 +46,7 @@ class Video:
     """What one pass over a file's packets shows."""
 
     path: str
-    is_plain: bool
+    plain_codec: str  # "" unless it shows plainly
     times: NDArray[np.int64]  # of each frame, in the order shown
     keyframes: Sequence[int]  # their times
     orientation: int = UPRIGHT
@@ -74,15 +74,16 @@ class Video:
                 first = next(container.decode(stream))
                 is_guessed = is_avi and stream.codec_context.has_b_frames
                 is_timed = all(time is not None for time, _ in packets) and not is_guessed
-                orientation, is_plain = _orientation(first), _shows_plainly(first)
+                orientation = _orientation(first)
+                codec = stream.codec_context.codec.canonical_name if _shows_plainly(first) else ""
         except (av.FFmpegError, OSError, ValueError, IndexError, StopIteration) as error:
             cause = f"it is not a readable video: {error}"
-            return cls(path, False, np.zeros(0, np.int64), [], error=cause)
+            return cls(path, "", np.zeros(0, np.int64), [], error=cause)
         if not is_timed:
-            return cls(path, is_plain, np.arange(len(packets)), [], orientation)
+            return cls(path, codec, np.arange(len(packets)), [], orientation)
         times = np.sort([time for time, _ in packets])
         keyframes = sorted(time for time, is_key in packets if is_key)
-        return cls(path, is_plain, times, keyframes, orientation)
+        return cls(path, codec, times, keyframes, orientation)
 
 
 @dataclass(frozen=True)
