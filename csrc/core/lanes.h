@@ -95,12 +95,24 @@ AF_INLINE F clamp_or_low(F x, float low, float high) {
 
 // NaN stays NaN.
 template <class F>
-AF_INLINE F clamp_or_nan(F x, float low, float high) {
+AF_INLINE F at_least(F x, float low) {
 #if __CUDA_ARCH__ >= 800
-  asm("max.NaN.f32 %0, %0, %1; min.NaN.f32 %0, %0, %2;" : "+f"(x) : "f"(low), "f"(high));
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(low));
   return x;
 #else
-  return lesser(splat<F>(high), greater(splat<F>(low), x));
+  return greater(splat<F>(low), x);
+#endif
+}
+
+// NaN stays NaN.
+template <class F>
+AF_INLINE F clamp_or_nan(F x, float low, float high) {
+  x = at_least(x, low);
+#if __CUDA_ARCH__ >= 800
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(high));
+  return x;
+#else
+  return lesser(splat<F>(high), x);
 #endif
 }
 

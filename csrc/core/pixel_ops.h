@@ -57,7 +57,7 @@ struct Gamma {
   template <class F>
   AF_INLINE F from_octaves(F y, F x) const {
     const F result = max.value * exp2_up_to_one(y);
-    return x > 0.0f ? result : greater(F{}, x);
+    return x > 0.0f ? result : at_least(x, 0);
   }
 
   template <class F>

@@ -24,26 +24,46 @@ class Parcel {
     }
   };
 
+  // The memory is kept from call to call, since faulting it in costs more than filling it.
+  Parcel() { bytes_.clear(); }
+
   template <class T>
   Slot<T> add(const std::vector<T>& table) {
+    return add(table, std::identity{});
+  }
+
+  // Adds convert(entry) for each entry.
+  template <class Entry, class Convert>
+  auto add(const std::vector<Entry>& entries, Convert convert) {
+    using T = std::decay_t<std::invoke_result_t<Convert, const Entry&>>;
     static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= kAlignment);
     const size_t offset = divide_up(bytes_.size(), kAlignment) * kAlignment;
-    const auto added = std::as_bytes(std::span(table));
-    bytes_.resize(offset);
-    bytes_.insert(bytes_.end(), added.begin(), added.end());
-    return {offset};
+    bytes_.resize(offset + entries.size() * sizeof(T));
+    std::ranges::transform(entries, reinterpret_cast<T*>(bytes_.data() + offset), convert);
+    return Slot<T>{offset};
   }
   std::span<const std::byte> bytes() const { return bytes_; }
 
  private:
   static constexpr size_t kAlignment = 16;
-  std::vector<std::byte> bytes_;
+  static inline thread_local std::vector<std::byte> bytes_;
 };
+
+FloatMap in_float(const PackedMap& map) {
+  return {map.affine.as<float>(),
+          map.from,
+          map.first_knot,
+          map.knot_count,
+          map.fill,
+          map.border,
+          is_precise_in_float(map),
+          map.to_knots.as<float>()};
+}
 
 // The passes that one kernel takes.
 struct Group {
   Kernel kernel;
-  std::vector<PackedPass> passes;
+  std::vector<const PackedPass*> passes;
   std::vector<int> first_blocks;
   int64_t blocks = 0, blocks_per_pass = 0;
 
@@ -52,7 +72,7 @@ struct Group {
     require(needed <= INT_MAX - blocks, "the batch is too large for one CUDA launch; split it");
     blocks_per_pass =
         (passes.empty() || needed == blocks_per_pass) && passes.size() < kMostGridRows ? needed : 0;
-    passes.push_back(pass);
+    passes.push_back(&pass);
     first_blocks.push_back(static_cast<int>(blocks));
     blocks += needed;
   }
@@ -73,27 +93,20 @@ std::vector<Group> group_by_kernel(const Plan& plan, const Kernel* kernels) {
 
 void run(Gpu& gpu, const Plan& plan, const Kernel* kernels) {
   require_ready(gpu.stream());
-  std::vector<FloatMap> rounded_maps;
-  rounded_maps.reserve(plan.maps.size());
-  for (const PackedMap& map : plan.maps) {
-    rounded_maps.push_back({map.affine.as<float>(), map.from, map.first_knot, map.knot_count,
-                            map.fill, map.border, is_precise_in_float(map),
-                            map.to_knots.as<float>()});
-  }
-  std::vector<Knot<float>> rounded(plan.knots.size());
-  std::ranges::transform(plan.knots, rounded.begin(), &Knot<double>::as<float>);
-
   Parcel parcel;
   const auto maps = parcel.add(plan.maps);
   const auto knots = parcel.add(plan.knots);
   const auto operations = parcel.add(plan.operations);
   const auto numbers = parcel.add(plan.numbers);
-  const auto float_maps = parcel.add(rounded_maps);
-  const auto float_knots = parcel.add(rounded);
+  const auto float_maps = parcel.add(plan.maps, in_float);
+  const auto float_knots =
+      parcel.add(plan.knots, [](const Knot<double>& knot) { return knot.as<float>(); });
   const std::vector<Group> groups = group_by_kernel(plan, kernels);
   std::vector<std::pair<Parcel::Slot<PackedPass>, Parcel::Slot<int>>> slots;
   for (const Group& group : groups) {
-    slots.push_back({parcel.add(group.passes), parcel.add(group.first_blocks)});
+    slots.push_back(
+        {parcel.add(group.passes, [](const PackedPass* pass) -> auto& { return *pass; }),
+         parcel.add(group.first_blocks)});
   }
 
   const void* device = gpu.upload(parcel.bytes());

@@ -117,6 +117,7 @@ class Runner {
     std::vector<Plan> plans;
     Plan last;
     last.passes.reserve(group.size());
+    if (group.size() > 1) last.maps.reserve(group.size());
     for (const auto& [row, fusion] : group) {
       plans.resize(std::max(plans.size(), fusion.kept.size()));
       Clip source = input_[row];

@@ -106,3 +106,15 @@ def test_the_loaders_batches_replay_from_whole_images(name, channels, rng):
         for key in ("image", "mask"):
             assert_same_bytes(batch[key][row], expected[key])
         assert_close(batch["boxes"][row], expected["boxes"], 0)
+
+
+@pytest.mark.parametrize("dtype", [None, "float32"])
+def test_deep_files_with_their_own_white(dtype, rng):
+    scan = noise(rng, (70, 90, 1), np.uint16) // 16
+    levels = {"max_value": 4095} if dtype is None else {}
+    recipe = af.Compose([CROP, af.RandomGamma(2, p=1)], **levels)
+    options = {"channels": 1, "framework": "numpy", "dtype": dtype}
+    (from_file,), (from_array,) = (
+        af.Loader([image] * 4, 4, recipe, **options) for image in (encode(scan[..., 0]), scan)
+    )
+    assert_same_bytes(from_file["image"], from_array["image"])

@@ -180,7 +180,8 @@ class RegionOperator : public PureOperator<dali::CPUBackend> {
       : PureOperator<dali::CPUBackend>(spec), recipe_(spec.GetArgument<std::string>("program")) {}
 
   void RunImpl(dali::Workspace& workspace) override {
-    Batch images{DType::kUInt8, {}};
+    Batch images{DType::kFloat32,
+                 {}};  // which allows any levels; the region does not depend on them
     set_sizes(workspace.Input<dali::CPUBackend>(0), images);
     PoolThreads threads(workspace);
     const auto samples = draw_batch(recipe_, identities_of(spec_, workspace), images, threads);

@@ -40,7 +40,7 @@ def _why_undecodable(sample: Sample, cause: str) -> str:
 
 class Augmenter:
     def __init__(self, graph: Graph, reader: Reader, pipelines: Pipelines) -> None:
-        self._schema, self._reader, self._pipelines = graph.schema, reader, pipelines
+        self._graph, self._reader, self._pipelines = graph, reader, pipelines
         self._undecodable: dict[int, BadSample] = {}
 
     def run(self, piece: Piece, epoch: int) -> Augmented:
@@ -66,7 +66,7 @@ class Augmenter:
         if isinstance(sample, BadSample):
             return sample
         try:
-            return self._undecodable.get(index) or self._schema.conform(sample)
+            return self._undecodable.get(index) or self._graph.schema.conform(sample)
         except ValueError as error:
             return self._reader.bad(index, error)
 
@@ -99,7 +99,8 @@ class Augmenter:
             is_in_decoder = "decoders." in str(error).partition("which")[0]
         assert isinstance(sample, Sample)
         fault = self._reader.bad(index, _why_undecodable(sample, cause) if is_in_decoder else cause)
-        if is_in_decoder and self._reader.is_fixed:
+        # Another crop may miss the damage, and a resumed run must find what this one would have.
+        if is_in_decoder and self._reader.is_fixed and not self._graph.decodes_regions(route):
             self._undecodable[index] = fault
         piece.samples[row] = fault
         return []

@@ -51,7 +51,7 @@ class Graph:
     def _main(self) -> ImageForm:
         return next(iter(self.schema.images.values()))
 
-    def _decodes_regions(self, route: Route) -> bool:
+    def decodes_regions(self, route: Route) -> bool:
         reads_all = self.recipe.program.keeps_size or isinstance(self.recipe.opening_step, Resize)
         return not (reads_all or all(route))
 
@@ -74,7 +74,7 @@ class Graph:
                 arrays = [array.reshape(-1, array.shape[-1]) for array in arrays]
                 feeds[Slot(path, True)] = [np.asarray(label.visible).flatten() for label in labels]
             feeds[Slot(path)] = list(map(np.ascontiguousarray, arrays))
-        if self._decodes_regions(route) or (self.is_resized and self._labels):
+        if self.decodes_regions(route) or (self.is_resized and self._labels):
             feeds["sizes"] = np.array([sample.size for sample in samples], np.int32)
         return feeds
 
@@ -103,7 +103,7 @@ class Graph:
     def _augment(self, route: Route, nodes: Feeds, on_gpu: bool) -> Outputs:
         who = {key: nodes[key] for key in WHO}
         program, identities, sizes = self.recipe.program, tuple(who.values()), nodes.get("sizes")
-        region = front.region_of(program, sizes, identities) if self._decodes_regions(route) else []
+        region = front.region_of(program, sizes, identities) if self.decodes_regions(route) else []
         images = {}
         for name, form in self.schema.images.items():
             own = {

@@ -72,10 +72,13 @@ class Video:
                 packets = [(time, is_key) for time, is_key, is_hidden in stored if not is_hidden]
                 container.seek(0)
                 first = next(container.decode(stream))
-                is_guessed = is_avi and stream.codec_context.has_b_frames
+                # Without its index, it may also call every frame a keyframe.
+                decoder = stream.codec_context
+                has_false_keys = all(p[1] for p in packets) and not decoder.codec.intra_only
+                is_guessed = is_avi and (decoder.has_b_frames or has_false_keys)
                 is_timed = all(time is not None for time, _ in packets) and not is_guessed
                 orientation = _orientation(first)
-                codec = stream.codec_context.codec.canonical_name if _shows_plainly(first) else ""
+                codec = decoder.codec.canonical_name if _shows_plainly(first) else ""
         except (av.FFmpegError, OSError, ValueError, IndexError, StopIteration) as error:
             cause = f"it is not a readable video: {error}"
             return cls(path, "", np.zeros(0, np.int64), [], error=cause)
