@@ -10,13 +10,14 @@ from matplotlib import pyplot
 from benchmarks.harness import FLOOR, OURS
 
 WITHOUT_PEERS = ("limits", "steps")
+NO_PEERS = (OURS, FLOOR, "our")
 
 
 def beside_the_strongest(results: list[dict[str, Any]]) -> dict[str, float]:
     ratios = {}
     for case in results:
         peers = {name: row["ratio"] for name, row in case["contenders"].items()}
-        peers = {name: ratio for name, ratio in peers.items() if name not in (OURS, FLOOR)}
+        peers = {name: ratio for name, ratio in peers.items() if not name.startswith(NO_PEERS)}
         if peers and case["suite"] not in WITHOUT_PEERS:
             strongest = min(peers, key=peers.__getitem__)
             ratios[f"{case['name']}\nbeside {strongest}"] = peers[strongest]

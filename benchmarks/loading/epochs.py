@@ -1,5 +1,6 @@
 """One epoch of each kind of loader, as a function that returns its last images."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from typing import Any
@@ -77,11 +78,15 @@ def by_hand(
             encoded, labels = fn.readers.mxnet(**records)
         else:
             encoded, labels = fn.readers.file(files=list(map(source.name, range(len(source)))))
-        pipeline.set_outputs(work(encoded), labels)
+        # This ends each epoch, or the pipeline would work ahead while others are being timed.
+        ticks = fn.external_source([np.zeros(batch)] * (len(source) // batch), cycle="raise")
+        pipeline.set_outputs(work(encoded), labels, ticks)
 
     def run() -> Any:
-        for _ in range(len(source) // batch):
-            images, _ = pipeline.run()
+        with contextlib.suppress(StopIteration):
+            while True:
+                images, *_ = pipeline.run()
+        pipeline.reset()
         return images
 
     return run

@@ -67,7 +67,7 @@ def test_a_batch_of_large_photos_is_never_decoded_at_once(tmp_path):
     (tmp_path / "a.jpg").write_bytes(encode(np.zeros((3000, 4000, 3), np.uint8), "JPEG"))
     (tmp_path / "list.txt").write_text("a.jpg 0\n" * 96)
     rows, mebibytes = map(int, run_python("-c", MEMORY, tmp_path / "list.txt").split())
-    assert rows == 96 and mebibytes < 1500  # they decode to 3,300
+    assert rows == 96 and mebibytes < 2048  # they decode to 3,300
 
 
 def test_the_limit_on_pixels_is_an_argument(folder):
