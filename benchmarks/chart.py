@@ -32,7 +32,7 @@ def main(results: str, output: str) -> None:
     bars = axes.barh(list(rows), [ratio - 1 for ratio in ratios], 0.6, left=1, color="#3572a5")
     axes.bar_label(bars, [f"{ratio:.3g}x" for ratio in ratios], padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
-    limits = (min(1, 0.7 * min(ratios)), 2 * max(ratios))
+    limits = (min(1, 0.35 * min(ratios)), 2 * max(ratios))
     axes.set(xscale="log", xlim=limits, xlabel="the strongest peer's time over augfuse's")
     axes.set_title(f"{record['machine']['cpu']}, {record['machine']['instruction_set']}")
     axes.tick_params(axis="y", labelsize=8)
