@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import threading
 import weakref
 from collections import deque
 from typing import Any
@@ -12,6 +13,36 @@ from augfuse.loader.order import Rows
 from augfuse.loader.samples import Sample
 
 _built: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+class _ForkGate:
+    """Makes a fork wait until no thread is inside DALI, whose locks the child would find held."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._changed, self._inside = threading.Condition(), 0
+
+    def __enter__(self) -> None:
+        with self._changed:
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._changed:
+            self._inside -= 1
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        self._changed.acquire()
+        self._changed.wait_for(lambda: not self._inside)
+
+    def open(self) -> None:
+        self._changed.release()
+
+
+_gate = _ForkGate()
+os.register_at_fork(before=_gate.close, after_in_parent=_gate.open, after_in_child=_gate.reset)
 
 
 def _abandon_inherited_pipelines() -> None:
@@ -36,6 +67,10 @@ class Pipelines:
         self._recent_feeds: deque[Feeds] = deque(maxlen=0 if gpu is None else 2)
 
     def run(self, route: Route, rows: Rows, samples: list[Sample], epoch: int) -> Outputs:
+        with _gate:
+            return self._run(route, rows, samples, epoch)
+
+    def _run(self, route: Route, rows: Rows, samples: list[Sample], epoch: int) -> Outputs:
         feeds = self._graph.feeds(route, rows, samples, epoch)
         self._recent_feeds.append(feeds)
         # An error ruins a pipeline, so it is put back only after a success.
