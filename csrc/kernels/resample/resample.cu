@@ -26,7 +26,7 @@ struct Triangle {
   AF_INLINE void each_tap(const Filter& filter, int begin, int end, int start, int step,
                           Add add) const {
     const float peak = radius * filter.scale;
-    // An integer, because ptxas 13.0 drops the magnitude of a float that a loop steps evenly.
+    // An integer, because nvcc 13.0 drops the magnitude of a float that a loop steps evenly.
     int distance = filter.offset + pitch * (begin - filter.first);
     const int past = filter.offset + pitch * (end - filter.first);
     AF_KEEP_LOOP
