@@ -62,12 +62,13 @@ class _FileCanvas(Canvas):
         return any(Canvas(size).fits(value) for size in sizes)
 
 
+def _has_at_most_a_number(fields: dict[Any, Any]) -> bool:
+    """Beside its image."""
+    return len(fields) == 1 or (len(fields) == 2 and isinstance(fields.get("label"), NUMBERS))
+
+
 def _is_file_and_label(item: Any) -> bool:
-    return (
-        type(item) is dict
-        and type(item.get("image")) is bytes
-        and (len(item) == 1 or (len(item) == 2 and isinstance(item.get("label"), NUMBERS)))
-    )
+    return type(item) is dict and type(item.get("image")) is bytes and _has_at_most_a_number(item)
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class SampleMaker:
         fields[key] = Slot(key)
         if any(name in fields for name in RESERVED):
             fields = {f"dataset_{k}" if k in RESERVED else k: value for k, value in fields.items()}
-        if len(fields) == 1 or (len(fields) == 2 and isinstance(fields.get("label"), NUMBERS)):
+        if _has_at_most_a_number(fields):
             return Sample(pictures, {}, fields, size)
 
         for name, value in fields.items():
