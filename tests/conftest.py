@@ -16,7 +16,7 @@ import fronts
 
 OPTIONAL_PACKAGES = {
     *("nvidia", "torchvision", "kornia", "albumentations", "cv2", "cykooz_resizer", "matplotlib"),
-    *("PIL", "tifffile", "imagecodecs", "netpbmfile", "av", "yaml", "tqdm"),
+    *("PIL", "tifffile", "imagecodecs", "netpbmfile", "av", "yaml", "tqdm", "loky"),
     *("pytorch_lightning", "accelerate", "paddle"),
 }
 

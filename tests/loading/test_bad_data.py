@@ -191,14 +191,15 @@ def test_check_lists_the_bad_files(folder, capsys):
 def test_a_break_leaves_no_thread(folder, num_workers):
     source = ImageFolder(folder) if num_workers is None else [PNG] * 40
     loader, before = af.Loader(source, 2, num_workers=num_workers or 0), set(threading.enumerate())
+    children = set(multiprocessing.active_children())
     for _ in loader:
-        assert set(threading.enumerate()) > before or multiprocessing.active_children()
+        assert set(threading.enumerate()) - before
         break
-    assert not multiprocessing.active_children()
     loader.close()  # some threads are kept with the pipelines
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
     assert set(threading.enumerate()) <= before
+    assert set(multiprocessing.active_children()) <= children
 
 
 @pytest.mark.parametrize("num_workers", [0, 2])

@@ -4,10 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import augfuse as af
 from augfuse.loader import BadSample, augmenting, reading
 from augfuse.loader.ahead import ahead
+from augfuse.loader.columns import Columns
+from augfuse.loader.images import Reading
+from augfuse.loader.samples import SampleMaker
 from helpers import noise, run_python
 from loading.data import assert_same_batches, encode, image_folder, write_recordio, write_video
 
@@ -94,8 +98,27 @@ def test_many_are_read_at_once_as_each_is_alone(tmp_path):
     write_recordio(tmp_path / "a.rec", records)
     ids = list(range(69, -1, -1))
     for source in (folder, af.sources.RecordIO(tmp_path / "a.rec")):
-        contents = source.contents(ids)
-        assert list(map(source.sample_from, ids, contents)) == [source[i] for i in ids]
+        assert source.read_many(ids) == [source[i] for i in ids]
+
+
+@pytest.mark.parametrize("odd_one", [None, "PNG", "turned", "16 bits"])
+def test_columns_give_what_single_samples_do(tmp_path, rng, odd_one):
+    files = [encode(noise(rng, (20 + i, 30, 3)), "JPEG") for i in range(12)]
+    if odd_one:
+        exif = Image.Exif()
+        exif[274] = 6 if odd_one == "turned" else 1
+        pixels = noise(rng, (9, 7), np.uint16) if odd_one == "16 bits" else noise(rng, (9, 7, 3))
+        files[5] = encode(pixels, "JPEG" if odd_one == "turned" else "PNG", exif=exif)
+    for index, file in enumerate(files):
+        (tmp_path / f"{index}.jpg").write_bytes(file)
+    source = af.sources.ImageFolder(tmp_path)
+
+    def epoch(dataset):
+        return list(af.Loader(dataset, 4, RECIPE, dtype="uint8", device="cpu"))
+
+    assert_same_batches(epoch(source), epoch(files))
+    samples = reading.Reader(source, SampleMaker(af.Compose([]), Reading())).load_many([4, 5])
+    assert isinstance(samples, Columns) == (odd_one in (None, "PNG"))
 
 
 def test_a_subclass_of_a_source_reads_in_its_own_way(folder):

@@ -1,6 +1,7 @@
 #include "bindings/numpy/files.h"
 #include "bindings/numpy/front.h"
 #include "bindings/numpy/inspection.h"
+#include "bindings/numpy/jpeg.h"
 #include "cpu/isa.h"
 #include "cuda/runtime.h"
 
@@ -9,6 +10,8 @@ PYBIND11_MODULE(_native, module) {
   numpy::define_operators<numpy::Front>(module);
   numpy::define_inspection(module);
   module.def("read_spans", numpy::read_spans);
+  module.def("jpeg_segments", numpy::jpeg_segments);
+  module.def("bare_jpeg_sizes", numpy::bare_jpeg_sizes);
 
   module.def("get_num_threads", [] { return numpy::thread_count.load(); });
   module.def("set_num_threads", [](int count) {

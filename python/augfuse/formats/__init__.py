@@ -5,7 +5,14 @@ by the one library that its format's module names, into a `Raster` of the sample
 then serves as an image or as a mask. No decoder turns anything: `orient` does.
 """
 
-from augfuse.formats.files import IMAGE_SUFFIXES, MAX_PIXELS, decode, read_header, read_image
+from augfuse.formats.files import (
+    IMAGE_SUFFIXES,
+    MAX_PIXELS,
+    decode,
+    plain_sizes,
+    read_header,
+    read_image,
+)
 from augfuse.formats.header import Header
 from augfuse.formats.orientation import UPRIGHT, is_transposed, orient
 from augfuse.formats.pillow import from_pillow, is_pillow_image
@@ -22,6 +29,7 @@ __all__ = [
     "is_pillow_image",
     "is_transposed",
     "orient",
+    "plain_sizes",
     "read_header",
     "read_image",
 ]

@@ -5,10 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
+from augfuse import _native
 from augfuse.formats import avif, jpeg, jpeg2000, netpbm, pillow, png, tiff
 from augfuse.formats.header import Header
+from augfuse.formats.orientation import UPRIGHT
 from augfuse.formats.raster import Raster
 
 MAX_PIXELS, MAX_SIDE = 80_000_000, 32768
@@ -124,6 +127,24 @@ def read_header(data: bytes, max_pixels: int = MAX_PIXELS) -> Header:
     if height < 1 or width < 1:
         raise ValueError(f"it has no pixels: its header says {width}x{height}")
     return header
+
+
+def plain_sizes(files: list[bytes], channels: int, max_pixels: int) -> NDArray[np.int32] | None:
+    """Their heights and widths, if all are upright 8-bit files that DALI can take."""
+    sizes = _native.bare_jpeg_sizes(files)
+    pixels = sizes.prod(1, np.int64)
+    is_settled = (pixels > 0) & (pixels <= max_pixels) & (sizes.max(1) <= MAX_SIDE)
+    for row in np.flatnonzero(~is_settled | (channels not in jpeg.DALI_CHANNELS)):
+        try:
+            header = read_header(files[row], max_pixels)
+        except ValueError:
+            return None
+        if (header.orientation, header.dtype) != (UPRIGHT, "uint8"):
+            return None
+        if not header.suits_dali(channels):
+            return None
+        sizes[row] = header.height, header.width
+    return sizes
 
 
 def decode(data: bytes) -> Raster:

@@ -1,27 +1,17 @@
 """JPEG. DALI takes the ordinary kinds, Pillow the other 8-bit ones, and imagecodecs the rest."""
 
-import re
 import struct
 from typing import NamedTuple
 
+from augfuse import _native
 from augfuse.formats import orientation, pillow
 from augfuse.formats.header import Header, image_dtype
 from augfuse.formats.libraries import library
 from augfuse.formats.raster import Raster
 
-SCAN, APP1, ADOBE = 0xDA, 0xE1, 0xEE
 # The markers of a frame, by its coding.
 HUFFMAN, ARITHMETIC, LOSSLESS = {0xC0, 0xC1, 0xC2}, {0xC9, 0xCA}, {0xC3}
-FRAMES = HUFFMAN | ARITHMETIC | LOSSLESS | {0xC5, 0xC6, 0xC7, 0xCB, 0xCD, 0xCE, 0xCF}
-NEXT_MARKER = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
-END = b"\xff\xd9"
-XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
-# Each component's sampling factors: grey, 4:4:4, 4:2:2, 4:4:0, 4:2:0 and 4:1:1.
-USUAL_SAMPLING = {
-    b"\x11",
-    b"\x22",
-    *(bytes([luma, 0x11, 0x11]) for luma in (0x11, 0x21, 0x12, 0x22, 0x41)),
-}
+DALI_CHANNELS = (1, 3)
 FRAME = struct.Struct(">BHHB")
 
 
@@ -32,66 +22,34 @@ class Segments(NamedTuple):
     frame: bytes
     exif: list[bytes]
     xmp: bytes
-    is_rgb: bool  # by Adobe's marker
-    has_stray_bytes: bool
+    has_scan: bool
     is_complete: bool
+    is_ordinary: bool  # of the kinds that DALI decodes
 
 
 def _segments(data: bytes) -> Segments:
-    """Every sample of an epoch comes this way, and Pillow would take twenty times as long."""
-    coding, frame, xmp, is_rgb, has_stray_bytes = 0, b"", b"", False, False
-    exif: list[bytes] = []
-    at, last = 2, len(data) - 4
-    while at <= last:
-        marker = data[at + 1]
-        if data[at] != 0xFF or not 0xC0 <= marker < 0xFF:
-            found = NEXT_MARKER.search(data, at)
-            at, has_stray_bytes = found.start() if found else len(data), True
-            continue
-        if marker == SCAN:
-            if not frame:
-                raise ValueError("it has no frame header")
-            is_complete = data.rfind(END, at) >= 0
-            return Segments(coding, frame, exif, xmp, is_rgb, has_stray_bytes, is_complete)
-        start, at = at + 4, at + 2 + (data[at + 2] << 8 | data[at + 3])
-        if marker in FRAMES:
-            coding, frame = marker, data[start:at]
-        elif marker == APP1:
-            if data.startswith(orientation.EXIF_PREFIX, start):
-                exif.append(data[start:at])
-            elif data.startswith(XMP_PREFIX, start):
-                xmp = data[start:at]
-        elif marker == ADOBE:
-            is_rgb = data.startswith(b"Adobe", start) and data[start + 11 : start + 12] == b"\0"
-    raise EOFError
+    segments = Segments(*_native.jpeg_segments(data))
+    if not segments.has_scan:
+        raise EOFError
+    if not segments.frame:
+        raise ValueError("it has no frame header")
+    return segments
 
 
 def read_header(data: bytes) -> Header:
-    coding, frame, exif, xmp, is_rgb, has_stray_bytes, is_complete = _segments(data)
+    coding, frame, exif, xmp, _, _, is_ordinary = _segments(data)
     bits, height, width, bands = FRAME.unpack_from(frame)
     in_exif, exif_type = orientation.exif_entry(exif[0]) if exif else (None, orientation.SHORT)
     tag = orientation.read_tag(in_exif, xmp)
-    names, sampling = frame[6::3], frame[7::3]
-
-    # A GPU's decoder might pad a truncated file without a word.
-    is_ordinary = (
-        coding in HUFFMAN
-        and bits == 8
-        and sampling in USUAL_SAMPLING
-        and (bands == 1 or not (is_rgb or names == b"RGB"))
-        and height > 0
-        and is_complete
-        and not has_stray_bytes
-    )
     if not is_ordinary:
-        _require_supported(coding, height, sampling)
+        _require_supported(coding, height, frame[7::3])
     # DALI knows nothing of XMP, and a second EXIF block can crash it.
     dali_turns_it_alike = (
         len(exif) <= 1
         and exif_type == orientation.SHORT
         and tag in (in_exif, None, orientation.UPRIGHT)
     )
-    dali_channels = (1, 3) if is_ordinary and dali_turns_it_alike else ()
+    dali_channels = DALI_CHANNELS if is_ordinary and dali_turns_it_alike else ()
     return Header("JPEG", height, width, bands, image_dtype(bits), tag, dali_channels)
 
 

@@ -4,10 +4,14 @@ DALI loses all that it was given, and the pipeline with it, to one image that do
 after a failure each sample is tried alone.
 """
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from augfuse import formats
+from augfuse.loader.columns import Columns
 from augfuse.loader.graph import Graph, Outputs, Route
 from augfuse.loader.pipelines import Pipelines
 from augfuse.loader.reading import PIECE_BYTES, Piece, Reader
@@ -17,7 +21,7 @@ from augfuse.loader.samples import BadSample, Sample
 @dataclass
 class Augmented:
     piece: Piece  # with a `BadSample` for each that failed
-    parts: list[tuple[list[int], Outputs]]  # of the others: some of its rows, and their outputs
+    parts: list[tuple[Sequence[int], Outputs]]  # of the others: some of its rows, and their outputs
 
 
 def _cause(error: Exception) -> str:
@@ -38,29 +42,51 @@ def _why_undecodable(sample: Sample, cause: str) -> str:
     return f"it cannot be decoded by DALI ({cause})"
 
 
+def _without_files(piece: Piece) -> Piece:
+    """They need not wait for the rest of the step."""
+    if isinstance(piece.samples, Columns):
+        return replace(piece, samples=replace(piece.samples, files=[b""] * len(piece.rows)))
+    if piece.is_whole_step:
+        return piece
+    samples = [replace(x, images={}) if isinstance(x, Sample) else x for x in piece.samples]
+    return replace(piece, samples=samples)
+
+
 class Augmenter:
     def __init__(self, graph: Graph, reader: Reader, pipelines: Pipelines) -> None:
         self._graph, self._reader, self._pipelines = graph, reader, pipelines
         self._undecodable: dict[int, BadSample] = {}
 
     def run(self, piece: Piece, epoch: int) -> Augmented:
-        piece = replace(
-            piece, samples=list(map(self._conformed, piece.rows.ids.tolist(), piece.samples))
-        )
-        parts = []
+        if isinstance(piece.samples, Columns) and self._fit(piece.samples, piece.rows.ids.tolist()):
+            with contextlib.suppress(RuntimeError, ValueError):  # to be found below
+                outputs = self._pipelines.run((False,), piece.rows, piece.samples, epoch)
+                return Augmented(_without_files(piece), [(range(len(piece.rows)), outputs)])
+
+        samples = list(map(self._conformed, piece.rows.ids.tolist(), piece.samples))
+        piece = replace(piece, samples=samples)
+        parts: list[tuple[Sequence[int], Outputs]] = []
         for route, rows in self._groups(piece):
             try:
                 parts.append((rows, self._outputs(piece, route, rows, epoch)))
             except (RuntimeError, ValueError):
-                alone = [part for row in rows for part in self._try(piece, route, row, epoch)]
-                if len(alone) == len(rows):
+                alone = {row: self._try(piece, route, row, epoch) for row in rows}
+                if not any(isinstance(outcome, BadSample) for outcome in alone.values()):
                     raise  # the fault is no sample's
-                parts += alone
-        if not piece.is_whole_step:  # its files need not wait for the rest of the step
-            piece.samples = [
-                replace(x, images={}) if isinstance(x, Sample) else x for x in piece.samples
-            ]
-        return Augmented(piece, parts)
+                for row, outcome in alone.items():
+                    if isinstance(outcome, BadSample):
+                        samples[row] = outcome
+                    else:
+                        parts.append(([row], outcome))
+        return Augmented(_without_files(piece), parts)
+
+    def _fit(self, samples: Columns, ids: list[int]) -> bool:
+        """Whether they can go through the pipeline together, just as they are."""
+        return (
+            self._conformed(ids[0], samples[0]) == samples[0]
+            and self._undecodable.keys().isdisjoint(ids)
+            and 3 * samples.sizes.prod(1, np.int64).sum() <= 2 * PIECE_BYTES
+        )
 
     def _conformed(self, index: int, sample: Sample | BadSample) -> Sample | BadSample:
         if isinstance(sample, BadSample):
@@ -88,12 +114,10 @@ class Augmenter:
         samples: list[Sample] = [piece.samples[row] for row in rows]  # type: ignore[misc]
         return self._pipelines.run(route, piece.rows[rows], samples, epoch)
 
-    def _try(
-        self, piece: Piece, route: Route, row: int, epoch: int
-    ) -> list[tuple[list[int], Outputs]]:
-        """Runs one sample alone, and gives its part or else marks it bad."""
+    def _try(self, piece: Piece, route: Route, row: int, epoch: int) -> Outputs | BadSample:
+        """Runs one sample alone."""
         try:
-            return [([row], self._outputs(piece, route, [row], epoch))]
+            return self._outputs(piece, route, [row], epoch)
         except (RuntimeError, ValueError) as error:
             index, cause, sample = int(piece.rows.ids[row]), _cause(error), piece.samples[row]
             is_in_decoder = "decoders." in str(error).partition("which")[0]
@@ -102,5 +126,4 @@ class Augmenter:
         # Another crop may miss the damage, and a resumed run must find what this one would have.
         if is_in_decoder and self._reader.is_fixed and not self._graph.decodes_regions(route):
             self._undecodable[index] = fault
-        piece.samples[row] = fault
-        return []
+        return fault

@@ -5,7 +5,7 @@ import errno
 import hashlib
 import shutil
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,12 @@ import numpy as np
 
 from augfuse import _install
 from augfuse.loader import agreement, workers
+from augfuse.loader.columns import Loaded
 from augfuse.loader.corrections import may_have_been_misread
 from augfuse.loader.filling import LABELLED_SIZE, Filler
 from augfuse.loader.graph import Graph
 from augfuse.loader.producer import Producer, spread_ids
-from augfuse.loader.reading import Loaded, Reader
+from augfuse.loader.reading import Reader
 from augfuse.loader.samples import BadSample, Sample
 from augfuse.loader.schema import Schema
 from augfuse.loader.store import Entry, Failure, Store, open_or_build
@@ -60,10 +61,10 @@ class CachedReader(Reader):
         super().__init__(reader.dataset, reader.maker)
         self._stores, self.is_fixed = stores, True
 
-    def _contents(self, ids: list[int]) -> Iterable[bytes | None]:
-        return [None] * len(ids)
+    def _read_together(self, ids: list[int]) -> list[Any]:
+        return []
 
-    def load(self, index: int, content: bytes | None = None) -> Loaded:
+    def load(self, index: int, item: Any = None) -> Loaded:
         fields = self._stores[index]
         if isinstance(fields, Failure):
             return BadSample(fields.cause)
@@ -198,5 +199,5 @@ def cached(producer: Producer, root: Path, key: str | None) -> Producer:
         producer,
         reader=reader,
         make_graph=graph,
-        make_pool=lambda reader, _: workers.Threads(reader, 1),
+        make_pool=lambda reader: workers.Threads(reader, 1),
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from augfuse import formats
 from augfuse.formats import UPRIGHT, png
+from augfuse.formats.jpeg import DALI_CHANNELS
 from augfuse.loader import images
 from augfuse.loader.exif import AmbiguousOrientation
 from augfuse.loader.filling import LABELLED_SIZE
@@ -64,7 +65,7 @@ def _image_may_differ(image: Any, channels: int, has_labels: bool) -> bool:
         return image.video.plain_codec in ("", *CODECS_OF_DALI)
     if formats.is_pillow_image(image):
         # Palettes and colour keys could give alpha.
-        differs = image.mode not in PLAIN_PILLOW_MODES or channels not in images.DALI_CHANNELS
+        differs = image.mode not in PLAIN_PILLOW_MODES or channels not in DALI_CHANNELS
         return differs or (has_labels and formats.from_pillow(image)[1] != UPRIGHT)
     # DALI decoded nearly every file then, and decodes these in the same way now.
     return not all(

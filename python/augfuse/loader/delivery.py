@@ -9,6 +9,7 @@ import numpy as np
 
 from augfuse.fields import kinds
 from augfuse.fields.search import ROW_ROLES
+from augfuse.loader.columns import field_of
 from augfuse.loader.frameworks import HOST, Numpy, Torch
 from augfuse.loader.gathering import Output, Result
 from augfuse.loader.graph import Graph
@@ -69,9 +70,7 @@ class Delivery:
     def to_batch(self, result: Result, name: Callable[[int], str]) -> dict[str, Any]:
         assembly = _Assembly(self, result, name)
         batch = {
-            key: assembly.collate(
-                [sample.fields[key] for sample in result.samples], stacking, str(key)
-            )
+            key: assembly.collate(field_of(result.samples, key), stacking, str(key))
             for key, stacking in self.stacking.items()
         }
         batch["id"] = self.framework.from_numpy(result.rows.ids.copy())

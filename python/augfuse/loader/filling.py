@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from augfuse import _native, formats
+from augfuse.loader.columns import Loaded
 from augfuse.loader.frameworks import HOST
 from augfuse.loader.graph import Graph
 from augfuse.loader.labels import Slot
 from augfuse.loader.order import Rows
 from augfuse.loader.producer import Producer
-from augfuse.loader.reading import Loaded, Reader
+from augfuse.loader.reading import Reader
 from augfuse.loader.samples import BadSample, Sample
 from augfuse.loader.schema import Schema
 from augfuse.loader.store import Entry, Failure
@@ -41,8 +42,11 @@ class _BannerReader(Reader):
         super().__init__(reader.dataset, reader.maker)
         self._resize = resize.program
 
-    def load(self, index: int, content: bytes | None = None) -> Loaded:
-        sample = super().load(index, content)
+    def _as_columns(self, items: list[Any]) -> None:
+        return None
+
+    def load(self, index: int, item: Any = None) -> Loaded:
+        sample = super().load(index, item)
         if isinstance(sample, BadSample) or self._resize.fixed_size:
             return sample
         if max(_native.recipe_size(self._resize.text, sample.size)) <= MAX_SIDE:

@@ -1,11 +1,12 @@
 """The fourth stage: joins the pieces of a step, and fills the rows of bad samples."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from augfuse.loader.augmenting import Augmented
+from augfuse.loader.columns import bad_rows, joined
 from augfuse.loader.frameworks import Numpy
 from augfuse.loader.labels import Slot
 from augfuse.loader.order import Rows
@@ -54,7 +55,7 @@ class Result:
     """A batch with stand-ins in place of its bad samples."""
 
     rows: Rows
-    samples: list[Sample]
+    samples: Sequence[Sample]
     outputs: dict[Slot, list[Output]]  # one, or one for each tile
     faults: list[tuple[int, BadSample]]  # of the rows that were to be valid, with their ids
 
@@ -71,15 +72,15 @@ def by_step(pieces: Iterable[Augmented]) -> Iterator[list[Augmented]]:
 def gather(step: list[Augmented], skips: bool, spares: Callable[[], Iterator[Augmented]]) -> Result:
     """Puts the step's first good sample, or else a spare, in place of each bad one."""
     count = sum(len(each.piece.rows) for each in step)
-    samples: list[Any] = [sample for each in step for sample in each.piece.samples]
-    bad = [row for row, sample in enumerate(samples) if isinstance(sample, BadSample)]
+    samples: Any = joined([each.piece.samples for each in step])
+    bad = bad_rows(samples)
     if bad and not skips:
-        raise samples[bad[0]]
+        raise bad[min(bad)]
     if len(bad) == count:
         step = [*step, _first_good(spares(), samples)]
         samples += step[-1].piece.samples
     rows = Rows.joined([each.piece.rows for each in step])
-    faults = [(int(rows.ids[row]), samples[row]) for row in bad if rows.valid[row]]
+    faults = [(int(rows.ids[row]), fault) for row, fault in bad.items() if rows.valid[row]]
 
     parts = [outputs for each in step for _, outputs in each.parts]
     places = None
@@ -88,8 +89,8 @@ def gather(step: list[Augmented], skips: bool, spares: Callable[[], Iterator[Aug
         # A stand-in keeps its own draw too, since another might fail where this one did not.
         stand_in = min(found)
         sources = [row if row in found else stand_in for row in range(count)]
-        places, samples = [found[row] for row in sources], [samples[row] for row in sources]
-        rows = rows[sources].marked_invalid(bad)
+        places, rows = [found[row] for row in sources], rows[sources].marked_invalid(list(bad))
+        samples = [samples[row] for row in sources] if bad else samples
     outputs = {
         slot: [Output([part[slot][tile] for part in parts], places) for tile in range(len(tiles))]
         for slot, tiles in parts[0].items()

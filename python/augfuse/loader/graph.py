@@ -1,5 +1,6 @@
 """The DALI pipeline: external sources, a decoder and the recipe."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from nvidia.dali.tensors import TensorCPU, TensorListCPU
 from augfuse.dali import _recipe as front
 from augfuse.fields import NativeFields
 from augfuse.fields.search import ROW_ROLES
-from augfuse.loader.images import Picture
+from augfuse.loader.columns import files_of, sizes_of
 from augfuse.loader.labels import Label, Slot
 from augfuse.loader.order import Rows
 from augfuse.loader.samples import Sample
@@ -26,11 +27,13 @@ Route = tuple[bool, ...]  # for each of a sample's images, whether it comes alre
 MOST_GPU_DECODER_THREADS = 16
 
 
-def _image_feeds(form: ImageForm, is_decoded: bool, pictures: list[Picture]) -> Feeds:
+def _image_feeds(name: str, form: ImageForm, is_decoded: bool, samples: Sequence[Sample]) -> Feeds:
     if is_decoded:
-        return {"pixels": [picture.image for picture in pictures]}
+        return {"pixels": [sample.images[name].image for sample in samples]}
     return {
-        frame: TensorListCPU([TensorCPU(np.frombuffer(x.image[frame], np.uint8)) for x in pictures])
+        frame: TensorListCPU(
+            [TensorCPU(np.frombuffer(data, np.uint8)) for data in files_of(samples, name, frame)]
+        )
         for frame in range(form.frames)
     }
 
@@ -55,7 +58,7 @@ class Graph:
         reads_all = self.recipe.program.keeps_size or isinstance(self.recipe.opening_step, Resize)
         return not (reads_all or all(route))
 
-    def feeds(self, route: Route, rows: Rows, samples: list[Sample], epoch: int) -> Feeds:
+    def feeds(self, route: Route, rows: Rows, samples: Sequence[Sample], epoch: int) -> Feeds:
         """The pipeline reads these arrays in place."""
         feeds: Feeds = {
             "ids": np.ascontiguousarray(rows.ids),
@@ -63,7 +66,7 @@ class Graph:
             "view": np.ascontiguousarray(rows.views),
         }
         for (name, form), is_decoded in zip(self.schema.images.items(), route, strict=True):
-            own = _image_feeds(form, is_decoded, [sample.images[name] for sample in samples])
+            own = _image_feeds(name, form, is_decoded, samples)
             feeds |= {(name, part): batch for part, batch in own.items()}
         for path, like in self._labels.items():
             labels = [sample.labels[path] for sample in samples]
@@ -75,7 +78,7 @@ class Graph:
                 feeds[Slot(path, True)] = [np.asarray(label.visible).flatten() for label in labels]
             feeds[Slot(path)] = list(map(np.ascontiguousarray, arrays))
         if self.decodes_regions(route) or (self.is_resized and self._labels):
-            feeds["sizes"] = np.array([sample.size for sample in samples], np.int32)
+            feeds["sizes"] = sizes_of(samples)
         return feeds
 
     def _layout(self, key: Any) -> str:

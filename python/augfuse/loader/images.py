@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from augfuse import formats
 from augfuse.formats import UPRIGHT, Raster
 from augfuse.formats.header import Header
+from augfuse.formats.jpeg import DALI_CHANNELS
 from augfuse.loader.exif import Exif, to_apply
 from augfuse.sources.video import Clip
 from augfuse.transforms import Normalize
 
-DALI_CHANNELS = (1, 3)
 CLIP_KINDS = ("frames", "clip")
 
 
@@ -86,14 +86,6 @@ def _narrowed(raster: Raster) -> Raster:
     if samples.dtype == np.int32 and samples.min() >= 0 and samples.max() <= 65535:
         return Raster.usual(samples.astype(np.uint16))
     return raster
-
-
-def from_file(data: bytes, reading: Reading) -> Picture:
-    """Most samples are one file that DALI can take, and each microsecond here holds the GIL."""
-    header = formats.read_header(data, reading.max_pixels)
-    if header.orientation_tag in (None, UPRIGHT) and reading.channels in header.dali_channels:
-        return Picture("encoded", [data], header.dtype, (header.height, header.width), (UPRIGHT,))
-    return _from_files([data], False, reading)
 
 
 def _from_files(files: list[bytes], is_clip: bool, reading: Reading) -> Picture:

@@ -270,7 +270,7 @@ class Loader:
         self._unplaced_order.set_sampler_epoch(self._next.epoch)
 
     def close(self) -> None:
-        """Frees the pipeline that is kept between epochs. Deleting the loader does the same."""
+        """Frees the pipelines and workers that are kept between epochs, as deleting it does."""
         if self._parts:
             self._parts[0].close()
 
@@ -358,7 +358,7 @@ def _as_tuple(batch: dict[str, Any], names: Sequence[str]) -> tuple[Any, ...]:
     return tuple(batch[name] for name in names)
 
 
-def _make_pool(num_workers: int, threads: int, reader: Reader, seed: int) -> workers.Inline:
+def _make_pool(num_workers: int, threads: int, reader: Reader) -> workers.Inline:
     if isinstance(reader.dataset, Source):
         return workers.Threads(reader, min(threads, MOST_READING_THREADS))
-    return workers.Processes(reader, num_workers, seed) if num_workers else workers.Inline(reader)
+    return workers.Processes(reader, num_workers) if num_workers else workers.Inline(reader)

@@ -6,6 +6,7 @@ import os
 import threading
 import weakref
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 from augfuse.loader.graph import Feeds, Graph, Outputs, Route
@@ -66,11 +67,11 @@ class Pipelines:
         # They are read in place, and a GPU may still be at it when `run` returns.
         self._recent_feeds: deque[Feeds] = deque(maxlen=0 if gpu is None else 2)
 
-    def run(self, route: Route, rows: Rows, samples: list[Sample], epoch: int) -> Outputs:
+    def run(self, route: Route, rows: Rows, samples: Sequence[Sample], epoch: int) -> Outputs:
         with _gate:
             return self._run(route, rows, samples, epoch)
 
-    def _run(self, route: Route, rows: Rows, samples: list[Sample], epoch: int) -> Outputs:
+    def _run(self, route: Route, rows: Rows, samples: Sequence[Sample], epoch: int) -> Outputs:
         feeds = self._graph.feeds(route, rows, samples, epoch)
         self._recent_feeds.append(feeds)
         # An error ruins a pipeline, so it is put back only after a success.

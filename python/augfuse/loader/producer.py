@@ -19,6 +19,7 @@ import numpy as np
 from augfuse.loader import seeding, workers
 from augfuse.loader.ahead import ahead
 from augfuse.loader.augmenting import Augmented, Augmenter
+from augfuse.loader.columns import Loaded
 from augfuse.loader.gathering import Result, by_step, gather
 from augfuse.loader.graph import Graph
 from augfuse.loader.order import Rows
@@ -26,7 +27,6 @@ from augfuse.loader.pipelines import Pipelines
 from augfuse.loader.reading import (
     PIECES_AHEAD,
     Cutter,
-    Loaded,
     Piece,
     Reader,
     read_steps,
@@ -83,7 +83,7 @@ class _Lanes:
 class Producer:
     reader: Reader
     make_graph: Callable[[Schema], Graph]
-    make_pool: Callable[[Reader, int], workers.Inline]  # the int is a seed
+    make_pool: Callable[[Reader], workers.Inline]
     dtype: str | None
     skips: bool
     threads: int
@@ -91,11 +91,32 @@ class Producer:
     skipped: dict[int, BadSample] = field(default_factory=dict)
     _schema: Schema | None = field(default=None, init=False)
     _lanes: _Lanes | None = field(default=None, init=False)
+    _idle_pool: workers.Inline | None = field(default=None, init=False)
 
     def close(self) -> None:
-        self._lanes = None
+        if self._idle_pool is not None:
+            self._idle_pool.close()
+        self._lanes = self._idle_pool = None
 
-    def _schema_from(self, opening: Iterable[Loaded], more: Callable[[], list[Loaded]]) -> Schema:
+    @contextlib.contextmanager
+    def _pool(self, seed: int) -> Iterator[workers.Inline]:
+        """Each loop has one of its own. It is kept for the next only if it has no work left."""
+        pool, self._idle_pool = self._idle_pool, None
+        if pool is not None and not pool.can_be_reused():
+            pool.close()
+            pool = None
+        pool = pool or self.make_pool(copy.copy(self.reader))
+        try:
+            pool.start_epoch(seed)
+            yield pool
+        except BaseException:
+            pool.close()
+            raise
+        self._idle_pool = pool
+
+    def _schema_from(
+        self, opening: Iterable[Loaded], more: Callable[[], Iterable[Loaded]]
+    ) -> Schema:
         """The first good sample, and if need be some more, set it once for all epochs."""
         faults = []
         for first in opening:
@@ -150,7 +171,7 @@ class Producer:
         """`seed` is for any randomness inside the dataset."""
         if first_step >= len(steps):
             return
-        with contextlib.closing(self.make_pool(self.reader, seed)) as pool:
+        with self._pool(seed) as pool:
             lanes = self._lanes_for(self.schema(pool), max(map(len, steps)))
             seeds = (seeding.derive(seed, step) for step in itertools.count(first_step))
             pieces = read_steps(pool, zip(steps[first_step:], seeds, strict=False), lanes.cutter)
@@ -161,8 +182,7 @@ class Producer:
     def from_stream(
         self, batch_size: int, drop_last: bool, ids: Iterator[int], epoch: int, seed: int
     ) -> Iterator[Result]:
-        # Each loop has a stream of its own.
-        with contextlib.closing(self.make_pool(copy.copy(self.reader), seed)) as pool:
+        with self._pool(seed) as pool:
             batches = read_stream(pool, self.reader, batch_size, drop_last, ids)
             # There is no random access, so the first samples are kept as spares and examples.
             opening: list[Piece] = []

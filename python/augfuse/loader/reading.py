@@ -6,7 +6,7 @@ import re
 import traceback
 import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from augfuse.fields.lookalikes import LeftBehind
 from augfuse.loader import seeding, workers
+from augfuse.loader.columns import Columns, Loaded, bad_rows, joined
 from augfuse.loader.exif import AmbiguousOrientation
 from augfuse.loader.order import Rows
 from augfuse.loader.samples import BadSample, Sample, SampleMaker
@@ -25,7 +26,6 @@ PIECES_AHEAD = 2
 PIECE_BYTES = 192 << 20
 FIRST_PIECE_ROWS = 8  # before any sizes are known
 
-Loaded = Sample | BadSample
 Taken = Sample | str | ValueError  # from a stream, before it has an id
 SETTINGS_AT_FAULT = (AmbiguousOrientation, LeftBehind)
 
@@ -35,7 +35,7 @@ class Piece:
     """The samples of a step, or of some of its rows."""
 
     rows: Rows
-    samples: list[Loaded]
+    samples: Sequence[Loaded]
     starts_step: bool = True
     ends_step: bool = True
 
@@ -45,9 +45,9 @@ class Piece:
 
     def __post_init__(self) -> None:
         """Faults come back from workers as values, so this is the first place to raise one."""
-        for sample in self.samples:
-            if isinstance(sample, BadSample) and not sample.is_skippable:
-                raise sample
+        for fault in bad_rows(self.samples).values():
+            if not fault.is_skippable:
+                raise fault
 
 
 def is_iterable(dataset: Any) -> bool:
@@ -103,15 +103,19 @@ class Reader:
             failure.add_note("".join(traceback.format_exception(error)))
         return failure
 
-    def _contents(self, ids: list[int]) -> Iterable[bytes | None]:
-        is_known = isinstance(self.dataset, SpanSource)
-        return self.dataset.contents(ids) if is_known else [None] * len(ids)
+    def _read_together(self, ids: list[int]) -> list[Any]:
+        """Empty at any hitch, which reading each sample alone will then name."""
+        if isinstance(self.dataset, SpanSource):
+            with contextlib.suppress(ValueError, OSError):
+                return self.dataset.read_many(ids)
+        return []
 
-    def load(self, index: int, content: bytes | None = None) -> Loaded:
+    def _as_columns(self, items: list[Any]) -> Columns | None:
+        return Columns.of(items, self.maker)
+
+    def load(self, index: int, item: Any = None) -> Loaded:
         try:
-            if content is None:
-                return self.maker.make(self.dataset[index])
-            return self.maker.make(self.dataset.sample_from(index, content))
+            return self.maker.make(self.dataset[index] if item is None else item)
         except (ImportError, MemoryError):
             raise
         except Exception as error:
@@ -119,9 +123,13 @@ class Reader:
             failure.is_unread = True
             return failure
 
-    def load_many(self, ids: list[int], seed: int | None = None) -> list[Loaded]:
+    def load_many(self, ids: list[int], seed: int | None = None) -> Sequence[Loaded]:
         with contextlib.nullcontext() if seed is None else seeding.seeded(seed):
-            return list(map(self.load, ids, self._contents(ids)))
+            items = self._read_together(ids)
+            return self._as_columns(items) or list(map(self.load, ids, items or [None] * len(ids)))
+
+    def rewind(self) -> None:
+        self._stream = None
 
     def take(self, count: int) -> list[Taken]:
         """The next items of an iterable dataset, or what is wrong with each."""
@@ -143,7 +151,7 @@ class Cutter:
     def __init__(self, threads: int) -> None:
         self._rows, self._threads = max(FIRST_PIECE_ROWS, threads), threads
 
-    def learn_from(self, samples: list[Loaded]) -> None:
+    def learn_from(self, samples: Sequence[Loaded]) -> None:
         some = samples[:: len(samples) // 16 + 1]
         if sizes := [sample.decoded_bytes for sample in some if isinstance(sample, Sample)]:
             fitting = PIECE_BYTES * len(sizes) // sum(sizes)
@@ -177,7 +185,7 @@ def read_steps(
 
     def collect() -> Piece:
         piece, parts = pending.popleft()
-        samples = [sample for part in parts for sample in part()]
+        samples = joined([part() for part in parts])
         cutter.learn_from(samples)
         return replace(piece, samples=samples)
 

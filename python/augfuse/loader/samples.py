@@ -19,7 +19,7 @@ from augfuse.loader.labels import Label, Slot, read_labels
 from augfuse.transforms import Compose
 
 RESERVED = ("id", "valid")
-IMAGE, NUMBERS = Slot("image"), (int, float, np.number)
+NUMBERS = (int, float, np.number)
 
 
 class BadSample(ValueError):
@@ -62,13 +62,9 @@ class _FileCanvas(Canvas):
         return any(Canvas(size).fits(value) for size in sizes)
 
 
-def _has_at_most_a_number(fields: dict[Any, Any]) -> bool:
+def has_at_most_a_number(fields: dict[Any, Any]) -> bool:
     """Beside its image."""
     return len(fields) == 1 or (len(fields) == 2 and isinstance(fields.get("label"), NUMBERS))
-
-
-def _is_file_and_label(item: Any) -> bool:
-    return type(item) is dict and type(item.get("image")) is bytes and _has_at_most_a_number(item)
 
 
 @dataclass(frozen=True)
@@ -87,15 +83,12 @@ class SampleMaker:
         return fields, key, self._read(fields[key])
 
     def make(self, item: Any, labelled_size: tuple[int, int] | None = None) -> Sample:
-        if _is_file_and_label(item) and not self.recipe.field_roles:
-            picture = images.from_file(item["image"], self.reading)
-            return Sample({"image": picture}, {}, {**item, "image": IMAGE}, picture.size)
         fields, key, picture = self.named(item)
         pictures, size = {key: picture}, labelled_size or picture.size
         fields[key] = Slot(key)
         if any(name in fields for name in RESERVED):
             fields = {f"dataset_{k}" if k in RESERVED else k: value for k, value in fields.items()}
-        if _has_at_most_a_number(fields):
+        if has_at_most_a_number(fields):
             return Sample(pictures, {}, fields, size)
 
         for name, value in fields.items():

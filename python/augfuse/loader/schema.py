@@ -1,7 +1,6 @@
 """What all samples of a loader have in common. A few of them set it, once for all epochs, so that
 nothing in a batch's form depends on which samples met in it."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -35,13 +34,6 @@ def needs_more_samples(first: Sample) -> bool:
     return not is_plain or any(
         label.role in ROW_ROLES or label.array.ndim > rank for label in first.labels.values()
     )
-
-
-def _is_like_plain(sample: Sample, first: Sample) -> bool:
-    if sample.labels or len(sample.images) > 1 or sample.fields.keys() != first.fields.keys():
-        return False
-    picture, like = sample.images.get("image"), first.images["image"]
-    return picture is not None and picture.kind == like.kind and picture.dtype == like.dtype
 
 
 def _shows_its_form(label: Label) -> bool:
@@ -110,23 +102,9 @@ class Schema:
         declared = label.attributes.get("format")
         return self.recipe.field_box_format if declared is None else str(declared.name.lower())
 
-    @functools.cached_property
-    def _is_plain(self) -> bool:
-        """Whether samples have no labels and one integer image, in the first one's type."""
-        first = self.examples[0].images.get("image")
-        return (
-            first is not None
-            and len(self.images) == 1
-            and not self.labels
-            and first.kind != "frames"
-            and self.images["image"].dtype == first.dtype in ("uint8", "uint16")
-        )
-
     def conform(self, sample: Sample) -> Sample:
         """Raises ValueError if the sample cannot share a batch with the first."""
         first = self.examples[0]
-        if self._is_plain and _is_like_plain(sample, first):
-            return sample
         if (
             sample.fields.keys() != first.fields.keys()
             or sample.images.keys() != self.images.keys()

@@ -55,12 +55,14 @@ class SpanSource(Source):
     def sample_from(self, index: int, content: bytes) -> dict[str, Any]:
         """The same as `self[index]`."""
 
-    def contents(self, ids: list[int]) -> list[bytes | None]:
-        """None for each that is to be read by `self[index]`, which also says what is wrong."""
-        # A subclass's own way of reading must not be passed by.
+    def read_many(self, ids: list[int]) -> list[dict[str, Any]]:
+        """The same as `self[index]` for each. Empty if a subclass reads in its own way."""
         if not type(self).__getitem__.__module__.startswith("augfuse."):
-            return [None] * len(ids)
-        return _native.read_spans(self._spans(ids))
+            return []
+        return [
+            self[index] if content is None else self.sample_from(index, content)
+            for index, content in zip(ids, _native.read_spans(self._spans(ids)), strict=True)
+        ]
 
 
 class WholeFiles(SpanSource):

@@ -1,0 +1,60 @@
+"""The processes that run a dataset of the user's."""
+
+import os
+import threading
+
+import numpy as np
+import pytest
+from torch.utils import data
+
+import augfuse as af
+
+IMAGE = np.zeros((4, 4, 3), np.uint8)
+
+
+class Reporting:
+    def __init__(self, state=0):
+        self.state, self.label = state, 0
+
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        return {"image": IMAGE, "label": self.label, "process": os.getpid()}
+
+
+def epoch_of(loader, name):
+    return {value for batch in loader for value in batch[name].tolist()}
+
+
+def test_workers_are_kept_between_epochs():
+    loader = af.Loader(Reporting(), num_workers=2)
+    first = epoch_of(loader, "process")
+    assert len(first - {os.getpid()}) == 2 and epoch_of(loader, "process") == first
+    loader.close()
+    assert not epoch_of(loader, "process") & first
+
+
+@pytest.mark.parametrize(
+    "state",
+    [0, threading.Lock(), np.broadcast_to(0, 10**12)],
+    ids=["plain", "unpicklable", "huge"],
+)
+def test_a_change_to_the_dataset_reaches_the_next_epoch(state):
+    dataset = Reporting(state)
+    loader = af.Loader(dataset, num_workers=2)
+    for dataset.label in range(3):
+        assert epoch_of(loader, "label") == {dataset.label}
+
+
+class Seeds(data.IterableDataset):
+    def __iter__(self):
+        yield {"image": IMAGE, "seed": data.get_worker_info().seed, "drawn": np.random.rand()}
+
+
+def test_kept_workers_draw_as_new_ones_do():
+    kept, new = af.Loader(Seeds(), num_workers=2), af.Loader(Seeds(), num_workers=2)
+    first = epoch_of(kept, "drawn")
+    new.set_epoch(1)
+    assert epoch_of(kept, "drawn") == epoch_of(new, "drawn") != first
+    assert len(epoch_of(kept, "seed")) == 2
