@@ -5,7 +5,16 @@ import os
 import re
 from pathlib import Path
 
-SUITES = ("ordinary", "operators", "dali_operators", "recipes", "loading", "limits", "gpu")
+SUITES = (
+    "ordinary",
+    "presets",
+    "operators",
+    "dali_operators",
+    "recipes",
+    "loading",
+    "limits",
+    "gpu",
+)
 ON_REQUEST = ("steps", "compiled")
 SELECTIVE = ("steps", "loading")  # which make only the inputs that are asked for
 NUMPY_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"

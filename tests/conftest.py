@@ -15,7 +15,17 @@ from hypothesis import HealthCheck, settings
 import fronts
 
 OPTIONAL_PACKAGES = {
-    *("nvidia", "torchvision", "kornia", "albumentations", "cv2", "cykooz_resizer", "matplotlib"),
+    *(
+        "nvidia",
+        "torchvision",
+        "kornia",
+        "albumentations",
+        "cv2",
+        "cykooz_resizer",
+        "matplotlib",
+        "timm",
+        "sklearn",
+    ),
     *("PIL", "tifffile", "imagecodecs", "netpbmfile", "av", "yaml", "tqdm", "loky"),
     *("pytorch_lightning", "accelerate", "paddle"),
 }

@@ -19,13 +19,14 @@ from benchmarks.dali_operators import in_dali
 from benchmarks.harness import FLOOR, OURS, Case, Contender
 from benchmarks.inputs import photos
 from benchmarks.steps import peers
-from benchmarks.steps.peers import Task
+from benchmarks.steps.task import Task
 from benchmarks.steps.work import Work, all_work
 
 FRONTS = ("NumPy", "torch planar", "torch channels-last", "DALI")
 TYPES = (np.uint8, np.uint16, np.float32)
 SIZES = ((32, 32), (224, 224), (375, 500), (1081, 1919), (3000, 4000))
-SECONDS = 0.05  # there are some 1,400 cells
+SECONDS = 0.05  # there are some 3,000 cells
+NEED_ALL_CHANNELS = ("Normalize", "ColorJitter", "RandomHsv", "Grayscale", "RandomGrayscale")
 # From 224x224 up, a cell is to be as fast as its peer, nearly, unless it is close to a copy.
 LEAST_RATIO, MOST_COPIES, LEAST_SIDE = 0.9, 1.3, 224
 # Peers round in other ways, and treat borders and the filter's ends differently.
@@ -91,7 +92,7 @@ def _dense_runs(
         theirs = {
             f"{name}, by plane": functools.partial(_by_plane, peer, planes)
             for name, peer in peers.on_arrays(task).items()
-            if task.name != "Normalize"
+            if task.name not in NEED_ALL_CHANNELS
         }
     else:
         theirs = {
@@ -137,13 +138,22 @@ def _dali_runs(work: Work, task: Task, image: Any, labels: dict[str, Any]) -> di
 
 
 def _case(name: str, work: Work, front: str, image: Any, labels: dict[str, Any]) -> Case:
-    task = Task(work.name, work.parameters(image.shape[:2]), image.shape[:2], image.dtype.type)
+    task = Task(
+        work.name,
+        work.parameters(image.shape[:2]),
+        image.shape[:2],
+        image.dtype.type,
+        step=work.recipe and work.recipe.steps[0],
+    )
     runs = (
         _dali_runs(work, task, image, labels)
         if front == "DALI"
         else _dense_runs(work, task, front, image, labels)
     )
-    images: Callable[[Any], Any] = (lambda result: _flat(result)[:1]) if labels else _flat
+
+    def images(result: Any) -> list[Any]:
+        return list(map(np.atleast_3d, _flat(result)[: 1 if labels else None]))
+
     contenders = {OURS: Contender(runs.pop(OURS), images), FLOOR: Contender(runs.pop(FLOOR))}
     seconds = {}
     for peer, run in runs.items():
@@ -153,19 +163,22 @@ def _case(name: str, work: Work, front: str, image: Any, labels: dict[str, Any])
     if seconds:
         best = min(seconds, key=seconds.__getitem__)
         contenders[best] = Contender(runs[best], images)
-    scale = 1 / min(peers.STD) if work.name == "Normalize" else task.white
+    scale = {"Normalize": 1 / min(peers.STD), "Window": 1}.get(work.name, task.white)
     slack = 4 if min(task.size) < LEAST_SIDE else 1  # a small image is mostly border
     return Case(name, 1, contenders, (np.inf, slack * MEAN_DIFFERENCE * scale), seconds=SECONDS)
 
 
 def cases(only: str = "") -> Iterator[Case]:
-    for size, dtype, work, front in itertools.product(SIZES, TYPES, all_work(), FRONTS):
-        for has_labels in (False, True)[: 1 + bool(work.label_names())]:
-            name = f"{work.name}, {front}, {np.dtype(dtype)}, {size[0]}x{size[1]}"
-            name += ", labels" * has_labels
-            if re.search(only, name):
-                labels = _labels(work, size) if has_labels else {}
-                yield _case(name, work, front, _photo(size, dtype), labels)
+    for size, dtype in itertools.product(SIZES, TYPES):
+        white = 1 if dtype == np.float32 else np.iinfo(dtype).max
+        for work, front in itertools.product(all_work(white), FRONTS):
+            height, width = own = work.fit(size)
+            for has_labels in (False, True)[: 1 + bool(work.label_names())]:
+                name = f"{work.name}, {front}, {np.dtype(dtype)}, {height}x{width}"
+                name += ", labels" * has_labels
+                if re.search(only, name):
+                    labels = _labels(work, own) if has_labels else {}
+                    yield _case(name, work, front, _photo(own, dtype), labels)
 
 
 def summary(results: list[dict[str, Any]]) -> str:

@@ -22,53 +22,12 @@ from PIL import Image
 from torchvision.transforms.v2 import functional as tv
 
 from augfuse.cli.python_operators import spline_maps
+from benchmarks import as_torchvision
+from benchmarks.steps import opencv_peers
+from benchmarks.steps.task import Peers, Task
 from benchmarks.steps.work import MEAN, SIDE, STD, forward_matrix
 
-Peers = dict[str, Callable[[Any], Any]]
 SQUARE = (SIDE, SIDE)
-
-
-@dataclass(frozen=True)
-class Task:
-    name: str
-    values: dict[str, Any]
-    size: tuple[int, int]
-    dtype: Any
-    is_mask: bool = False
-
-    @property
-    def white(self) -> float:
-        return 1.0 if np.dtype(self.dtype).kind == "f" else float(np.iinfo(self.dtype).max)
-
-    @property
-    def crops(self) -> list[tuple[int, int, int, int]]:
-        """(top, left, height, width) of each part of the input that becomes an output."""
-        height, width = self.size
-        if self.name == "RandomResizedCrop":
-            top, left, rows, cols = (
-                int(self.values[k]) for k in ("top", "left", "height", "width")
-            )
-            return [(top, left, rows, cols)]
-        if self.name == "CenterCrop":
-            return [(round((height - SIDE) / 2), round((width - SIDE) / 2), SIDE, SIDE)]
-        if self.name == "Resize":
-            return [(0, 0, height, width)]
-        rows, cols = (
-            [(0, height // 2), (height // 2, height - height // 2)],
-            [(0, width // 2), (width // 2, width - width // 2)],
-        )
-        return [(top, left, h, w) for top, h in rows for left, w in cols]
-
-    @functools.cached_property
-    def maps(self) -> Any:
-        return spline_maps(
-            np.asarray(self.values["src"]), np.asarray(self.values["dst"]), *self.size
-        )
-
-    @property
-    def line(self) -> tuple[float, float]:
-        """The slope and offset of contrast or brightness."""
-        return self.values.get("contrast", 1), (self.values.get("brightness", 1) - 1) * self.white
 
 
 def _with_cykooz(task: Task) -> Callable[[Any], Any]:
@@ -184,7 +143,7 @@ def on_arrays(task: Task) -> Peers:
             return _on_crops(task, peers, lambda x, y0, x0, h, w: x[y0 : y0 + h, x0 : x0 + w])
         case "RandomGamma" | "gamma" | "RandomContrast" | "RandomBrightness":
             return _tone_on_arrays(task)
-        case "RandomCutout":
+        case "RandomCutout" | "RandomErasing":
             return {"NumPy": lambda x: _filled(task, x.copy())}
         case "Normalize":
             mean, scale = np.float32(MEAN) * task.white, 1 / (np.float32(STD) * task.white)
@@ -225,7 +184,7 @@ def on_tensors(task: Task) -> Peers:
             return {"torch": lambda x: (x + offset if offset else x * slope).clamp_(0, white)}
         case "Normalize":
             return {"torchvision": lambda x: tv.normalize(tv.to_dtype(x, scale=True), MEAN, STD)}
-    return {}
+    return opencv_peers.on_arrays(task)
 
 
 def on_nodes(task: Task) -> Peers:
@@ -270,7 +229,7 @@ def on_nodes(task: Task) -> Peers:
                     x, brightness=slope, brightness_shift=offset / white
                 )
             }
-        case "RandomCutout":
+        case "RandomCutout" | "RandomErasing":
             corners = values["blocks"].reshape(-1, 2, 2)
             anchor, shape = (
                 corners[:, 0].ravel().tolist(),
@@ -284,4 +243,21 @@ def on_nodes(task: Task) -> Peers:
                     x, mean=mean, std=std, output_layout="HWC"
                 )
             }
+    function = as_torchvision.function_for(task.step, values)
+    return {"torchvision": function} if function else {}
+
+        case "Grayscale":
+            kinds = {"image_type": types.RGB, "output_type": types.GRAY}
+            return {"DALI": lambda x: fn.color_space_conversion(x, **kinds)}
+        case "RandomInvert" if task.dtype == np.uint8:
+            return {"DALI": lambda x: types.Constant(255, types.UINT8) - x}
+        case "RandomEqualize" if task.dtype == np.uint8:
+            return {"DALI": fn.equalize}
+        case "GaussianBlur":
+            options = {"window_size": task.step.kernel_size, "sigma": values["sigma"]}
+            return {"DALI": lambda x: fn.gaussian_blur(x, **options)}
+        case "GaussianNoise":
+            return {"DALI": lambda x: fn.noise.gaussian(x, stddev=task.step.sigma * white)}
+        case "RandomCrop" | "Pad":
+            return {"DALI": lambda x: crop(x, *opencv_peers.padded_window(task))}
     return {}

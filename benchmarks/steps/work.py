@@ -12,6 +12,7 @@ import augfuse.numpy
 from benchmarks.inputs import MEAN, STD, landmarks
 
 SIDE = 224
+SEED = 0  # with which RandomRotate90 draws a quarter turn
 # A step that is not listed is timed with its defaults, or stops the benchmark if it has none.
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "RandomAffine": {"degrees": (15, 15), "translate": 0.1, "scale": (0.9, 1.1), "shear": 10},
@@ -23,6 +24,24 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "RandomBrightness": {"brightness": (1.1, 1.2)},
     "RandomCutout": {"blocks": 2},
     "Normalize": {"mean": MEAN, "std": STD},
+    "ColorJitter": {"brightness": 0.4, "contrast": 0.4, "saturation": 0.4, "hue": 0.1},
+    "RandomSolarize": {"threshold": 0.5},  # of white
+    "RandomPosterize": {"bits": 4},
+    "GaussianBlur": {"kernel_size": 9, "sigma": 2},
+    "RandomAdjustSharpness": {"sharpness_factor": 2},
+    "RandomLowResolution": {"scale": 0.5},
+    "GaussianNoise": {"sigma": 0.008},  # so little that the peers' own noise can be compared
+    "RandomCrop": {"size": SIDE, "padding": 4, "pad_if_needed": True},
+    "Pad": {"padding": 16},
+    "Letterbox": {"size": SIDE},
+    "RandomElastic": {"spacing": 32, "magnitude": 8},
+    "Window": {"low": 0.2, "high": 0.8},  # of white
+}
+IN_THE_IMAGES_UNITS = ("threshold", "low", "high")
+# These have no work of their own, or need a batch or many draws; benchmarks/presets.py times them.
+NOT_ALONE = {
+    *("Compose", "OneOf", "Views", "Lambda", "RandomResize"),
+    *("RandAugment", "TrivialAugmentWide", "MixUp", "CutMix"),
 }
 (SRC,), (DST,) = landmarks(1)
 OPERATOR_ARGUMENTS: dict[str, dict[str, Any]] = {
@@ -38,6 +57,9 @@ class Work:
     name: str
     recipe: af.Compose | None = None  # or else it is an operator, with these:
     arguments: dict[str, Any] = field(default_factory=dict)
+
+    def fit(self, size: tuple[int, int]) -> tuple[int, int]:
+        return (min(size), min(size)) if self.name == "RandomRotate90" else size
 
     def parameters(self, size: tuple[int, int]) -> dict[str, Any]:
         if self.recipe is None:
@@ -62,18 +84,17 @@ class Work:
         )
 
 
-def all_work() -> list[Work]:
+def all_work(white: float = 255) -> list[Work]:
     found = []
     for name in af.__all__:
         kind = getattr(af, name)
-        fields = (
-            [each.name for each in dataclasses.fields(kind)]
-            if dataclasses.is_dataclass(kind)
-            else []
-        )
-        if fields and "steps" not in fields:
-            always = {"p": 1} if "p" in fields else {}
-            found.append(Work(name, af.Compose([kind(**ARGUMENTS.get(name, {}), **always)])))
+        if dataclasses.is_dataclass(kind) and name not in NOT_ALONE:
+            arguments = {
+                key: value * white if key in IN_THE_IMAGES_UNITS else value
+                for key, value in ARGUMENTS.get(name, {}).items()
+            }
+            always = {"p": 1} if "p" in kind.__dataclass_fields__ else {}
+            found.append(Work(name, af.Compose([kind(**arguments, **always)], seed=SEED)))
     operators = [name for name in augfuse.numpy.__all__ if name not in NOT_ON_IMAGES]
     return found + [Work(name, None, OPERATOR_ARGUMENTS[name]) for name in operators]
 

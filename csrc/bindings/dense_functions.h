@@ -16,6 +16,7 @@ void define_functions(Define define) {
   define("thin_plate_spline", Function<&Operators<Front>::thin_plate_spline>{});
   define("warp_points", Function<&Operators<Front>::warp_points>{});
   define("recipe_alone", Function<&RecipeCall<Front>::run_alone>{});
+  define("mix", Function<&mix<Front>>{});
   define("recipe", Function<&RecipeCall<Front>::run>{});
 }
 

@@ -4,6 +4,7 @@
 #include "bindings/dense.h"
 #include "recipe/apply.h"
 #include "recipe/labels.h"
+#include "recipe/mixing.h"
 
 namespace augfuse::dense {
 
@@ -126,5 +127,28 @@ class RecipeCall {
   std::vector<DrawnSample> samples_;
   std::vector<Array> results_;
 };
+
+// The mixing steps of a recipe, on images that have been through its others. Returns the images and
+// the soft labels.
+template <class Front, class Array = typename Front::Array>
+std::vector<Array> mix(Array image, Array labels, std::optional<Array> valid, std::string program,
+                       std::optional<Array> ids, Array epoch, Array view, std::string layout) {
+  Arrays<Front> images(image, layout);
+  require(images.layout().batch, "MixUp and CutMix need a batch, but the image is ", layout);
+  const Mixing mixing(
+      *prepared(program), identities<Front>(ids, epoch, view), images.input(),
+      valid ? read_numbers(Front::host_view(*valid), "valid") : std::vector<double>());
+  const Tensor given = Front::host_view(labels);
+  std::vector<Tensor> rows;
+  for (int64_t row = 0; given.rank() && row < given.shape[0]; ++row) rows.push_back(given[row]);
+  const Mixing::SoftLabels soft = mixing.mix_labels(rows);
+
+  std::vector<Array> results =
+      images.run([&](const Context& context) { mixing.mix_images(context, images.input()); });
+  results.push_back(
+      contiguous_like<Front>(labels, DType::kFloat32, {std::ssize(rows), soft.classes}));
+  write_coordinates(soft.shares, Front::view(results.back()));
+  return results;
+}
 
 }  // namespace augfuse::dense

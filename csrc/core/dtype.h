@@ -8,7 +8,7 @@
 
 namespace augfuse {
 
-// Images have one of the first five. The others serve masks and parameters.
+// Images have one of the first five, or int16. The others serve masks and parameters.
 enum class DType : uint8_t {
   kUInt8,
   kUInt16,
@@ -26,7 +26,7 @@ enum class DType : uint8_t {
   kUnsupported,
 };
 
-inline bool is_image_type(DType type) { return type <= DType::kFloat32; }
+inline bool is_image_type(DType type) { return type <= DType::kFloat32 || type == DType::kInt16; }
 
 struct DTypeInfo {
   std::string_view name;
@@ -59,6 +59,8 @@ AF_INLINE void with_pixel_type(DType type, Body&& body) {
       return body(uint8_t{});
     case DType::kUInt16:
       return body(uint16_t{});
+    case DType::kInt16:
+      return body(int16_t{});
     case DType::kFloat16:
       return body(Float16{});
     case DType::kBFloat16:
@@ -136,7 +138,9 @@ AF_INLINE IntLanes<F> encode_bfloat16(F value) {
 // `bits` holds one zero-extended T in each lane.
 template <class T, class F = float>
 AF_INLINE F decode(IntLanes<F> bits) {
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (std::is_same_v<T, int16_t>) {
+    return convert<F>(bits << 16 >> 16);
+  } else if constexpr (std::is_integral_v<T>) {
     return convert<F>(bits);
   } else if constexpr (std::is_same_v<T, Float16>) {
     return decode_float16<F>(bits);
@@ -150,13 +154,15 @@ AF_INLINE F decode(IntLanes<F> bits) {
 // For a value already within the range of the integer type T.
 template <class T, class F>
 AF_INLINE IntLanes<F> round_to_level(F value) {
-  return bit_cast<IntLanes<F>>(value + kRoundingShift) & int32_t{static_cast<T>(~0)};
+  return bit_cast<IntLanes<F>>(value + kRoundingShift) & int32_t{static_cast<Storage<T>>(~0)};
 }
 
-// Rounds to nearest. Integers saturate, and NaN becomes 0 in them.
+// Rounds to nearest. Integers saturate, and NaN becomes their lowest.
 template <class T, class F>
 AF_INLINE IntLanes<F> encode(F value) {
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (std::is_same_v<T, int16_t>) {
+    return round_to_level<T>(clamp_or_low(value, INT16_MIN, INT16_MAX));
+  } else if constexpr (std::is_integral_v<T>) {
     return round_to_level<T>(clamp_or_low(value, 0, static_cast<T>(~0)));
   } else if constexpr (std::is_same_v<T, Float16>) {
     return encode_float16(value);

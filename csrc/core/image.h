@@ -30,6 +30,12 @@ struct Axis {
 // The half-open ranges [left, right) and [top, bottom).
 struct Rect {
   int left, top, right, bottom;
+
+  AF_INLINE bool has_row(int y) const { return y >= top && y < bottom; }
+  template <class Ints>
+  AF_INLINE auto has_column(Ints x) const {
+    return (x >= left) & (x < right);
+  }
 };
 
 // A crop, mirrored along each axis whose step is -1.
@@ -97,6 +103,12 @@ struct Clip {
 
   Image frame(int64_t index) const { return first.advanced(index * stride_frame); }
   Clip view(const Window& window) const { return {first.view(window), frames, stride_frame}; }
+  // Its one channel, three times over.
+  Clip as_rgb() const {
+    Clip rgb = *this;
+    rgb.first.channels = 3, rgb.first.stride_c = 0;
+    return rgb;
+  }
   Clip tile(int index) const { return {first.advanced(index * stride_tile), frames, stride_frame}; }
 };
 

@@ -29,6 +29,20 @@ namespace augfuse {
 template <class F>
 using IntLanes = std::conditional_t<std::is_arithmetic_v<F>, int32_t, decltype(F{} < F{})>;
 
+template <class F>
+struct WordsOf {
+#ifndef __CUDACC__
+  typedef uint32_t Type __attribute__((vector_size(sizeof(F))));
+#endif
+};
+template <>
+struct WordsOf<float> {
+  using Type = uint32_t;
+};
+// As many unsigned 32-bit integers, whose arithmetic wraps around.
+template <class F>
+using WordLanes = typename WordsOf<F>::Type;
+
 template <class To, class From>
 AF_INLINE To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));
@@ -51,6 +65,20 @@ AF_INLINE To convert(From from) {
 #ifndef __CUDACC__
     return __builtin_convertvector(from, To);
 #endif
+  }
+}
+
+// table[index], in each lane.
+template <class F>
+AF_INLINE F gather(const float* table, IntLanes<F> index) {
+  if constexpr (std::is_arithmetic_v<F>) {
+    return table[index];
+  } else {
+    F values;
+    AF_UNROLL
+    for (size_t lane = 0; lane < sizeof(F) / sizeof(float); ++lane)
+      values[lane] = table[index[lane]];
+    return values;
   }
 }
 

@@ -10,7 +10,7 @@ namespace augfuse {
 struct Levels {
   float black, white;
 
-  float range() const { return white - black; }
+  AF_INLINE float range() const { return white - black; }
 };
 
 // `min_value` and `max_value`, as far as the user gave them.

@@ -16,6 +16,13 @@ double distance(Point a, Point b) { return std::hypot(a.x - b.x, a.y - b.y); }
 
 // The derivative of `source_of`.
 Affine<double> jacobian(const Map& map, Point output) {
+  if (map.curve != Curve::kNone) {
+    constexpr double kStep = 1e-3;
+    const Point at = map.source_of(output), right = map.source_of({output.x + kStep, output.y});
+    const Point below = map.source_of({output.x, output.y + kStep});
+    return {(right.x - at.x) / kStep, (below.x - at.x) / kStep, 0,
+            (right.y - at.y) / kStep, (below.y - at.y) / kStep, 0};
+  }
   const Point u = map.to_knots(output);
   Affine<double> slope = map.affine;
   for (const Knot<double>& knot : map.knots) {
@@ -73,6 +80,32 @@ std::optional<Point> invert_spline(const Map& map, Point input) {
   return std::nullopt;
 }
 
+// Solves the two linear equations that clearing the denominator leaves.
+std::optional<Point> invert_projection(const Map& map, Point input) {
+  const Affine<double>&top = map.affine, &bottom = map.to_knots;
+  const auto [x, y] = input;
+  const Affine<double> miss{top.xx - x * bottom.xx, top.xy - x * bottom.xy, top.x0 - x * bottom.x0,
+                            top.yx - y * bottom.xx, top.yy - y * bottom.xy, top.y0 - y * bottom.x0};
+  const Point output = miss.inverse()({0, 0});
+  return bottom(output).x > 0 ? std::optional(output) : std::nullopt;  // or it is past the horizon
+}
+
+// Three homogeneous coordinates, or a row or column of a projective matrix.
+using Triple = std::array<double, 3>;
+
+Triple cross(const Triple& a, const Triple& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+double dot(const Triple& a, const Triple& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+Triple homogeneous(Point point) { return {point.x, point.y, 1}; }
+
+// The line through the two of the first three points that are not point `opposite`.
+Triple side_of(const std::array<Point, 4>& points, int opposite) {
+  return cross(homogeneous(points[(opposite + 1) % 3]), homogeneous(points[(opposite + 2) % 3]));
+}
+
 Affine<double> as_affine(const Window& window) {
   return {double(window.x.step), 0, double(window.x.first), 0, double(window.y.step),
           double(window.y.first)};
@@ -112,11 +145,51 @@ Map Map::of_affine(Size from, Size to, const Affine<double>& affine) {
   return straight(Kind::kAffine, from, to, affine);
 }
 
+// Each of the first three points gives a term that vanishes at the other two, and is scaled so that
+// the fourth comes out right.
+Map Map::of_projection(Size size, const std::array<Point, 4>& outputs,
+                       const std::array<Point, 4>& inputs) {
+  Triple rows[3] = {};
+  for (int i = 0; i < 3; ++i) {
+    const Triple side = side_of(outputs, i), target = homogeneous(inputs[i]);
+    const double scale =
+        dot(side_of(inputs, i), homogeneous(inputs[3])) / dot(side, homogeneous(outputs[3]));
+    for (int n = 0; n < 9; ++n) rows[n / 3][n % 3] += scale * target[n / 3] * side[n % 3];
+  }
+  const double divisor = dot(rows[2], homogeneous(outputs[3]));
+  for (int n = 0; n < 9; ++n) rows[n / 3][n % 3] /= divisor;
+  const auto [x, y, w] = rows;
+  Map map = straight(Kind::kProjective, size, size, {x[0], x[1], x[2], y[0], y[1], y[2]});
+  map.curve = Curve::kProjective;
+  map.to_knots = {w[0], w[1], w[2], 0, 0, 0};
+  return map;
+}
+
+Map Map::of_lattice(Size size, double spacing) {
+  const auto nodes = [&](int extent) { return int(std::ceil(extent / spacing)) + 3; };
+  Map map = straight(Kind::kLattice, size, size, {spacing, 0, -0.5, 0, spacing, -0.5});
+  map.curve = Curve::kLattice;
+  map.to_knots = map.affine.inverse();
+  map.lattice = {nodes(size.height), nodes(size.width)};
+  map.knots.resize(size_t(map.lattice.height) * map.lattice.width);
+  return map;
+}
+
+void Map::set_fill(const std::vector<float>& values) {
+  const bool is_grey = std::ranges::count(values, values[0]) == std::ssize(values);
+  fill = is_grey ? values[0] : 1;
+  fill_colour = is_grey ? std::vector<float>() : values;
+}
+
 Window Map::window() const {
   return {{int(affine.x0), int(affine.xx)}, {int(affine.y0), int(affine.yy)}, to};
 }
 
 Point Map::source_of(Point output) const {
+  if (curve != Curve::kNone) {
+    map_by_curve(*this, knots.data(), output.x, output.y);
+    return output;
+  }
   double x[] = {output.x}, y[] = {output.y};
   map_directly(*this, knots.data(), knot_count, x, y);
   return {x[0], y[0]};
@@ -131,6 +204,10 @@ std::optional<Point> Map::image_of(Point input) const {
     case Kind::kShift:
     case Kind::kAffine:
       return affine.inverse()(input);
+    case Kind::kProjective:
+      return invert_projection(*this, input);
+    case Kind::kLattice:
+      return solve_from(*this, input, input);
     case Kind::kSpline:
       return invert_spline(*this, input);
   }
@@ -138,8 +215,9 @@ std::optional<Point> Map::image_of(Point input) const {
 }
 
 void Map::look_through(const Window& window) {
-  Affine<double>& outermost = kind == Kind::kSpline ? to_knots : affine;
-  outermost = outermost.after(as_affine(window));
+  const bool has_knots = kind == Kind::kSpline || kind == Kind::kLattice;
+  if (!has_knots) affine = affine.after(as_affine(window));
+  if (has_knots || kind == Kind::kProjective) to_knots = to_knots.after(as_affine(window));
   to = window.size;
 }
 

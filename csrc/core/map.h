@@ -2,6 +2,7 @@
 // by which keypoints and boxes follow the pixels.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -16,21 +17,30 @@ struct Map : PackedMap {
     kShift,   // by whole pixels, with a border: padding, or a roll if the border wraps
     kResize,  // antialiased
     kAffine,
+    kProjective,
     kSpline,
+    kLattice,
   };
 
   Kind kind = Kind::kAffine;
   Size to;  // of the output
   Interpolation interpolation = Interpolation::kBilinear;
   std::vector<Knot<double>> knots;
+  std::vector<float> fill_colour;  // if the fill differs by channel; `fill` is then 1
 
   static Map of_window(Size from, const Window& window);
   // Moves the content `x` to the right and `y` down.
   static Map of_shift(Size from, Size to, int x, int y, Border border);
   static Map of_resize(Size from, Size to);
   static Map of_affine(Size from, Size to, const Affine<double>& output_to_input);
+  // Takes the four `outputs` to the four `inputs`. No three of either lie on a line.
+  static Map of_projection(Size size, const std::array<Point, 4>& outputs,
+                           const std::array<Point, 4>& inputs);
+  // Its nodes lie `spacing` apart, and move once their weights are set.
+  static Map of_lattice(Size size, double spacing);
 
-  Window window() const;  // for kWindow
+  void set_fill(const std::vector<float>& values);  // one, or one for each channel
+  Window window() const;                            // for kWindow
   bool mirrors() const { return kind == Kind::kWindow && affine.xx != affine.yy; }
 
   // Where an output position samples the input.

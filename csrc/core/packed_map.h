@@ -22,15 +22,22 @@ struct alignas(16) Knot {
 // Added to a squared distance so that its logarithm is finite on the knot itself.
 inline constexpr float kTinySquare = 1e-30f;
 
-// position = affine(u) + the knots' terms at u, where u = to_knots(output position).
-// Without knots, `to_knots` is the identity.
+// With u = to_knots(output position), the position in the input is
+enum class Curve : uint8_t {
+  kNone,        // affine(u) + the terms of any knots at u. Without knots, u is the output position.
+  kProjective,  // affine(output position) / u.x
+  kLattice,     // affine(u) + the cubic B-spline at u of a lattice of knots' weights
+};
+
 struct PackedMap {
   Affine<double> affine = {};
-  Affine<double> to_knots = {};  // scales and shifts only
-  int first_knot = 0, knot_count = 0;
+  Affine<double> to_knots = {};        // scales and shifts only, unless the map is projective
+  int first_knot = 0, knot_count = 0;  // a lattice's knots are not counted here
+  Size lattice = {};
   Size from = {};  // of the input
   float fill = 0;
   Border border = Border::kConstant;
+  Curve curve = Curve::kNone;
   bool is_whole_shift = false;  // by whole pixels, perhaps mirrored
   float float_error = 0;        // bounds, in pixels, what summing all the knots in float32 adds
 };
@@ -50,8 +57,9 @@ struct Coverage {
     y = confine(y, map.from.height, map.border, nearest, cover);
     backdrop += (before - cover) * map.fill;
   }
-  AF_INLINE F blend(F sample) const {
-    return cover == 1.0f ? sample : weigh(cover, sample) + backdrop;
+  // `colour` is the channel's factor on the fill.
+  AF_INLINE F blend(F sample, float colour = 1) const {
+    return cover == 1.0f ? sample : weigh(cover, sample) + colour * backdrop;
   }
 };
 
@@ -109,6 +117,50 @@ AF_INLINE void map_directly(const Maps& maps, const Knot<Real>* knots, int count
   }
   AF_KEEP_LOOP
   for (int k = 0; k < count; ++k) add(knots[k]);
+}
+
+template <class Real, class V>
+AF_INLINE void project(const Affine<Real>& numerators, const Affine<Real>& denominator, V& x,
+                       V& y) {
+  const V divisor = (denominator.xx * x + denominator.xy * y) + denominator.x0;
+  numerators.apply(x, y);
+  x = quotient(x, divisor), y = quotient(y, divisor);
+}
+
+// The four nodes along one axis that bear on a lattice position, from `first` on.
+template <class Real>
+struct NodeWeights {
+  int first;
+  Real weights[4];
+
+  AF_INLINE NodeWeights(Real position, int nodes) {
+    const Real inside = lesser(greater(position, Real{0}), Real(nodes - 3));
+    first = lesser(static_cast<int>(inside), nodes - 4);
+    const Real t = inside - first, rest = 1 - t, sixth = Real(1.0 / 6);
+    weights[0] = sixth * rest * rest * rest;
+    weights[1] = Real(2.0 / 3) - t * t * (1 - t * Real(0.5));
+    weights[2] = Real(2.0 / 3) - rest * rest * (1 - rest * Real(0.5));
+    weights[3] = sixth * t * t * t;
+  }
+};
+
+// Maps one position through a map that has a curve, or through its copy in float32.
+template <class AnyMap, class Real>
+AF_INLINE void map_by_curve(const AnyMap& map, const Knot<Real>* nodes, Real& x, Real& y) {
+  if (map.curve == Curve::kProjective) return project(map.affine, map.to_knots, x, y);
+  map.to_knots.apply(x, y);
+  const NodeWeights<Real> across(x, map.lattice.width), down(y, map.lattice.height);
+  map.affine.apply(x, y);
+  const Knot<Real>* row = nodes + down.first * map.lattice.width + across.first;
+  AF_UNROLL
+  for (int j = 0; j < 4; ++j, row += map.lattice.width) {
+    Real dx = 0, dy = 0;
+    AF_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      dx += across.weights[i] * row[i].weight_x, dy += across.weights[i] * row[i].weight_y;
+    }
+    x += down.weights[j] * dx, y += down.weights[j] * dy;
+  }
 }
 
 }  // namespace augfuse

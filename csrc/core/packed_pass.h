@@ -12,6 +12,8 @@ enum class Sampling : uint8_t {
   kSamePixel,
   kConvert,  // the same pixel, between float32 and a type that no other kernel computes with
   kResize,
+  kConvolve,
+  kBlend,  // the same pixel of two images
   kBilinear,
   kNearest,
   kNearestBits,  // copied without conversion or operations, in any element type
@@ -22,6 +24,8 @@ AF_INLINE Interpolation interpolation_of(Sampling sampling) {
   switch (sampling) {
     case Sampling::kSamePixel:
     case Sampling::kConvert:
+    case Sampling::kConvolve:
+    case Sampling::kBlend:
     case Sampling::kNearest:
     case Sampling::kNearestBits:
       return Interpolation::kNearest;
@@ -41,15 +45,39 @@ struct alignas(8) Range {
 struct Resampling {
   Size size;
   Axis x, y;
+  bool is_cubic = false;
+};
+
+// A separable, symmetric filter. Its weights are in the pass's table, about those at `centre_x` and
+// `centre_y`, with kWeightMargin zeros on either side. A pass that has one also has a `Resampling`
+// to its input's own size, which in a packed pass is never mirrored.
+struct Convolution {
+  static constexpr int kWeightMargin = 6;
+  int centre_x = 0, centre_y = 0, radius_x = 0, radius_y = 0;
+  // To sharpen, the input's own value is added, and the outermost pixels stay as they are.
+  bool sharpens = false;
+  float own_weight = 0;
+};
+
+struct Blend {
+  void* partner = nullptr;  // laid out as the input is
+  float own_share = 1;
 };
 
 struct PackedPass {
-  Image in, out;
-  Range maps;  // in the order that positions pass through them: the last step first
+  Image in, out;  // if `out` has fewer channels, it takes the first
+  Range maps;     // in the order that positions pass through them: the last step first
   Range operations;
   int table = 0;      // where the operations' numbers start
   int first_row = 0;  // if `out` is part of the image that the operations speak of
+  int frame = 0;
+  int measured = 0;      // where the table of a `Measurement` starts
+  int fill_colour = -1;  // likewise for each channel's factor on the maps' fill, if they differ
+  int parts = 0;         // in which an image is measured
   Resampling resampling;
+  Convolution convolution;
+  Blend blend;
+  Measurement measurement;
   uint64_t fill_bits = 0;  // for kNearestBits
   Sampling sampling = Sampling::kSamePixel;
   uint8_t element_size = 1;    // of `in`
@@ -60,19 +88,41 @@ struct Tables {
   const PackedMap* maps;
   const Knot<double>* knots;
   const PixelOp* operations;
-  const float* numbers;
+  float* numbers;  // measuring writes some of them
 };
 
-// The one interpreter, for both back ends. `pixels` is part of a row, in registers or the L1 cache.
-// It has y(), and transform(op, table), which replaces each of its values.
-template <class Pixels>
-AF_INLINE void apply_pixel_ops(const PackedPass& pass, const Tables& tables, const Pixels& pixels) {
-  for (int i = 0; i < pass.operations.count; ++i) {
-    tables.operations[pass.operations.first + i].visit([&](const auto& op) {
-      if constexpr (std::decay_t<decltype(op)>::kReads & kPosition) {
-        if (!op.touches_row(pass.first_row + pixels.y())) return;
+// Where some values lie, as their pixel operation may ask.
+struct Place {
+  const PackedPass& pass;
+  const Tables& tables;
+  int y, channel;
+
+  AF_INLINE int row() const { return pass.first_row + y; }
+  AF_INLINE int frame() const { return pass.frame; }
+  AF_INLINE const float* table() const { return tables.numbers + pass.table; }
+  AF_INLINE const float* measured() const { return tables.numbers + pass.measured; }
+  AF_INLINE Place after(int channels) const { return {pass, tables, y, channel + channels}; }
+};
+
+AF_INLINE float fill_colour_of(const PackedPass& pass, const Tables& tables, int channel) {
+  return pass.fill_colour < 0 ? 1 : tables.numbers[pass.fill_colour + channel];
+}
+
+// The one interpreter, for both back ends. `pixels` is part of a row, in registers or the L1 cache,
+// whose first channel is at `place`. Its transform(op, place) replaces each of its values. Only
+// operations that read no more than `kOffered` are compiled in.
+template <int kOffered = kAnything, class Pixels>
+AF_INLINE void apply_pixel_ops(const Place& place, const Pixels& pixels) {
+  const Range range = place.pass.operations;
+  AF_KEEP_LOOP
+  for (int i = 0; i < range.count; ++i) {
+    place.tables.operations[range.first + i].visit([&]<class Op>(const Op& op) {
+      if constexpr (!(Op::kReads & ~kOffered)) {
+        if constexpr (Op::kReads & kPosition) {
+          if (!op.rect.has_row(place.row())) return;
+        }
+        pixels.transform(op, place);
       }
-      pixels.transform(op, tables.numbers + pass.table);
     });
   }
 }

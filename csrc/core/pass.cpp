@@ -1,5 +1,7 @@
 #include "core/pass.h"
 
+#include <algorithm>
+
 namespace augfuse {
 
 Interpolation Pass::interpolation() const {
@@ -25,9 +27,20 @@ void Pass::look_through(const Window& window) {
   }
 }
 
-void Pass::resize(Size to) {
-  resampling = {to, {}, {}};
+void Pass::resize(Size to, Interpolation interpolation) {
+  resampling = {to, {}, {}, interpolation == Interpolation::kBicubic};
   size = to;
+}
+
+void Pass::convolve(const Convolution& filter) {
+  convolution = filter;
+  resampling = {size, {}, {}};
+}
+
+bool Pass::can_share_fill_with(const Map& map) const {
+  return map.fill == 0 || std::ranges::all_of(maps, [&](const Map& other) {
+           return other.fill == 0 || other.fill_colour == map.fill_colour;
+         });
 }
 
 void Pass::add(Map map) {

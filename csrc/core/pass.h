@@ -12,6 +12,15 @@ struct Pass {
   explicit Pass(Size input) : view(whole(input)), size(input) {}
 
   Window view;
+  bool repeats_channel = false;  // a grey input is read as RGB
+  // Taken first, of what `view` was then. Later crops and mirrors do not change it.
+  struct Measured {
+    Measurement measurement;
+    Window window;
+  };
+  std::optional<Measured> measured;
+  std::optional<Convolution> convolution;
+  std::optional<Blend> blend;
   std::optional<Resampling> resampling;  // excludes maps
   std::vector<Map> maps;                 // in the order of the steps
   std::vector<PixelOp> operations;
@@ -21,13 +30,18 @@ struct Pass {
   std::optional<double> exact_fill;
 
   bool is_only_a_view() const { return !resampling && maps.empty() && operations.empty(); }
+  // All of the input that it looks at.
+  Window reach() const { return measured ? measured->window : view; }
+  // The maps of a pass share one colour of fill, or all have a grey one.
+  bool can_share_fill_with(const Map& map) const;
   // By nearest only if every map asks for that.
   Interpolation interpolation() const;
 
   // Crops or mirrors the output, at no cost.
   void look_through(const Window& window);
-  // For a pass that is still only a view.
-  void resize(Size to);
+  // These two are for a pass that is still only a view.
+  void resize(Size to, Interpolation interpolation = Interpolation::kBilinear);
+  void convolve(const Convolution& filter);
   // For a pass without a resize or operations.
   void add(Map map);
 };

@@ -7,6 +7,7 @@ namespace augfuse {
 
 struct Plan {
   std::vector<PackedPass> passes;
+  std::vector<PackedPass> measured;  // the images to measure first, as `in`
   std::vector<PackedMap> maps;
   std::vector<Knot<double>> knots;
   std::vector<PixelOp> operations;
@@ -14,7 +15,7 @@ struct Plan {
 
   // Adds the pass for each frame.
   void add(const Clip& in, const Clip& out, const Pass& pass);
-  Tables tables() const { return {maps.data(), knots.data(), operations.data(), numbers.data()}; }
+  Tables tables() { return {maps.data(), knots.data(), operations.data(), numbers.data()}; }
 };
 
 }  // namespace augfuse

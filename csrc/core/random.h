@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 
 namespace augfuse {
 
@@ -26,10 +28,18 @@ class RandomStream {
  public:
   RandomStream(uint64_t key, uint64_t stream) : key_(key), stream_(stream) {}
 
+  uint64_t bits() { return philox(key_, position_++, stream_)[0]; }
   // In [0, 1).
-  double next() { return (philox(key_, position_++, stream_)[0] >> 11) * 0x1p-53; }
+  double next() { return (bits() >> 11) * 0x1p-53; }
   void skip() { ++position_; }
   double uniform(double low, double high) { return low + (high - low) * next(); }
+  double log_uniform(double low, double high) {
+    return std::exp(uniform(std::log(low), std::log(high)));
+  }
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - next()));
+    return radius * std::cos(2 * std::numbers::pi * next());
+  }
   // Both ends included.
   int integer(int low, int high) { return low + static_cast<int>(next() * (high - low + 1)); }
 

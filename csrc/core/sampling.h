@@ -10,8 +10,14 @@
 namespace augfuse {
 
 // From the coarsest to the finest.
-enum class Interpolation : uint8_t { kNearest, kBilinear };
-enum class Border : uint8_t { kConstant, kReplicate, kReflect, kWrap };
+enum class Interpolation : uint8_t { kNearest, kBilinear, kBicubic };  // the last only in a resize
+enum class Border : uint8_t {
+  kConstant,
+  kReplicate,
+  kWrap,
+  kReflect,  // in the image's edge, so the outer pixel comes twice
+  kMirror,   // in the outer pixel's centre
+};
 
 // Returns a position in [0, extent - 1], even for NaN; with kWrap, one in [-0.5, extent - 0.5].
 template <class F>
@@ -21,11 +27,12 @@ AF_INLINE F confine(F x, int extent, Border border, bool nearest, F& cover) {
     x = x < -0.5f ? x + length : x;
     return clamp_or_low(x >= length - 0.5f ? x - length : x, -0.5f, length - 0.5f);
   }
-  if (border == Border::kReflect) {
-    const F from_edge = x + 0.5f;
-    const F folded = from_edge - 2 * length * round_to_even(from_edge * quotient(0.5f, length));
+  if (border >= Border::kReflect) {
+    const float margin = border == Border::kReflect ? 0.5f : 0, span = length - 1 + 2 * margin;
+    const F from_edge = x + margin;
+    const F folded = from_edge - 2 * span * round_to_even(from_edge * quotient(0.5f, span));
     // Positions inside keep their exact value, as they do where a kernel skips the border.
-    x = x == clamp_or_low(x, 0, length - 1) ? x : magnitude(folded) - 0.5f;
+    x = x == clamp_or_low(x, 0, length - 1) ? x : magnitude(folded) - margin;
   }
   const F inside = clamp_or_low(x, 0, length - 1);
   if (border == Border::kConstant) {

@@ -92,16 +92,19 @@ Layout OutputSpec::layout(const Layout& input) const {
 Shape OutputSpec::shape(const Shape& input, const Layout& input_layout) const {
   const int y = input_layout.height_axis();
   const Size plane = size({static_cast<int>(input[y]), static_cast<int>(input[y + 1])});
-  const int64_t channels =
-      input_layout.channels ? input[input_layout.channels_first ? y - 1 : y + 2] : 1;
+  const int given =
+      input_layout.channels ? int(input[input_layout.channels_first ? y - 1 : y + 2]) : 1;
+  const int count = channels ? channels(given) : given;
   const Layout output = layout(input_layout);
+  require(output.channels || count == 1, "the result has ", count, " channels, but the image has ",
+          "no axis for them in layout ", input_layout.name(), "; give it one of length 1");
 
   Shape result(input.begin(), input.begin() + output.leading_axes());
   if (tiles) result.push_back(tiles);
-  if (output.channels_first) result.push_back(channels);
+  if (output.channels_first) result.push_back(count);
   result.push_back(plane.height);
   result.push_back(plane.width);
-  if (output.channels && !output.channels_first) result.push_back(channels);
+  if (output.channels && !output.channels_first) result.push_back(count);
   return result;
 }
 
@@ -144,7 +147,8 @@ void Batch::append(const Tensor& tensor, const Layout& layout, std::string_view 
 
 void require_image_type(DType type) {
   require(is_image_type(type),
-          "image must have type uint8, uint16, float16, bfloat16 or float32, but has ", type);
+          "image must have type uint8, uint16, int16, float16, bfloat16 or float32, but has ",
+          type);
 }
 
 std::optional<Size> parse_size(const std::optional<Shape>& size) {

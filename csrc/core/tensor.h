@@ -55,6 +55,7 @@ struct OutputSpec {
   std::function<Size(Size)> size;  // from the size of the input
   int tiles = 0;                   // the length of the tile axis, if there is one
   std::optional<bool> channels_first = std::nullopt;  // as the input unless given
+  std::function<int(int)> channels = {};              // from the input's, if they may differ
 
   Layout layout(const Layout& input) const;
   Shape shape(const Shape& input, const Layout& input_layout) const;

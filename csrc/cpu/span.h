@@ -19,6 +19,19 @@ struct Span {
   int vectors() const { return divide_up(pixels, kLanes); }
 };
 
+// Gives the span each part of a row and each group of channels in turn, and calls `body`.
+template <class Body>
+AF_INLINE void for_each_span_of_row(int width, int channels, Span& span, Body body) {
+  for (span.x = 0; span.x < width; span.x += kSpanPixels) {
+    span.pixels = lesser(kSpanPixels, width - span.x);
+    for (span.first_channel = 0; span.first_channel < channels;
+         span.first_channel += kSpanChannels) {
+      span.channels = lesser(kSpanChannels, channels - span.first_channel);
+      body();
+    }
+  }
+}
+
 // Spans touch memory in bursts, which hardware prefetchers follow poorly. So each access also
 // fetches the same place a few rows down.
 template <class T>

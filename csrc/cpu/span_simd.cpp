@@ -69,7 +69,7 @@ int store_vectors(const Span& span, const Image& image) {
   const int vectors = span.pixels / kLanes;
   const int64_t ahead = bytes_ahead<T>(image);
   if (image.stride_x == 1) {
-    for (int c = 0; c < span.channels; ++c) {
+    for (int c = 0; c < lesser(span.channels, image.channels); ++c) {
       T* row = image.at<T>(span.y, span.x, span.first_channel + c);
       for (int v = 0; v < vectors; ++v) store_ahead(row + v * kLanes, ahead, span.planes[c][v]);
     }
@@ -95,7 +95,7 @@ template <class T>
 void store_as(const Span& span, const Image& image) {
   const int done = store_vectors<T>(span, image);
   const int64_t stride = image.stride_x;
-  for (int c = 0; c < span.channels; ++c) {
+  for (int c = 0; c < lesser(span.channels, image.channels); ++c) {
     for (int v = done; v < span.vectors(); ++v) {
       T elements[kLanes];
       store_pixels(elements, span.planes[c][v]);
@@ -110,21 +110,33 @@ void store_as(const Span& span, const Image& image) {
 struct SpanPixels {
   Span& span;
 
-  AF_INLINE int y() const { return span.y; }
-
   template <class Op>
-  void transform(const Op op, const float* table) const {
+  void transform(const Op op, const Place& place) const {
     const int vectors = span.vectors();
-    for (int c = 0; c < span.channels; ++c) {
-      Floats* plane = span.planes[c];
-      const auto in_channel = bound_to_channel(op, span.first_channel + c, table);
-      Ints x = lane_numbers() + span.x;
-      for (int v = 0; v < vectors; ++v, x += kLanes) plane[v] = evaluate(in_channel, plane[v], x);
+    if constexpr (Op::kReads & kColour) {
+      auto& planes = span.planes;
+      for (int v = 0; v < vectors; ++v) {
+        Floats red = planes[0][v], green = planes[1][v], blue = planes[2][v];
+        op(red, green, blue);
+        planes[0][v] = red, planes[1][v] = green, planes[2][v] = blue;
+      }
+    } else {
+      int first = 0, end = vectors;
+      if constexpr (Op::kReads & kPosition) {
+        first = greater(op.rect.left - span.x, 0) / kLanes;
+        end = lesser(divide_up(op.rect.right - span.x, kLanes), vectors);
+      }
+      for (int c = 0; c < span.channels; ++c) {
+        Floats* plane = span.planes[c];
+        const auto bound = bound_to(op, place.after(c));
+        Ints x = lane_numbers() + (span.x + first * kLanes);
+        for (int v = first; v < end; ++v, x += kLanes) plane[v] = evaluate<Op>(bound, plane[v], x);
+      }
     }
   }
 
   // In two loops, since the processor cannot overlap many chains as long as the whole curve.
-  void transform(const Gamma gamma, const float*) const {
+  void transform(const Gamma gamma, const Place&) const {
     const int vectors = span.vectors();
     for (int c = 0; c < span.channels; ++c) {
       Floats octaves[kSpanVectors], *plane = span.planes[c];
@@ -141,7 +153,7 @@ void load_span(const Image& image, Span& span) {
 }
 
 void finish(const PackedPass& pass, const Tables& tables, Span& span, const Image& out) {
-  apply_pixel_ops(pass, tables, SpanPixels{span});
+  apply_pixel_ops({pass, tables, span.y, span.first_channel}, SpanPixels{span});
   with_pixel_type(out.type, [&]<class T>(T) { store_as<T>(span, out); });
 }
 

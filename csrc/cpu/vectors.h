@@ -162,7 +162,7 @@ AF_INLINE void store_pixels(T* to, Floats values) {
 template <class T>
 AF_INLINE void store_two(T* to, Floats first, Floats second) {
 #if defined(__AVX2__) && !defined(__AVX512F__)
-  if constexpr (std::is_same_v<T, uint16_t>) {
+  if constexpr (std::is_integral_v<T> && sizeof(T) == 2) {
     const __m256i words =
         _mm256_packus_epi32(__m256i(encode<T>(first)), __m256i(encode<T>(second)));
     return store(to, _mm256_permute4x64_epi64(words, 0xd8));

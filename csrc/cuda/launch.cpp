@@ -56,8 +56,10 @@ FloatMap in_float(const PackedMap& map) {
           map.knot_count,
           map.fill,
           map.border,
+          map.curve,
           is_precise_in_float(map),
-          map.to_knots.as<float>()};
+          map.to_knots.as<float>(),
+          map.lattice};
 }
 
 // The passes that one kernel takes.
@@ -78,20 +80,20 @@ struct Group {
   }
 };
 
-std::vector<Group> group_by_kernel(const Plan& plan, const Kernel* kernels) {
+std::vector<Group> group_by_kernel(std::span<const Job> jobs) {
   std::vector<Group> groups;
-  for (size_t i = 0; i < plan.passes.size(); ++i) {
+  for (const Job& job : jobs) {
     auto group = std::ranges::find_if(
-        groups, [&](const Group& group) { return group.kernel.start == kernels[i].start; });
-    if (group == groups.end()) group = groups.insert(group, {kernels[i], {}, {}});
-    group->add(plan.passes[i]);
+        groups, [&](const Group& group) { return group.kernel.start == job.kernel.start; });
+    if (group == groups.end()) group = groups.insert(group, {job.kernel, {}, {}});
+    group->add(*job.pass);
   }
   return groups;
 }
 
 }  // namespace
 
-void run(Gpu& gpu, const Plan& plan, const Kernel* kernels) {
+void run(Gpu& gpu, const Plan& plan, std::span<const Job> jobs) {
   require_ready(gpu.stream());
   Parcel parcel;
   const auto maps = parcel.add(plan.maps);
@@ -101,7 +103,7 @@ void run(Gpu& gpu, const Plan& plan, const Kernel* kernels) {
   const auto float_maps = parcel.add(plan.maps, in_float);
   const auto float_knots =
       parcel.add(plan.knots, [](const Knot<double>& knot) { return knot.as<float>(); });
-  const std::vector<Group> groups = group_by_kernel(plan, kernels);
+  const std::vector<Group> groups = group_by_kernel(jobs);
   std::vector<std::pair<Parcel::Slot<PackedPass>, Parcel::Slot<int>>> slots;
   for (const Group& group : groups) {
     slots.push_back(
@@ -110,7 +112,8 @@ void run(Gpu& gpu, const Plan& plan, const Kernel* kernels) {
   }
 
   const void* device = gpu.upload(parcel.bytes());
-  const Tables tables{maps.in(device), knots.in(device), operations.in(device), numbers.in(device)};
+  const Tables tables{maps.in(device), knots.in(device), operations.in(device),
+                      const_cast<float*>(numbers.in(device))};
   for (size_t i = 0; i < groups.size(); ++i) {
     const Group& group = groups[i];
     group.kernel.start({slots[i].first.in(device), slots[i].second.in(device),

@@ -1,6 +1,8 @@
 // Turns a plan into one upload and one launch per kernel. Needs no CUDA header.
 #pragma once
 
+#include <span>
+
 #include "core/packed_pass.h"
 
 namespace augfuse {
@@ -21,8 +23,10 @@ struct alignas(16) FloatMap {
   int first_knot, knot_count;
   float fill;
   Border border;
+  Curve curve;
   bool is_precise_enough;
   Affine<float> to_knots;
+  Size lattice;
 };
 
 // A kernel's one argument. The pointers are to device memory.
@@ -43,7 +47,13 @@ struct Kernel {
   void (*start)(const Launch& launch, void* stream);
 };
 
-// Queues the plan on the GPU's stream without waiting. `kernels` has one entry per pass.
-void run(Gpu& gpu, const Plan& plan, const Kernel* kernels);
+struct Job {
+  const PackedPass* pass;
+  Kernel kernel;
+};
+
+// Queues jobs that use the plan's tables, without waiting. Each kernel is launched once, in the
+// order in which the jobs first name it.
+void run(Gpu& gpu, const Plan& plan, std::span<const Job> jobs);
 
 }  // namespace augfuse::cuda

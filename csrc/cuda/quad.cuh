@@ -2,6 +2,7 @@
 // store can write. A block covers a square, which keeps a rotated source in the cache.
 #pragma once
 
+#include "core/error.h"
 #include "cuda/shell.cuh"
 
 namespace augfuse::cuda {
@@ -80,6 +81,13 @@ inline bool has_small_offsets(const Image& image) {
          INT32_MAX - 16;
 }
 
+// The kernels for larger images take one channel at a time.
+inline void require_no_colour(const PackedPass& pass) {
+  require(!(pass.reads & kColour),
+          "on a GPU, a colour step after a warp or a resize needs an image "
+          "of under 2^31 values");
+}
+
 // The elements of an image from `channel` on.
 template <class T, class Offset>
 struct Elements {
@@ -102,6 +110,46 @@ template <int C, class Change>
 AF_INLINE void each_value(float (&values)[C][kQuad], Change change) {
   AF_UNROLL
   for (int n = 0; n < C * kQuad; ++n) values[n / kQuad][n % kQuad] = change(n / kQuad, n % kQuad);
+}
+
+// Reads C channels of four columns of a row. Unless they `are_neighbours`, from `x` on, they are
+// column(0) to column(3).
+template <int C, class Column>
+AF_INLINE void read_columns(const Image& in, int y, int x, bool are_neighbours, int channel,
+                            float (&values)[C][kQuad], Column column) {
+  if constexpr (C == 3) {
+    if (are_neighbours && in.type == DType::kUInt8 && in.stride_c == 1 &&
+        (in.stride_x == 3 || in.stride_x == -3)) {
+      const bool is_mirrored = in.stride_x < 0;
+      const Words words(in.at<uint8_t>(y, is_mirrored ? x + kQuad - 1 : x));
+      const Bytes<3> bytes(words, words.lead, 3 * kQuad);
+      if (is_mirrored) {
+        each_value(values, [&](int c, int i) { return bytes[3 * (kQuad - 1 - i) + c]; });
+      } else {
+        each_value(values, [&](int c, int i) { return bytes[3 * i + c]; });
+      }
+      return;
+    }
+  }
+  int columns[kQuad];
+  AF_UNROLL
+  for (int i = 0; i < kQuad; ++i) columns[i] = are_neighbours ? x + i : column(i);
+  with_pixel_type(in.type, [&](auto pixel) {
+    const auto* row = pinned(in.at<decltype(pixel)>(y, 0, channel));
+    AF_UNROLL
+    for (int i = 0; i < kQuad; ++i) {
+      const auto* first = row + pinned(columns[i]) * in.stride_x;
+      AF_UNROLL
+      for (int c = 0; c < C; ++c) values[c][i] = read_pixel(first + c * in.stride_c);
+    }
+  });
+}
+
+// A short quad repeats its last pixel.
+template <int C>
+AF_INLINE void read_quad(const Image& in, Quad quad, int channel, float (&values)[C][kQuad]) {
+  read_columns(in, quad.y, quad.x, quad.pixels == kQuad, channel, values,
+               [&](int i) { return quad.x + lesser(i, quad.pixels - 1); });
 }
 
 // N values as elements of T. A value is a float to be rounded to a byte, or an element's own bits.
@@ -134,7 +182,7 @@ AF_INLINE Wide<T, N> as_elements(const Value (&values)[N]) {
   }
 }
 
-// Stores C channels from `channel` on.
+// Stores C channels from `channel` on, or only the first if the output has no more.
 template <class T, int C, class Value>
 AF_INLINE void store_quad(const Image& out, Quad quad, int channel, const Value (&bits)[C][kQuad]) {
   constexpr int kPerWord = sizeof(T) > 4 ? 2 : kQuad;
@@ -160,13 +208,18 @@ AF_INLINE void store_quad(const Image& out, Quad quad, int channel, const Value 
     }
     return;
   }
-  if (is_full && stride_x == 1 && is_aligned<Word>(first) && (C == 1 || stride_c % kPerWord == 0)) {
+  if (is_full && stride_x == 1 && is_aligned<Word>(first) &&
+      (C == 1 || stride_c % kPerWord == 0 || out.channels == 1)) {
     AF_UNROLL
-    for (int c = 0; c < C; ++c) write_run(first + c * stride_c, [&](int i) { return bits[c][i]; });
+    for (int c = 0; c < C; ++c) {
+      if (c == 1 && out.channels == 1) break;
+      write_run(first + c * stride_c, [&](int i) { return bits[c][i]; });
+    }
     return;
   }
   AF_UNROLL
   for (int c = 0; c < C; ++c) {
+    if (c == 1 && out.channels == 1) break;
     T* const to = first + c * stride_c;
     AF_UNROLL
     for (int i = 0; i < kQuad; ++i) {
@@ -179,26 +232,28 @@ AF_INLINE void store_quad(const Image& out, Quad quad, int channel, const Value 
 template <int C, int N>
 struct RegisterPixels {
   float (&values)[C][N];
-  int left, row, first_channel;
-
-  AF_INLINE int y() const { return row; }
+  int left;
 
   template <class Op>
-  AF_INLINE void transform(const Op op, const float* table) const {
-    AF_UNROLL
-    for (int c = 0; c < C; ++c) {
-      const auto in_channel = bound_to_channel(op, first_channel + c, table);
+  AF_INLINE void transform(const Op op, const Place& place) const {
+    if constexpr (!(Op::kReads & kColour)) {
       AF_UNROLL
-      for (int i = 0; i < N; ++i) values[c][i] = evaluate(in_channel, values[c][i], left + i);
+      for (int c = 0; c < C; ++c) {
+        const auto bound = bound_to(op, place.after(c));
+        AF_UNROLL
+        for (int i = 0; i < N; ++i) values[c][i] = evaluate<Op>(bound, values[c][i], left + i);
+      }
+    } else if constexpr (C == 3) {
+      AF_UNROLL
+      for (int i = 0; i < N; ++i) op(values[0][i], values[1][i], values[2][i]);
     }
   }
 };
 
-// Applies the pixel operations and stores. The output type is a branch, uniform over the block.
+// The output type is a branch, uniform over the block.
 template <int C>
-AF_INLINE void finish(const Block& block, Quad quad, int channel, float (&values)[C][kQuad]) {
-  apply_pixel_ops(block.pass, block.launch.tables,
-                  RegisterPixels<C, kQuad>{values, quad.x, quad.y, channel});
+AF_INLINE void store_values(const Block& block, Quad quad, int channel,
+                            const float (&values)[C][kQuad]) {
   const Image out = read_record(pinned(&block.pass.out));
   int32_t bits[C][kQuad];
   const auto encode_as = [&](auto pixel) {
@@ -214,6 +269,14 @@ AF_INLINE void finish(const Block& block, Quad quad, int channel, float (&values
   }
   with_pixel_type(out.type, encode_as);
   store_quad<uint16_t>(out, quad, channel, bits);
+}
+
+// Applies the pixel operations and stores.
+template <int C>
+AF_INLINE void finish(const Block& block, Quad quad, int channel, float (&values)[C][kQuad]) {
+  apply_pixel_ops({block.pass, block.launch.tables, quad.y, channel},
+                  RegisterPixels<C, kQuad>{values, quad.x});
+  store_values(block, quad, channel, values);
 }
 
 }  // namespace augfuse::cuda

@@ -4,9 +4,12 @@
 #include <cmath>
 
 #include "cpu/parallel.h"
+#include "kernels/blend/blend.h"
 #include "kernels/copy/convert.h"
 #include "kernels/copy/copy.h"
+#include "kernels/filter/filter.h"
 #include "kernels/pointwise/pointwise.h"
+#include "kernels/reduce/measure.h"
 #include "kernels/resample/resample.h"
 #include "kernels/warp/warp.h"
 
@@ -26,6 +29,10 @@ void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int botto
       return run(convert_rows);
     case Sampling::kResize:
       return run(AF_ACTIVE_SIMD(resample_rows));
+    case Sampling::kConvolve:
+      return run(AF_ACTIVE_SIMD(convolve_rows));
+    case Sampling::kBlend:
+      return run(AF_ACTIVE_SIMD(blend_rows));
     case Sampling::kNearest:
     case Sampling::kNearestBits:
       if (is_plain_shift(pass, tables)) return shift_rows(pass, tables, top, bottom, run_on_cpu);
@@ -46,6 +53,10 @@ cuda::Kernel cuda_kernel(const PackedPass& pass, const Tables& tables) {
       return convert_cuda_kernel();
     case Sampling::kResize:
       return resample_cuda_kernel(pass);
+    case Sampling::kConvolve:
+      return convolve_cuda_kernel(pass);
+    case Sampling::kBlend:
+      return blend_cuda_kernel(pass);
     case Sampling::kBilinear:
     case Sampling::kNearest:
     case Sampling::kNearestBits:
@@ -61,10 +72,11 @@ double nanoseconds(const PackedPass& pass) {
   };
   if (pass.sampling == Sampling::kResize) return 0.1 * elements(pass.in) + 0.2 * elements(pass.out);
   if (pass.sampling != Sampling::kSamePixel) return 0.4 * elements(pass.out);
-  return (pass.out.type == DType::kUInt8 ? 0.03 : 0.2) * elements(pass.out);
+  return (pass.out.type == DType::kUInt8 && !pass.reads ? 0.03 : 0.2) * elements(pass.out);
 }
 
-void execute_on_cpu(Threads& threads, const Plan& plan) {
+void execute_on_cpu(Threads& threads, Plan& plan) {
+  measure_on_cpu(threads, plan);
   const Tables tables = plan.tables();
   double total = 0;
   for (const PackedPass& pass : plan.passes) total += nanoseconds(pass);
@@ -90,17 +102,17 @@ void execute_on_cpu(Threads& threads, const Plan& plan) {
   });
 }
 
-void execute_on_gpu(Gpu& gpu, const Plan& plan) {
+void execute_on_gpu(Gpu& gpu, Plan& plan) {
   const Tables tables = plan.tables();
-  std::vector<cuda::Kernel> kernels;
-  kernels.reserve(plan.passes.size());
-  for (const PackedPass& pass : plan.passes) kernels.push_back(cuda_kernel(pass, tables));
-  cuda::run(gpu, plan, kernels.data());
+  std::vector<cuda::Job> jobs = measuring_jobs(gpu, plan);
+  jobs.reserve(jobs.size() + plan.passes.size());
+  for (const PackedPass& pass : plan.passes) jobs.push_back({&pass, cuda_kernel(pass, tables)});
+  cuda::run(gpu, plan, jobs);
 }
 
 }  // namespace
 
-void execute(const Device& device, const Plan& plan) {
+void execute(const Device& device, Plan& plan) {
   if (plan.passes.empty()) return;
   if (device.gpu) return execute_on_gpu(*device.gpu, plan);
   execute_on_cpu(device.threads, plan);

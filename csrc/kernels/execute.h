@@ -6,6 +6,6 @@
 namespace augfuse {
 
 // Runs each pass of the plan on the kernel that suits it. On a GPU it returns once they are queued.
-void execute(const Device& device, const Plan& plan);
+void execute(const Device& device, Plan& plan);
 
 }  // namespace augfuse

@@ -1,5 +1,6 @@
 #include "recipe/apply.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/error.h"
@@ -20,7 +21,7 @@ size_t bytes_of(const Clip& clip) {
 
 // Without its data.
 Clip intermediate_for(const Clip& input, const Fusion::Kept& kept) {
-  const int channels = input.first.channels;
+  const int channels = kept.channels;
   const Size size = kept.pass.size;
   const int64_t plane = int64_t{size.height} * size.width;
   const Image packed{nullptr,  int64_t{size.width} * channels, channels, 1, size, channels,
@@ -31,12 +32,12 @@ Clip intermediate_for(const Clip& input, const Fusion::Kept& kept) {
 }
 
 // The kernels interpolate only images' types, so a map of another type goes by way of float32.
-void interpolate_as_float32(Fusion& fusion, Size input) {
+void interpolate_as_float32(Fusion& fusion, Size input, int channels) {
   fusion.cut();
   Pass widening(input);
   widening.look_through(
       std::exchange(fusion.kept[0].pass.view, whole(fusion.kept[0].pass.view.size)));
-  fusion.kept.insert(fusion.kept.begin(), {widening, DType::kFloat32});
+  fusion.kept.insert(fusion.kept.begin(), {widening, DType::kFloat32, channels});
 }
 
 class Runner {
@@ -46,7 +47,9 @@ class Runner {
     const OutputSteps& output = recipe.output;
     OutputSpec spec{input.type, [&](Size size) { return recipe.output_size(size); }};
     if (role == Role::kImage) {
-      if (output.normalize) spec.type = output.normalize->type;
+      spec.type = output.normalize ? output.normalize->type : recipe.output_values(input.type).type;
+      if (recipe.has_channel_rule)
+        spec.channels = [&](int given) { return recipe.output_channels(given); };
       spec.channels_first = output.channels_first;
     }
     outputs_ = output.grid ? output.grid->allocate(context.outputs, spec)
@@ -78,10 +81,14 @@ class Runner {
   };
 
   Fusion fuse(const DrawnSample& sample, int channels) const {
-    Fusion fusion(sample, role_, input_.type);
+    Fusion fusion(sample, role_, input_.type, channels);
     const auto& [normalize, channels_first, grid] = recipe_.output;
     const bool resizes_tiles = grid && grid->size;
-    if (resizes_tiles) fusion.cut();
+    if (resizes_tiles) {
+      require(sample.after_normalize.empty(),
+              "GridSplit cannot resize what was erased after Normalize");
+      fusion.cut();
+    }
     if (role_ == Role::kMask) fusion.last.exact_fill = recipe_.mask_fill;
     if (role_ == Role::kMap && !is_image_type(input_.type)) {
       require(!resizes_tiles, "GridSplit cannot resize a ", input_.type,
@@ -89,14 +96,16 @@ class Runner {
       if (fusion.kept.empty() && fusion.last.interpolation() == Interpolation::kNearest) {
         fusion.last.exact_fill = 0;
       } else {
-        interpolate_as_float32(fusion, sample.input);
+        interpolate_as_float32(fusion, sample.input, channels);
       }
     }
     if (role_ == Role::kImage && normalize) {
       const int means = static_cast<int>(normalize->means.size());
-      require(means == 1 || means == channels, "Normalize has ", means,
-              " means, but the image of sample ", sample.index, " has ", channels, " channels");
-      normalize->add_to(fusion.last, recipe_.levels.resolve(input_.type));
+      const int left = recipe_.output_channels(channels);
+      require(means == 1 || means == left, "Normalize has ", means,
+              " means, but the image of sample ", sample.index, " has ", left, " channels");
+      normalize->add_to(fusion.last, recipe_.output_values(input_.type).levels);
+      std::ranges::copy(sample.after_normalize, std::back_inserter(fusion.last.operations));
     }
     return fusion;
   }
@@ -135,7 +144,7 @@ class Runner {
         last.add(source, outputs_[0][row], fusion.last);
       }
     }
-    for (const Plan& plan : plans) execute(device_, plan);
+    for (Plan& plan : plans) execute(device_, plan);
     execute(device_, last);
   }
 

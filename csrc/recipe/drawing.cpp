@@ -21,8 +21,9 @@ const Node& choose(const Node& choice, double share) {
 }
 
 struct Walker {
+  const Recipe& recipe;
   uint64_t key;
-  Levels levels;
+  Values values;
   DrawOptions options;
   DrawnSample& sample;
   bool opens_recipe = true;
@@ -47,9 +48,12 @@ struct Walker {
   }
 
   void draw(const Node& node, RandomStream random) {
+    if (options.only && node.step.does != options.only) return;
+    if (node.follows_normalize) values = recipe.output.normalize->values();
     Note* note = options.takes_notes ? &sample.notes.emplace_back(Note{node.position}) : nullptr;
-    Draw draw(random, std::exchange(opens_recipe, false), node.step.does, levels, sample, note);
+    Draw draw(random, std::exchange(opens_recipe, false), node.step.does, values, sample, note);
     node.step.draw(draw);
+    if (node.step.makes_floats) values = {DType::kFloat32, {0, 1}};
     if (note) note->actions_so_far = sample.actions.size();
   }
 };
@@ -60,14 +64,17 @@ std::vector<DrawnSample> draw_batch(const Recipe& recipe, const Identities& iden
                                     const Batch& images, Threads& threads, DrawOptions options) {
   require_image_type(images.type);
   identities.require_samples(images.size());
-  const Levels levels = recipe.levels.resolve(images.type);
+  const GivenLevels given = options.only ? GivenLevels{} : recipe.levels;
+  const Values values{images.type, given.resolve(images.type), false, options.knows_type};
   std::vector<DrawnSample> samples(images.size());
   const auto draw = [&](int64_t index) {
     const Size input = images[index].first.size;
     DrawnSample& sample = samples[index] = {index, input, input};
     try {
-      Walker{identities.key(recipe.seed, index), levels, options, sample}.visit(recipe.root);
-      require(sample.size == recipe.output_size(input), "the recipe's size varies by draw");
+      const Size size = options.only ? input : recipe.output_size(input);
+      const uint64_t key = identities.key(recipe.seed, index, recipe.view.count, recipe.view.index);
+      Walker{recipe, key, values, options, sample}.visit(recipe.root);
+      require(sample.size == size, "the recipe's size varies by draw");
       require(sample.size.can_be_stored(), "Resize would make ", input, " into ", sample.size,
               ", past the limit of ", kMaxSide, " pixels a side");
     } catch (const std::invalid_argument& error) {

@@ -8,7 +8,9 @@ namespace augfuse {
 
 struct DrawOptions {
   bool takes_notes = false;
-  bool every_step = false;  // as if each probability above 0 were 1
+  bool every_step = false;        // as if each probability above 0 were 1
+  bool knows_type = true;         // if not, nothing is refused for its sake
+  std::optional<Does> only = {};  // if given, other steps are passed over, and sizes left alone
 };
 
 // Only the sizes and the type of `images` are read.

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <variant>
 
 #include "core/map.h"
-#include "core/pixel_ops.h"
+#include "core/packed_pass.h"
 
 namespace augfuse {
 
@@ -22,12 +23,37 @@ struct Note {
   std::map<std::string, Parameter> parameters = {};
 };
 
+// A resize of the image alone, which a later one undoes.
+struct Rescale {
+  Size to;
+};
+
+// What else may happen to an image.
+enum class Change {
+  kKeepIntegers,  // from here on, an integer image is stored in its own type between passes
+  kToFloat32,
+  kToOneChannel,  // which is the first
+  kToThreeChannels,
+  kLeaveForPython,
+};
+
+using Action = std::variant<Map, PixelOp, Convolution, Measurement, Rescale, Change>;
+
+// How a sample is mixed with its partner in the batch.
+struct Mix {
+  double own_share = 1;
+  std::optional<Rect> patch = {};  // which the partner fills; without one, the two are blended
+};
+
 struct DrawnSample {
   int64_t index;  // in the batch
   Size input, size;
-  std::vector<std::variant<Map, PixelOp>> actions = {};  // in the order of the steps
+  std::vector<Action> actions = {};  // in the order of the steps
+  std::vector<PixelOp> after_normalize = {};
+  std::vector<float> numbers = {};  // that operations and filters point into
   // A resize that opens the recipe rounds to the image's type, so that its result can be cached.
   std::optional<size_t> rounded_action = {};
+  Mix mix = {};
   std::vector<Note> notes = {};
 
   template <class Body>

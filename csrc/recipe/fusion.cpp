@@ -17,42 +17,51 @@ Map nearest_resize(Size from, Size to) {
   return map;
 }
 
-bool samples_anew(const std::variant<Map, PixelOp>& action) {
-  const Map* map = std::get_if<Map>(&action);
-  return map && map->kind != Map::Kind::kWindow;
+// Whether the first of these actions that is not free will start a pass.
+bool start_with_a_pass(std::span<const Action> actions) {
+  for (const Action& action : actions) {
+    if (std::holds_alternative<PixelOp>(action)) return false;
+    const Map* map = std::get_if<Map>(&action);
+    if (map ? map->kind != Map::Kind::kWindow : !std::holds_alternative<Change>(action))
+      return true;
+  }
+  return false;
 }
 
 // Makes `writer` store only what `reader` looks at. Any mirroring stays with the reader.
 void store_only_what_is_read(Pass& writer, Pass& reader) {
-  Window& view = reader.view;
-  if (view.size == writer.size) return;
-  const Window read = view.unmirrored();
+  const Window read = reader.reach().unmirrored();
+  if (read.size == writer.size) return;
   writer.look_through(read);
-  view.x.first -= read.x.first;
-  view.y.first -= read.y.first;
+  const Window back{{-read.x.first}, {-read.y.first}, {}};
+  reader.view = back.then(reader.view);
+  if (reader.measured) reader.measured->window = back.then(reader.measured->window);
 }
 
 }  // namespace
 
-Fusion::Fusion(const DrawnSample& sample, Role role, DType type, std::vector<int>* pass_of_action)
-    : last(sample.input), role_(role), type_(type) {
-  const auto& actions = sample.actions;
+Fusion::Fusion(const DrawnSample& sample, Role role, DType type, int channels,
+               std::vector<int>* pass_of_action)
+    : last(sample.input), role_(role), type_(type), channels_(channels) {
+  const std::span<const Action> actions = sample.actions;
   for (size_t i = 0; i < actions.size(); ++i) {
-    if (const Map* map = std::get_if<Map>(&actions[i])) {
-      add(*map);
-    } else if (role == Role::kImage) {
-      last.operations.push_back(std::get<PixelOp>(actions[i]));
+    if (role == Role::kImage || std::holds_alternative<Map>(actions[i])) {
+      std::visit([&](const auto& action) { add(action); }, actions[i]);
     }
     if (pass_of_action) pass_of_action->push_back(static_cast<int>(kept.size()));
     if (role != Role::kImage || i != sample.rounded_action) continue;
     round_to_type();
     // If another pass is coming anyway, it starts here, just as it would from a cached image.
-    if (std::any_of(actions.begin() + i + 1, actions.end(), samples_anew)) cut();
+    if (start_with_a_pass(actions.subspan(i + 1))) cut();
   }
   if (!kept.empty()) store_only_what_is_read(kept[0].pass, kept.size() > 1 ? kept[1].pass : last);
+  if (role != Role::kImage || sample.numbers.empty()) return;
+  for (Kept& each : kept) each.pass.table = sample.numbers;
+  last.table = sample.numbers;
 }
 
 void Fusion::round_to_type() {
+  if (rounded_operations_ && rounded_operations_ == last.operations.size()) return;
   with_pixel_type(type_, [&]<class T>(T) {
     if constexpr (!std::is_same_v<T, float>) last.operations.push_back(Round<T>{});
   });
@@ -64,36 +73,85 @@ void Fusion::cut() {
   // Storing in the image's own type does the rounding, in less memory.
   const bool ends_rounded = rounded_operations_ && rounded_operations_ == last.operations.size();
   if (ends_rounded) last.operations.pop_back();
-  rounded_operations_ = 0;
-  kept.push_back({std::exchange(last, Pass(last.size)), ends_rounded ? type_ : DType::kFloat32});
+  const bool keeps_type = ends_rounded || (keeps_integers_ && !info(type_).is_float);
+  rounded_operations_ = 0, has_resized_ = false;
+  kept.push_back(
+      {std::exchange(last, Pass(last.size)), keeps_type ? type_ : DType::kFloat32, channels_});
 }
 
-void Fusion::resize(Pass& pass, Size size) const {
-  if (role_ == Role::kMask) return pass.add(nearest_resize(pass.size, size));
-  pass.resize(size);
+void Fusion::resize(Pass& pass, Size size, Interpolation interpolation) const {
+  if (role_ == Role::kMask || interpolation == Interpolation::kNearest) {
+    return pass.add(nearest_resize(pass.size, size));
+  }
+  // A cubic overshoots, which would put depths that never were into a map.
+  pass.resize(size, role_ == Role::kMap ? Interpolation::kBilinear : interpolation);
 }
 
 void Fusion::add(const Map& map) {
-  switch (map.kind) {
-    case Map::Kind::kWindow:
-      return last.look_through(map.window());
-    case Map::Kind::kResize:
-      cut();
-      return resize(last, map.to);
-    case Map::Kind::kShift:
-    case Map::Kind::kAffine:
-    case Map::Kind::kSpline:
-      if (last.resampling || !last.operations.empty()) cut();
-      last.add(map);
-      if (role_ == Role::kMask) last.maps.back().interpolation = Interpolation::kNearest;
-      if (role_ == Role::kMap) last.maps.back().fill = 0;  // the step's is in the image's units
+  if (map.kind == Map::Kind::kWindow) return last.look_through(map.window());
+  if (map.kind == Map::Kind::kResize) {
+    cut();
+    resize(last, map.to, map.interpolation);
+    has_resized_ = true;
+    // Rounding also clamps the overshoot, as it is in an integer image elsewhere.
+    const bool is_cubic = last.resampling && last.resampling->is_cubic;
+    if (is_cubic && !info(type_).is_float) round_to_type();
+    return;
+  }
+  const bool has_other_fill = role_ == Role::kImage && !last.can_share_fill_with(map);
+  if (has_resized_ || last.resampling || !last.operations.empty() || has_other_fill) cut();
+  last.add(map);
+  if (role_ == Role::kMask) last.maps.back().interpolation = Interpolation::kNearest;
+  if (role_ != Role::kImage) last.maps.back().set_fill({0});  // the step's is in the image's units
+}
+
+void Fusion::add(const PixelOp& operation) {
+  operation.visit([&]<class Op>(const Op& op) {
+    if (!(Op::kReads & kColour) || channels_ == 3) return last.operations.push_back(operation);
+    if constexpr (requires { op.on_grey(); }) last.operations.push_back(op.on_grey());
+  });
+}
+
+void Fusion::add(const Convolution& filter) {
+  cut();
+  last.convolve(filter);
+}
+
+void Fusion::add(const Measurement& measurement) {
+  cut();
+  last.measured = {measurement, last.view};
+}
+
+void Fusion::add(Rescale rescale) {
+  cut();
+  last.resize(rescale.to);
+}
+
+void Fusion::add(Change change) {
+  switch (change) {
+    case Change::kKeepIntegers:
+      keeps_integers_ = true;
+      return;
+    case Change::kToFloat32:
+      type_ = DType::kFloat32;
+      return;
+    case Change::kToOneChannel:
+      channels_ = 1;
+      return;
+    case Change::kToThreeChannels:
+      if (channels_ == 3) return;
+      if (!last.operations.empty()) cut();
+      last.repeats_channel = true, channels_ = 3;
+      return;
+    case Change::kLeaveForPython:
+      return cut();
   }
 }
 
 Pass Fusion::part(const Window& window, std::optional<Size> size) const {
   Pass pass = last;
   pass.look_through(window);
-  if (size && size != pass.size) resize(pass, *size);
+  if (size && size != pass.size) resize(pass, *size, Interpolation::kBilinear);
   return pass;
 }
 

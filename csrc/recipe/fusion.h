@@ -10,8 +10,8 @@ namespace augfuse {
 // The passes of one field of one sample. Each reads what the one before it wrote.
 class Fusion {
  public:
-  // `type` is the field's. A mask takes one pass whatever was drawn.
-  Fusion(const DrawnSample& sample, Role role, DType type,
+  // `type` and `channels` are the field's. A mask takes one pass whatever was drawn.
+  Fusion(const DrawnSample& sample, Role role, DType type, int channels = 3,
          std::vector<int>* pass_of_action = nullptr);
 
   // Starts a new pass unless the last is only a view.
@@ -22,18 +22,27 @@ class Fusion {
   struct Kept {
     Pass pass;
     DType type;  // in which it stores
+    int channels;
   };
   std::vector<Kept> kept;  // the passes that write an intermediate image
   Pass last;
 
  private:
   void add(const Map& map);
+  void add(const PixelOp& operation);
+  void add(const Convolution& filter);
+  void add(const Measurement& measurement);
+  void add(Rescale rescale);
+  void add(Change change);
   void round_to_type();
-  void resize(Pass& pass, Size size) const;
+  void resize(Pass& pass, Size size, Interpolation interpolation) const;
 
   Role role_;
   DType type_;
+  int channels_;
   size_t rounded_operations_ = 0;  // how many the last pass had when it was rounded
+  bool keeps_integers_ = false;
+  bool has_resized_ = false;  // in the last pass
 };
 
 }  // namespace augfuse

@@ -13,8 +13,9 @@ struct Identities {
   // Reads one integer, or a vector of them.
   static void append(std::vector<int64_t>& values, const Tensor& tensor, std::string_view name);
   void require_samples(int64_t samples) const;
-  // The key of all of a sample's random streams. Saved runs rely on it never changing.
-  uint64_t key(uint64_t seed, int64_t sample) const;
+  // The key of all of a sample's random streams. Saved runs rely on it never changing. Each view
+  // may be cut into `parts` views of their own.
+  uint64_t key(uint64_t seed, int64_t sample, int parts = 1, int part = 0) const;
 };
 
 }  // namespace augfuse

@@ -40,6 +40,8 @@ class Field {
 
   bool is_given() const { return is_list_ || items_[0].text != "None"; }
   bool is_list() const { return is_list_; }
+  bool is_word() const { return !is_list_ && items_[0].word; }
+  const std::string& label() const { return label_; }
   int count() const { return static_cast<int>(items_.size()); }
   Field item(int index) const { return {label_, {items_[index]}, false}; }
   Field part(int first, int count) const;

@@ -26,26 +26,38 @@ class Reader {
       recipe_.mask_fill = double(fill.integer(-(int64_t{1} << 53), int64_t{1} << 53));
     }
     if (const Field flip = fields["keypoint_flip"]; flip.is_given()) read_permutation(flip);
+    if (const Field part = fields["part"]; part.is_given())
+      wanted_part_ = part.integer(0, INT32_MAX);
+    if (const Field view = fields["view"]; view.is_given()) {
+      if (view.count() != 2) view.refuse("an index and a count");
+      const int count = int(view.item(1).integer(1, INT32_MAX));
+      recipe_.view = {int(view.item(0).integer(0, count - 1)), count};
+    }
   }
 
   // An output step joins the recipe's `output`, and leaves no node.
-  void read_into(Node& parent, Fields& fields, bool is_in_choice) {
+  void read_into(Node& parent, Fields& fields, bool is_by_chance) {
     const int position = positions_++;
     if (recipe_.output.read(fields)) {
-      require(!is_in_choice, "OneOf: steps must be without Normalize or GridSplit");
-      last_output_ = fields.step;
+      require(!is_by_chance || fields.step == "Layout",
+              "Normalize and GridSplit cannot be within a OneOf, or a Compose whose "
+              "p is below 1, since every sample of a batch needs them");
+      if (fields.step != "Layout") last_output_ = fields.step;
     } else {
-      parent.children.push_back({.position = position, .stream = ++streams_});
-      read_node(parent.children.back(), fields, is_in_choice);
+      parent.children.push_back({.name = fields.step, .position = position, .stream = ++streams_});
+      read_node(parent.children.back(), fields, is_by_chance);
     }
     fields.require_all_read();
   }
+
+  // Only the last part has the output steps.
+  bool keeps_output() const { return wanted_part_.value_or(part_) == part_; }
 
   // A step that is called by itself draws as the only step of a recipe does.
   void count_an_enclosing_sequence() { ++streams_; }
 
  private:
-  void read_node(Node& node, Fields& fields, bool is_in_choice) {
+  void read_node(Node& node, Fields& fields, bool is_by_chance) {
     if (const Field p = fields["p"]; p.is_given()) node.probability = p.number({0, 1});
     if (fields.step == "OneOf") {
       node.kind = Node::Kind::kChoice;
@@ -54,18 +66,42 @@ class Reader {
       return read_step(node, fields);
     }
     for (Fields& child : fields.steps) {
-      read_into(node, child, is_in_choice || node.kind == Node::Kind::kChoice);
+      read_into(node, child,
+                is_by_chance || node.kind == Node::Kind::kChoice || node.probability < 1);
     }
   }
 
   void read_step(Node& node, Fields& fields) {
-    require(last_output_.empty(), fields.step, " cannot follow ", last_output_,
-            ": Normalize and GridSplit come last");
+    const Step step = step_named(fields.step)(fields);
+    const bool mixes = step.does == Does::kMixSamples;
+    require(last_output_.empty() || (step.may_follow_normalize && !recipe_.output.grid),
+            fields.step, " cannot follow ", last_output_,
+            ": Normalize and GridSplit come last, but for erasing and mixing after Normalize");
+    require(mixes || last_mix_.empty(), fields.step, " cannot follow ", last_mix_,
+            ": only Normalize can");
+    if (mixes) read_mixing(step, fields.step);
+
+    const int64_t part = part_;
+    part_ += step.does == Does::kCallPython;
+    if (wanted_part_ && (part != wanted_part_ || step.does == Does::kCallPython)) {
+      if (step.makes_floats && part < wanted_part_) recipe_.levels = {0, 1};
+      return;  // the node stays an empty sequence
+    }
     node.kind = Node::Kind::kStep;
-    node.step = step_named(fields.step)(fields);
-    recipe_.moves_pixels |= node.step.does == Does::kMovePixels;
-    recipe_.clamps |= node.step.does == Does::kAdjustValues;
-    recipe_.has_size_step |= node.step.fixed_size || node.step.size_for;
+    node.step = step;
+    node.follows_normalize = recipe_.output.normalize.has_value();
+    recipe_.moves_pixels |= moves(step.does);
+    recipe_.clamps |= adjusts(step.does) && !recipe_.makes_floats;
+    recipe_.has_size_step |= step.fixed_size || step.size_for;
+    recipe_.has_channel_rule |= bool(step.channels_for);
+    recipe_.makes_floats |= step.makes_floats;
+  }
+
+  void read_mixing(const Step& step, const std::string& name) {
+    require(last_mix_.empty() || step.classes == recipe_.classes, name, " and ", last_mix_,
+            " must have the same num_classes");
+    last_mix_ = name;
+    recipe_.classes = step.classes;
   }
 
   static std::vector<double> read_weights(const Field& field, size_t choices) {
@@ -90,33 +126,10 @@ class Reader {
 
   Recipe& recipe_;
   int positions_ = 0, streams_ = 0;
-  std::string last_output_;
+  std::string last_output_, last_mix_;
+  int64_t part_ = 0;
+  std::optional<int64_t> wanted_part_;
 };
-
-// An empty size is one that is not known.
-std::optional<Size> size_after(const Node& node, std::optional<Size> input) {
-  std::optional<Size> size = input;
-  const auto may_equal = [](auto a, auto b) { return !a || !b || a == b; };
-  switch (node.kind) {
-    case Node::Kind::kStep:
-      if (node.step.fixed_size) size = node.step.fixed_size;
-      if (node.step.size_for && input) size = node.step.size_for(*input);
-      break;
-    case Node::Kind::kSequence:
-      for (const Node& child : node.children) size = size_after(child, size);
-      break;
-    case Node::Kind::kChoice:
-      size = size_after(node.children[0], input);
-      for (size_t i = 1; i < node.children.size(); ++i) {
-        require(may_equal(size_after(node.children[i], input), size),
-                "OneOf: every choice must give the same size, so that samples form a batch");
-      }
-      break;
-  }
-  require(node.probability >= 1 || may_equal(size, input),
-          "OneOf: p must be 1 if its choices change the size, so that samples form a batch");
-  return size;
-}
 
 }  // namespace
 
@@ -127,17 +140,34 @@ Recipe::Recipe(std::string_view program) {
   reader.read_options(fields);
   if (!is_whole) reader.count_an_enclosing_sequence();
   reader.read_into(root, fields, false);
-  if (output.normalize && !info(output.normalize->type).is_float) clamps = true;
-  // Choices of unequal size are refused now, on a size that no step is likely to name. A choice
-  // by itself is let be, since the steps before it may yet make its sizes agree.
-  if (is_whole) output_size({1009, 1013});
+  if (!reader.keeps_output()) output = {};
+  if (output.normalize && !info(output.normalize->type).is_float && !makes_floats) clamps = true;
+  augfuse::makes_floats(root);
+  const int mixing_steps = most_mixes(root);
+  require(mixing_steps <= 1, "a sample can be mixed only once; put MixUp and CutMix in a OneOf");
+  mixes = mixing_steps;
+  require(!mixes || !output.grid, "a recipe cannot both mix samples and end in GridSplit");
+
+  // Choices of unequal size are refused now, on a size that no step is likely to name. A step by
+  // itself is let be, as is a random size, since the steps around them may yet settle it.
+  if (!is_whole) return;
+  const SizeSoFar size = size_after(root, {Size{1009, 1013}});
+  if (size.varies_at && size.varies_at->kind == Node::Kind::kChoice) size.required();
 }
 
 Size Recipe::output_size(Size input) const {
-  return has_size_step ? *size_after(root, input) : input;
+  return has_size_step ? size_after(root, {input}).required() : input;
 }
 
-std::optional<Size> Recipe::fixed_output_size() const { return size_after(root, std::nullopt); }
+std::optional<Size> Recipe::fixed_output_size() const { return size_after(root, {}).size; }
+
+int Recipe::output_channels(int input) const {
+  return has_channel_rule ? channels_after(root, input) : input;
+}
+
+Values Recipe::output_values(DType input) const {
+  return makes_floats ? Values{DType::kFloat32, {0, 1}} : Values{input, levels.resolve(input)};
+}
 
 // Each thread has its own, so that there is no lock for a fork to copy while it is held.
 std::shared_ptr<const Recipe> prepared(const std::string& program) {

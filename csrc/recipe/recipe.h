@@ -4,36 +4,33 @@
 #include <memory>
 
 #include "ops/range_check.h"
-#include "recipe/step.h"
+#include "recipe/node.h"
 #include "recipe/steps/output.h"
 
 namespace augfuse {
 
-struct Node {
-  enum class Kind { kStep, kSequence, kChoice };
-
-  Kind kind = Kind::kSequence;
-  int position = 0;  // among all the program's steps, parents first
-  // Its own random stream, so that its numbers do not depend on what the others drew. Saved runs
-  // rely on the numbering: from 1, parents first, without the output steps.
-  int stream = 0;
-  double probability = 1;
-  Step step = {};
-  std::vector<Node> children = {};
-  std::vector<double> weights = {};  // of a choice's children
+// One of the recipes of a `Views`, which turns the caller's view into view * count + index.
+struct ViewShare {
+  int index = 0, count = 1;
 };
 
 class Recipe {
  public:
   // Throws unless every field of every step is within its limits.
+  //
+  // Steps that call Python cut a recipe into parts. A program whose "part" is given keeps only the
+  // steps of that part, and each of them draws as it does in the whole.
   explicit Recipe(std::string_view program);
 
-  // These three describe the image before any grid split.
+  // These describe the image before any output step, and throw where draws could differ.
   Size output_size(Size input) const;
   std::optional<Size> fixed_output_size() const;  // if every input gives the same
-  bool has_size_step = false;
+  int output_channels(int input) const;
+  Values output_values(DType input) const;
+  bool has_size_step = false, has_channel_rule = false, makes_floats = false;
 
   uint64_t seed = 0;
+  ViewShare view;
   GivenLevels levels;
   double mask_fill = 0;
   std::vector<int> keypoint_flip;
@@ -41,8 +38,10 @@ class Recipe {
   OutputSteps output;
 
   bool moves_pixels = false;
-  bool clamps = false;
-  bool needs_levels() const { return clamps || output.normalize; }
+  bool clamps = false;  // to its input's black and white
+  bool mixes = false;
+  int classes = 0;  // of the labels that it mixes, if it was told
+  bool needs_levels() const { return clamps || (output.normalize && !makes_floats); }
   mutable RangeCheck range_check;
 };
 

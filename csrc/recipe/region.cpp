@@ -7,7 +7,7 @@ namespace augfuse {
 
 Window region_read_by(const DrawnSample& sample) {
   const Fusion fusion(sample, Role::kImage, DType::kUInt8);
-  return (fusion.kept.empty() ? fusion.last : fusion.kept[0].pass).view.unmirrored();
+  return (fusion.kept.empty() ? fusion.last : fusion.kept[0].pass).reach().unmirrored();
 }
 
 void start_from(Size given, DrawnSample& sample) {

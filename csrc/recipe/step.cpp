@@ -25,8 +25,8 @@ StepFunction step_named(std::string_view name) {
 }
 
 Levels Draw::levels() const {
-  if (does_ != Does::kAdjustValues) throw std::logic_error("the step must declare kAdjustValues");
-  return levels_;
+  if (!adjusts(does_) && !has_integers()) throw std::logic_error("the step must adjust values");
+  return values_.levels;
 }
 
 double Draw::uniform(const char* name, Interval interval) {
@@ -45,19 +45,65 @@ void Draw::note_row(const char* name, std::initializer_list<double> row) {
   table.columns = static_cast<int>(row.size());
 }
 
+void Draw::note_block(Rect rect) {
+  note_row("blocks",
+           {double(rect.left), double(rect.top), double(rect.right), double(rect.bottom)});
+}
+
+void Draw::require_storable() const {
+  require(size().can_be_stored(), "Resize makes it ", size(), ", past the limit of ", kMaxSide,
+          " pixels a side; crop it before any step that moves, filters or measures pixels");
+}
+
 void Draw::add(Map map) {
-  if (does_ != Does::kMovePixels) throw std::logic_error("the step must declare kMovePixels");
-  require(map.kind == Map::Kind::kWindow || size().can_be_stored(), "Resize makes it ", size(),
-          ", past the limit of ", kMaxSide,
-          " pixels a side; crop it before any other step that moves pixels");
+  if (!moves(does_)) throw std::logic_error("the step must declare that it moves pixels");
+  if (map.kind != Map::Kind::kWindow) require_storable();
   sample_.size = map.to;
   sample_.actions.emplace_back(std::move(map));
 }
 
-void Draw::resize(Size to) {
+void Draw::add(const PixelOp& operation) {
+  if (values_.are_normalized) return sample_.after_normalize.push_back(operation);
+  sample_.actions.emplace_back(operation);
+}
+
+void Draw::add_on_whole(Action action) {
+  require_storable();
+  add(Change::kKeepIntegers);
+  sample_.actions.push_back(std::move(action));
+}
+
+int Draw::add_numbers(std::span<const float> numbers) {
+  sample_.numbers.insert(sample_.numbers.end(), numbers.begin(), numbers.end());
+  return static_cast<int>(sample_.numbers.size() - numbers.size());
+}
+
+void Draw::resize(Size to, Interpolation interpolation) {
   if (to == size()) return;
   if (opens_recipe) sample_.rounded_action = sample_.actions.size();
-  add(Map::of_resize(size(), to));
+  Map map = Map::of_resize(size(), to);
+  map.interpolation = interpolation;
+  add(std::move(map));
+}
+
+ChannelRule grey_or_rgb(const Fields& fields) {
+  return [step = fields.step](int channels) {
+    require(channels == 1 || channels == 3, step, " needs a grey or RGB image, but this has ",
+            channels, " channels");
+    return channels;
+  };
+}
+
+Fill::Fill(const Field& field) {
+  if (!field.is_given()) return;
+  const std::vector<double> given = field.numbers({});
+  values.assign(given.begin(), given.end());
+  if (values.size() == 1) return;
+  rule = [label = field.label(), count = int(values.size())](int channels) {
+    require(channels == count, label, " has ", count, " values, but the image has ", channels,
+            " channels");
+    return channels;
+  };
 }
 
 int nearest_pixels(double length) {

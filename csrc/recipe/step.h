@@ -13,9 +13,25 @@ namespace augfuse {
 
 // What a step declares that it does. `Draw` holds it to that.
 enum class Does {
-  kMovePixels,    // labels must follow it
-  kSetValues,     // in the image's own units
-  kAdjustValues,  // between black and white, to which it clamps
+  kMovePixels,     // labels must follow it
+  kSetValues,      // in the image's own units
+  kAdjustValues,   // between black and white, to which it clamps
+  kMoveAndAdjust,  // as a policy does
+  kMixSamples,
+  kCallPython,
+};
+
+inline bool moves(Does does) { return does == Does::kMovePixels || does == Does::kMoveAndAdjust; }
+inline bool adjusts(Does does) {
+  return does == Does::kAdjustValues || does == Does::kMoveAndAdjust;
+}
+
+// What an image's values are, at some point of a recipe.
+struct Values {
+  DType type;
+  Levels levels;
+  bool are_normalized = false;
+  bool are_known = true;  // if not, floats stand in for them
 };
 
 // What one step draws with, and into, for one sample.
@@ -24,41 +40,69 @@ class Draw {
   RandomStream random;
   const bool opens_recipe;
 
-  Draw(RandomStream random, bool opens_recipe, Does does, Levels levels, DrawnSample& sample,
+  Draw(RandomStream random, bool opens_recipe, Does does, Values values, DrawnSample& sample,
        Note* note)
       : random(random),
         opens_recipe(opens_recipe),
         does_(does),
-        levels_(levels),
+        values_(values),
         sample_(sample),
         note_(note) {}
 
   Size size() const { return sample_.size; }  // of the step's input, until it adds a map
+  bool knows_type() const { return values_.are_known; }
+  DType type() const { return values_.type; }
+  bool has_integers() const { return !info(values_.type).is_float; }
+  // Those of floats are only assumed, unless the step declares that it adjusts values.
   Levels levels() const;
 
   // These name a parameter for `Compose.draws`.
   double uniform(const char* name, Interval interval);
   double note(const char* name, double value);
   void note_row(const char* name, std::initializer_list<double> row);
+  void note_block(Rect rect);
 
   void add(Map map);
-  void add(const PixelOp& operation) { sample_.actions.emplace_back(operation); }
+  void add(const PixelOp& operation);
+  void add(Change change) { sample_.actions.emplace_back(change); }
+  // These three work on a whole stored image, which they keep in its own type.
+  void add(const Convolution& filter) { add_on_whole(filter); }
+  void add(const Measurement& measurement) { add_on_whole(measurement); }
+  void add(Rescale rescale) { add_on_whole(rescale); }
+  // Returns where they start in the table that operations read.
+  int add_numbers(std::span<const float> numbers);
   void look_through(const Window& window) { add(Map::of_window(size(), window)); }
-  void resize(Size to);
+  void resize(Size to, Interpolation interpolation = Interpolation::kBilinear);
+  void mix(const Mix& mix) { sample_.mix = mix; }
 
  private:
+  void add_on_whole(Action action);
+  void require_storable() const;
+
   Does does_;
-  Levels levels_;
+  Values values_;
   DrawnSample& sample_;
   Note* note_;
 };
 
+// From the channels that a step is given to those that it leaves. Throws if they do not suit it.
+using ChannelRule = std::function<int(int)>;
+
 struct Step {
   Does does;
   std::function<void(Draw&)> draw;
-  // A size step has one of these two.
+  // A size step has one of these two. The second gives no size where that varies by draw.
   std::optional<Size> fixed_size = {};
-  std::function<Size(Size input)> size_for = {};
+  std::function<std::optional<Size>(Size input)> size_for = {};
+  ChannelRule channels_for = {};
+  bool makes_floats = false;  // that run from 0 to 1
+  bool may_follow_normalize = false;
+  int classes = 0;  // that a mixing step was told of
+
+  Step with(ChannelRule rule) && {
+    channels_for = std::move(rule);
+    return std::move(*this);
+  }
 };
 
 using StepFunction = Step (*)(Fields&);
@@ -74,5 +118,17 @@ StepFunction step_named(std::string_view name);
 
 // A length in whole pixels. Halves go to the even side, as Python's `round` takes them.
 int nearest_pixels(double length);
+
+// For a colour step.
+ChannelRule grey_or_rgb(const Fields& fields);
+
+// A field that holds one value for all channels, or one for each. None stands for 0.
+struct Fill {
+  std::vector<float> values = {0};
+  ChannelRule rule = {};
+
+  Fill() = default;
+  explicit Fill(const Field& field);
+};
 
 }  // namespace augfuse

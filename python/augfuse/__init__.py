@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from augfuse import calls, transforms
+from augfuse import presets as presets
 from augfuse.transforms import *  # noqa: F403
 from augfuse.transforms import __all__ as __all__
 

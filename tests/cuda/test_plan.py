@@ -62,8 +62,8 @@ def test_the_machine_code_has_wide_loads_and_stores():
             env={"PATH": str(tools)},
         )
         kernels |= dict(re.findall(r"Function : (\S+)(.*?)(?=Function : |\Z)", listing, re.DOTALL))
-    assert len(kernels) == 25
+    assert len(kernels) == 36
     for name, code in kernels.items():
         assert not re.search(r"\b(STL|LDL)\b", code), name
-        assert re.search(r"STG\.E\.128", code) or "ConvertBody" in name, name
+        assert re.search(r"STG\.E\.128", code) or re.search("ConvertBody|JoinBody", name), name
         assert re.search(r"LDG\.E\.128", code) or "PointwiseBody" not in name, name

@@ -17,7 +17,7 @@ set(HOST_CUDA_SOURCES ${AUGFUSE_CUDA_SOURCES} host_gpu.cpp)
 set_source_files_properties(${AUGFUSE_CUDA_SOURCES} PROPERTIES LANGUAGE CXX)
 
 augfuse_add_cpu_library(augfuse_checked ${AUGFUSE_TEST_FLAGS})
-add_library(trials OBJECT trial.cpp fuzz_operators.cpp ${HOST_CUDA_SOURCES})
+add_library(trials OBJECT any_program.cpp trial.cpp fuzz_operators.cpp ${HOST_CUDA_SOURCES})
 target_link_libraries(trials PUBLIC augfuse_checked)
 add_executable(native_tests native_tests.cpp)
 target_link_libraries(native_tests PRIVATE trials)

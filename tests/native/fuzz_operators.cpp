@@ -2,11 +2,9 @@
 // `native_tests fuzz` feeds it seeded random bytes, and scripts/harden.sh runs it under libFuzzer.
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
-#include <limits>
 #include <numeric>
-#include <sstream>
 
+#include "choices.h"
 #include "fuzz_operators.h"
 #include "ops/gamma.h"
 #include "ops/thin_plate_spline.h"
@@ -16,38 +14,6 @@
 
 namespace augfuse::testing {
 namespace {
-
-class Choices {
- public:
-  explicit Choices(std::span<const uint8_t> bytes) : bytes_(bytes) {}
-
-  int below(int count) { return (next_ < bytes_.size() ? bytes_[next_++] : 0) % count; }
-  template <class T>
-  T among(std::initializer_list<T> options) {
-    return options.begin()[below(options.size())];
-  }
-  // Mostly within the range, and now and then something extreme.
-  double number(double low, double high, int rarity = 64) {
-    if (below(rarity) != 1) return low + (high - low) * below(256) / 255;
-    using Limits = std::numeric_limits<double>;
-    return among({0.0, 1e-45, 1e-9, 0.5, 1.0, 90.0, 32768.0, 3e9, 1e15, 1e29, 1e300,
-                  Limits::infinity(), Limits::quiet_NaN()}) *
-           among({1, -1});
-  }
-  std::vector<double> numbers(int count, double low, double high) {
-    std::vector<double> values(count);
-    for (double& value : values) value = number(low, high, 256);
-    return values;
-  }
-  std::optional<Shape> size() {
-    return below(2) ? std::optional(Shape{below(70), below(4) ? below(70) : 250 + below(20)})
-                    : std::nullopt;
-  }
-
- private:
-  std::span<const uint8_t> bytes_;
-  size_t next_ = 0;
-};
 
 GuardedArray any_array(Choices& choose, DType type, bool guard_after) {
   const Shape shape{choose.below(3), 1 + choose.below(2), 1 + choose.below(40),
@@ -71,137 +37,6 @@ GuardedArray any_array(Choices& choose, DType type, bool guard_after) {
 Argument points(const char* name, std::vector<double> values) {
   return Argument::dense(
       name, {values.data(), DType::kFloat64, {std::ssize(values) / 2, 2}, {2, 1}}, 1, 2);
-}
-
-// Builds one step of a program.
-class StepWriter {
- public:
-  explicit StepWriter(std::string_view name) { text_ << "{\"step\":\"" << name << '"'; }
-
-  template <class T>
-  StepWriter& field(std::string_view name, const T& value) {
-    text_ << ",\"" << name << "\":" << value;
-    return *this;
-  }
-  StepWriter& list(std::string_view name, std::initializer_list<double> values) {
-    field(name, '[');
-    for (const double& value : values) text_ << (&value == values.begin() ? "" : ",") << value;
-    text_ << ']';
-    return *this;
-  }
-  StepWriter& word(std::string_view name, const char* value) {
-    return field(name, std::quoted(value));
-  }
-  operator std::string() const { return text_.str() + "}"; }
-
- private:
-  std::ostringstream text_;
-};
-
-std::string any_step(Choices& choose, int depth);
-
-std::string any_steps(Choices& choose, int count, int depth) {
-  std::string steps;
-  while (count--) steps += (steps.empty() ? "" : ",") + any_step(choose, depth);
-  return steps;
-}
-
-std::string any_step(Choices& choose, int depth) {
-  const auto n = [&](double low, double high) { return choose.number(low, high); };
-  const auto whole = [&](int count) { return std::round(choose.number(0, count - 1)); };
-  const double p = choose.among({1.0, 1.0, 0.5});
-  const auto warp = [&](StepWriter& step) -> std::string {
-    const char* padding = choose.among({"zeros", "border", "reflection"});
-    if (padding[0] == 'z') step.field("fill_value", n(0, 300));
-    return step.field("p", p)
-        .word("padding_mode", padding)
-        .word("resample", choose.among({"bilinear", "nearest"}));
-  };
-  switch (choose.below(depth < 3 ? 15 : 13)) {
-    case 0:
-      return StepWriter("RandomHorizontalFlip").field("p", p);
-    case 1:
-      return StepWriter("RandomVerticalFlip").field("p", p);
-    case 2:
-      return warp(StepWriter("RandomAffine")
-                      .list("degrees", {n(-180, 0), n(0, 180)})
-                      .list("translate", {n(0, 1), n(0, 1)})
-                      .list("scale", {n(0.2, 1), n(1, 3), n(0.2, 1), n(1, 3)})
-                      .list("shear", {n(-40, 0), n(0, 40), n(-9, 0), n(0, 9)}));
-    case 3:
-      return warp(StepWriter("RandomThinPlateSpline")
-                      .field("scale", n(0, 1))
-                      .list("grid", {2 + whole(3), 2 + whole(3)}));
-    case 4:
-      return StepWriter("RandomRoll").field("p", p).list("shift", {n(0, 1), n(0, 1)});
-    case 5:
-      if (choose.below(2)) return StepWriter("Resize").field("size", 1 + whole(60));
-      return StepWriter("Resize").list("size", {1 + whole(60), 1 + whole(60)});
-    case 6:
-      return StepWriter("CenterCrop").list("size", {1 + whole(50), 1 + whole(80)});
-    case 7:
-      return StepWriter("RandomResizedCrop")
-          .list("size", {1 + whole(40), 1 + whole(40)})
-          .list("scale", {n(0, 0.5), n(0.5, 1)})
-          .list("ratio", {n(0.1, 1), n(1, 9)});
-    case 8:
-      return StepWriter("CentralResizedCrop").list("size", {1 + whole(40), 1 + whole(40)});
-    case 9:
-      return StepWriter("RandomGamma")
-          .field("p", p)
-          .list("gamma", {n(0, 1), n(1, 3)})
-          .list("gain", {n(0, 1), n(1, 2)});
-    case 10:
-      return StepWriter("RandomContrast").field("p", p).list("contrast", {n(0, 1), n(1, 2)});
-    case 11:
-      return StepWriter("RandomBrightness").field("p", p).field("brightness", n(0, 1));
-    case 12:
-      return StepWriter("RandomCutout")
-          .field("p", p)
-          .list("blocks", {whole(2), 1 + whole(3)})
-          .list("size", {n(0, 0.5), n(0.5, 1)})
-          .field("fill", n(0, 300));
-    case 13:
-      return StepWriter("Compose").field("steps",
-                                         "[" + any_steps(choose, choose.below(5), depth + 1) + "]");
-    default:
-      return StepWriter("OneOf")
-          .field("p", p)
-          .list("weights", {n(0, 1), n(0, 1)})
-          .field("steps", "[" + any_steps(choose, 2, depth + 1) + "]");
-  }
-}
-
-std::string any_program(Choices& choose) {
-  StepWriter recipe("Compose");
-  recipe.field("seed", choose.below(256)).field("mask_fill", 1);
-  if (choose.below(4)) recipe.field("max_value", choose.number(1, 255));
-  if (choose.below(8) == 1) recipe.field("min_value", choose.number(-1, 1));
-  if (choose.below(2)) recipe.list("keypoint_flip", {1, 0});
-  std::string steps = any_steps(choose, 1 + choose.below(4), 1);
-  if (choose.below(3) == 1) {
-    steps += "," + std::string(StepWriter("Normalize")
-                                   .word("dtype", info(DType(choose.below(5))).name.data())
-                                   .field("mean", choose.number(0, 1))
-                                   .field("std", choose.number(0, 1)));
-  }
-  if (choose.below(3) == 1) {
-    steps += "," + std::string(StepWriter("Layout").word("layout", choose.among({"HWC", "CHW"})));
-  }
-  if (choose.below(4) == 1) {
-    StepWriter grid("GridSplit");
-    if (choose.below(2)) grid.list("size", {9, 11});
-    grid.field("rows", 2).field("cols", choose.below(4));
-    steps +=
-        "," +
-        std::string(grid.field("include_whole", choose.below(2)).field("stack", choose.below(2)));
-  }
-  std::string program = recipe.field("steps", "[" + steps + "]");
-  while (choose.below(16) == 1) {
-    program[choose.below(256) * program.size() / 256] =
-        choose.among({' ', '[', '9', '-', 'e', '\0'});
-  }
-  return program;
 }
 
 void move_labels(const Recipe& recipe, const DrawnSample& sample, std::vector<double> rows) {
@@ -230,8 +65,11 @@ bool fuzz_operators(std::span<const uint8_t> bytes) {
   const int kind = choose.below(7);
   const Role role = kind == 5 ? Role::kMask : kind == 6 ? Role::kMap : Role::kImage;
   const bool guard_after = choose.below(2);
-  const GuardedArray input =
-      any_array(choose, DType(choose.below(role == Role::kImage ? 5 : 13)), guard_after);
+  const GuardedArray input = any_array(choose,
+                                       role == Role::kImage && !choose.below(6)
+                                           ? DType::kInt16
+                                           : DType(choose.below(role == Role::kImage ? 5 : 13)),
+                                       guard_after);
   Trial trial{input, Layout::parse("NTHWC", 5, "image"), {}, guard_after, std::nullopt};
 
   if (kind == 0) {

@@ -10,7 +10,7 @@
 #include "cpu/parallel.h"
 #include "cuda/shell.cuh"
 #include "fuzz_operators.h"
-#include "kernels/resample/filter.h"
+#include "kernels/resample/footprint.h"
 #include "kernels/warp/cubic_bound.h"
 #include "ops/gamma.h"
 #include "recipe/apply.h"

@@ -12,7 +12,7 @@ GAMMA = af.RandomGamma((1.0, 1.6), (0.7, 1.2))
 TONES = [af.RandomContrast(0.3, p=0.7), af.RandomBrightness(0.2, p=0.7), GAMMA]
 CUTOUT = af.RandomCutout((1, 3), (0.1, 0.4), fill=1, p=0.9)
 
-CHAINS = {
+RELEASED_CHAINS = {
     "nothing": [],
     "flips-tone": [*FLIPS, *TONES],
     "tone-flips": [GAMMA, CUTOUT, *FLIPS, af.CenterCrop((30, 41)), CUTOUT],
@@ -34,4 +34,44 @@ CHAINS = {
     "nested": [
         af.Compose([af.OneOf([af.Compose([AFFINE, GAMMA]), af.OneOf(FLIPS)], [3, 1]), SPLINE])
     ],
+}
+CHAINS = {
+    **RELEASED_CHAINS,
+    "padded-crop-warp": [af.RandomCrop((40, 80), 7, fill=1), *FLIPS, FILLED],
+    "warp-reflected-crop": [AFFINE, af.RandomCrop(52, 9, padding_mode="reflect"), GAMMA],
+    "pads": [af.Pad((3, 1, 0, 5), padding_mode="edge"), af.Pad(2, padding_mode="symmetric")],
+    "random-size": [af.RandomResize(30, 80), *FLIPS, af.RandomCrop(45, pad_if_needed=True)],
+    "resize-to-letterbox": [af.Letterbox((41, 40), fill=1), AFFINE],
+    "turns": [af.RandomRotate90(0.9), FLIPS[0], AFFINE, af.CenterCrop(44)],
+    "perspective": [FLIPS[0], af.RandomPerspective(0.4, 0.9), *FLIPS, af.CenterCrop(40), GAMMA],
+    "elastic": [af.RandomElastic(13, 5, p=0.9), *FLIPS, af.CenterCrop((33, 50))],
+    "elastic-warp": [af.RandomElastic(20, 7, padding_mode="reflection", p=1), AFFINE],
+}
+
+JITTER = af.ColorJitter(0.4, 0.4, 0.4, 0.2, p=0.9)
+BLUR = af.GaussianBlur((5, 9), p=0.8)
+# Between them, they hold each step that came after release 0.1.0.
+NEWER = {
+    name: af.Compose(steps, p=0.9 if name == "colour" else 1)
+    for name, steps in {
+        "colour": [JITTER, af.RandomHsv(), af.RandomGrayscale(), af.RandomInvert()],
+        "levels": [af.RandomSolarize(99), af.RandomPosterize(3), af.Grayscale()],
+        "statistics": [af.RandomAutocontrast(), af.RandomEqualize()],
+        "filters": [BLUR, af.RandomAdjustSharpness(2), af.RandomLowResolution()],
+        "noise": [af.GaussianNoise(), af.Normalize(0.5, 0.5), af.RandomErasing(value="random")],
+        "sizes": [af.Pad(2, (1, 2, 3)), af.RandomResize(20, 30, "bicubic"), af.RandomCrop(19)],
+        "warps": [
+            af.RandomRotate90(),
+            af.RandomPerspective(),
+            af.RandomElastic(9, 3),
+            af.Letterbox(16),
+        ],
+        "policies": [
+            af.RandAugment(),
+            af.TrivialAugmentWide(),
+            af.RandAugment.from_timm("rand-m7"),
+        ],
+        "mixing": [af.OneOf([af.MixUp(num_classes=2), af.CutMix(num_classes=2)])],
+        "views": [af.Window(20, 200), af.Views([[af.RandomResizedCrop(9)], JITTER])],
+    }.items()
 }

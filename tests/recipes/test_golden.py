@@ -7,7 +7,7 @@ import pytest
 
 import augfuse as af
 from helpers import assert_close, assert_same_bytes
-from recipes.chains import CHAINS
+from recipes.chains import RELEASED_CHAINS
 
 RECORD = Path(__file__).with_name("golden") / "0.1.0.npz"
 SIZE, WHO = (17, 23), {"ids": [0, 5, 2**40], "epoch": 3, "view": 1}
@@ -36,7 +36,7 @@ STEPS = {
 }
 RECIPES = {
     **{name: af.Compose([step], seed=7, mask_fill=9) for name, step in STEPS.items()},
-    **{f"chain-{name}": af.Compose(steps, seed=-2) for name, steps in CHAINS.items()},
+    **{f"chain-{name}": af.Compose(steps, seed=-2) for name, steps in RELEASED_CHAINS.items()},
     "bare-step": STEPS["affine"],
 }
 # The release resized bytes in floats, and grouped a spline's far knots in another way. A few

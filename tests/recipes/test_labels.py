@@ -117,7 +117,9 @@ def test_keypoint_flip_swaps_rows_after_an_odd_number_of_mirrorings(front):
 @pytest.mark.parametrize("name", WITHOUT_ROLL)
 def test_boxes_cover_what_they_held_and_no_more(front, name):
     # Ten times finer, so that a mask's extent shows the outline well.
-    steps = [step for step in CHAINS[name] if not isinstance(step, (af.Resize, af.CenterCrop))]
+    sizing = (af.Resize, af.CenterCrop, af.RandomCrop, af.RandomResize, af.Letterbox)
+    steps = [step for step in CHAINS[name] if not isinstance(step, sizing)]
+    steps += [af.CenterCrop(700)] * (name == "turns")
     steps = [step for step in steps if getattr(step, "padding_mode", "") != "reflection"]
     images, masks = np.zeros((2, 6, 480, 700, 1), np.uint8)
     masks[:, 170:300, 230:460] = 1

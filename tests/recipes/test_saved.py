@@ -9,7 +9,8 @@ import yaml
 from kornia.constants import Resample
 
 import augfuse as af
-from helpers import assert_same_bytes, noise
+from helpers import noise
+from recipes.chains import NEWER
 from recipes.test_golden import RECIPES
 
 UNUSUAL = af.Compose(
@@ -31,17 +32,20 @@ UNUSUAL = af.Compose(
 @pytest.mark.parametrize("dump, load", [(json.dumps, json.loads), (yaml.safe_dump, yaml.safe_load)])
 def test_every_recipe_comes_back_equal_and_draws_alike(dump, load, rng):
     images = noise(rng, (3, 20, 30, 3))
-    for recipe in (*RECIPES.values(), UNUSUAL):
+    for recipe in (*RECIPES.values(), *NEWER.values(), UNUSUAL):
         loaded = af.from_dict(load(dump(recipe.to_dict())))
         assert loaded == recipe and hash(loaded) == hash(recipe)
-        assert_same_bytes(*(each(images, ids=[1, 2, 3], epoch=4) for each in (loaded, recipe)))
+        labels = {"label": [0, 1, 0]} if recipe.program.mixes else {}
+        np.testing.assert_equal(
+            *(x(images, ids=[1, 2, 3], epoch=4, **labels) for x in (loaded, recipe))
+        )
 
 
 def test_the_recipes_above_hold_every_step():
-    saved = json.dumps([recipe.to_dict() for recipe in RECIPES.values()])
+    saved = json.dumps([recipe.to_dict() for recipe in (RECIPES | NEWER).values()])
     steps = [name for name in af.__all__ if dataclasses.is_dataclass(getattr(af, name))]
     assert len(steps) >= 15
-    assert [name for name in steps if f'"{name}"' not in saved and name != "Step"] == []
+    assert [name for name in steps if f'"{name}"' not in saved and name != "Lambda"] == []
 
 
 def test_a_recipe_of_format_1_opens_whole():

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from reference import operators
+from reference import values as value_steps
+
+PADDINGS = {"constant": "zeros", "edge": "border", "symmetric": "reflection", "reflect": "mirror"}
 
 
 @dataclass
@@ -16,8 +20,9 @@ class Move:
     frame: tuple
     size: tuple
     border: str = "border"
-    fill: float = 0.0
+    fill: Any = 0.0
     interpolates: bool = False
+    kind: str = "bilinear"  # of a resize
 
 
 def affine_matrix(values, size):
@@ -33,12 +38,52 @@ def square(size):
     return (size, size) if isinstance(size, int) else tuple(size)
 
 
-def crop(frame, size, left, top):
-    return Move(lambda p: p + np.array([left, top]), frame, size, "zeros")
+def crop(frame, size, left, top, padding_mode="constant", fill=0):
+    border = PADDINGS[padding_mode]
+    return Move(lambda p: p + np.array([left, top]), frame, size, border, np.array(fill))
 
 
-def stretch(frame, size):
-    return Move(lambda p: (p + 0.5) * np.divide(frame, size)[::-1] - 0.5, frame, size, "resize")
+def stretch(frame, size, kind):
+    def back(p):
+        return (p + 0.5) * np.divide(frame, size)[::-1] - 0.5
+
+    return Move(back, frame, size, "resize", kind=kind)
+
+
+def with_shorter_side(frame, length):
+    return tuple(int(length * side / min(frame)) for side in frame)
+
+
+def perspective(corners, frame):
+    """From the moved corners back to the image's, which are given by the edges of pixels."""
+    bottom, right = frame[0] - 1, frame[1] - 1
+    start, rows = np.array([[0, 0], [right, 0], [right, bottom], [0, bottom]]), []
+    for (x, y), (u, v) in zip(corners, start, strict=True):
+        rows += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
+    matrix = np.append(np.linalg.solve(rows, start.ravel()), 1).reshape(3, 3)
+
+    def back(p):
+        moved = (p + 0.5) @ matrix[:, :2].T + matrix[:, 2]
+        return moved[..., :2] / moved[..., 2:] - 0.5
+
+    return back
+
+
+def elastic(nodes, spacing, frame):
+    """The lattice starts one spacing before the image's edge."""
+    shape = np.ceil(np.divide(frame, spacing)).astype(int) + 3
+
+    def back(p):
+        at = np.moveaxis(np.clip((p[..., ::-1] + 0.5) / spacing, 0, shape - 3) + 1, -1, 0)
+        planes = nodes.T.reshape(2, *shape)
+        shifts = [ndimage.map_coordinates(x, at, mode="nearest", prefilter=False) for x in planes]
+        return p + np.stack(shifts, -1)
+
+    return back
+
+
+def quarter_turn(frame):
+    return Move(lambda p: p[..., ::-1] * [-1, 1] + [frame[1] - 1, 0], frame, frame[::-1])
 
 
 def moves(step, values, frame):
@@ -64,6 +109,28 @@ def moves(step, values, frame):
                 return operators.to_pixels(
                     operators.spline(values["src"], values["dst"], normalized), frame
                 )
+        case "RandomElastic":
+            back = elastic(values["nodes"], step.spacing, frame)
+        case "RandomPerspective":
+            back = perspective(values["corners"], frame)
+            return [Move(back, frame, frame, "zeros", np.array(step.fill), True)]
+        case "RandomRotate90":
+            return [quarter_turn(frame[:: (-1) ** i]) for i in range(int(values["turns"]))]
+        case "RandomCrop" | "CentralCrop":
+            corner = values["left"], values["top"]
+            return [crop(frame, square(step.size), *corner, step.padding_mode, step.fill)]
+        case "Pad":
+            left, top, right, bottom = np.resize(step.padding, 4)
+            size = frame[0] + top + bottom, frame[1] + left + right
+            return [crop(frame, size, -left, -top, step.padding_mode, step.fill)]
+        case "Letterbox":
+            size = square(step.size)
+            inner = tuple(round(side * min(np.divide(size, frame))) for side in frame)
+            top, left = np.subtract(size, inner) // 2
+            resized = stretch(frame, inner, step.interpolation)
+            return [resized, crop(inner, size, -left, -top, fill=step.fill)]
+        case "RandomResize":
+            return [stretch(frame, with_shorter_side(frame, values["size"]), step.interpolation)]
         case "CenterCrop":
             size = square(step.size)
             top, left = (
@@ -72,20 +139,18 @@ def moves(step, values, frame):
             )
             return [crop(frame, size, left, top)]
         case "Resize":
-            size = step.size
-            if isinstance(size, int):
-                size = tuple(int(step.size * side / min(frame)) for side in frame)
-            return [stretch(frame, size)]
+            size = with_shorter_side(frame, step.size) if isinstance(step.size, int) else step.size
+            return [stretch(frame, size, step.interpolation)]
         case "RandomResizedCrop" | "CentralResizedCrop":
             size = int(values["height"]), int(values["width"])
             return [
                 crop(frame, size, values["left"], values["top"]),
-                stretch(size, square(step.size)),
+                stretch(size, square(step.size), step.interpolation),
             ]
         case _:
             return []
     border = "zeros" if step.padding_mode == "fill" else step.padding_mode
-    return [Move(back, frame, frame, border, step.fill_value or 0.0, True)]
+    return [Move(back, frame, frame, border, np.array(step.fill_value or 0), True)]
 
 
 def all_moves(drawn, size):
@@ -107,6 +172,9 @@ def _confine(move, positions):
     extent = np.array(move.frame[::-1])
     if move.border == "reflection":
         positions = extent - np.abs((positions + 0.5) % (2 * extent) - extent) - 0.5
+    if move.border == "mirror":
+        last = extent - 1
+        positions = last - np.abs(positions % np.maximum(2 * last, 1) - last)
     inside = positions if move.border == "wrap" else np.clip(positions, 0, extent - 1)
     return inside, np.abs(positions - inside) * (move.border == "zeros")
 
@@ -116,7 +184,8 @@ def sample_once(image, run):
     while run and not run[0].interpolates:
         positions, outside = _confine(run[0], run[0].back(operators.pixel_grid(run[0].size)))
         x, y = np.moveaxis(np.rint(positions).astype(int), -1, 0)
-        image, run = image[y, x] * ~outside.any(-1, keepdims=True), run[1:]
+        image = np.where(outside.any(-1, keepdims=True), run[0].fill, image[y, x])
+        run = run[1:]
     if not run:
         return image
     positions, cover, backdrop = operators.pixel_grid(run[-1].size), 1.0, 0.0
@@ -135,9 +204,11 @@ def tone(step, values, image, white):
             return np.clip(image * values["contrast"], 0, white)
         case "RandomBrightness":
             return np.clip(image + (values["brightness"] - 1) * white, 0, white)
+    if (changed := value_steps.change(step, values, image / white)) is not None:
+        return changed * white
     image = image.copy()
     for left, top, right, bottom in np.array(values.get("blocks", []), int):
-        image[top:bottom, left:right] = step.fill
+        image[top:bottom, left:right] = getattr(step, "fill", getattr(step, "value", 0))
     return image
 
 
@@ -149,12 +220,15 @@ def augment(image, drawn, white=None, opening=None):
         added = moves(step, values, run[-1].size if run else image.shape[:2])
         if not added:
             image, run = tone(step, values, sample_once(image, run), white), []
-        elif added[-1].border != "resize":
-            run += added
-        else:
-            image, run = operators.resize(sample_once(image, run + added[:-1]), added[-1].size), []
-            if step is opening:
-                image = (np.rint(image) if dtype.kind == "u" else image.astype(dtype)).astype(float)
+        for move in added:
+            if move.border != "resize":
+                run.append(move)
+                continue
+            image, run = operators.resize(sample_once(image, run), move.size, move.kind), []
+            if step is opening and dtype.kind == "f":
+                image = image.astype(dtype).astype(float)
+            elif dtype.kind != "f" and (step is opening or move.kind == "bicubic"):
+                image = np.rint(image).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
     return sample_once(image, run)
 
 

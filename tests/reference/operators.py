@@ -18,14 +18,14 @@ def _planes(image):
     return torch.from_numpy(np.array(image, np.float64)).permute(2, 0, 1)[None]
 
 
-def resize(image, size):
+def resize(image, size, mode="bilinear"):
     # Torch's antialiasing goes wrong for an output one pixel wide, so columns go through rows.
     result = _planes(image)
     for length in size:
         result = torch.nn.functional.interpolate(
             result.repeat(1, 1, 1, 2),
             (length, 2 * result.shape[3]),
-            mode="bilinear",
+            mode=mode,
             antialias=True,
         )[..., : result.shape[3]].transpose(2, 3)
     return result[0].permute(1, 2, 0).numpy()

@@ -65,7 +65,7 @@ DALI_SCHEMA(augfuse__Gamma)
     .DocStr(R"(Gamma correction: ``clamp(gain * max(x, 0) ** gamma, 0, 1)``.
 
 The formula is on the scale where `min_value` is 0 and `max_value` is 1.
-Takes uint8, uint16, float16 and float32 images or videos, and keeps their type.)")
+Takes uint8, uint16, int16, float16 and float32 images or videos, and keeps their type.)")
     .NumInput(1)
     .NumOutput(1)
     .AllowSequences()

@@ -7,6 +7,7 @@
 #include "dali/operators/random/rng_base.h"
 #include "recipe/apply.h"
 #include "recipe/labels.h"
+#include "recipe/mixing.h"
 #include "recipe/region.h"
 
 namespace augfuse::dali_binding {
@@ -180,11 +181,11 @@ class RegionOperator : public PureOperator<dali::CPUBackend> {
       : PureOperator<dali::CPUBackend>(spec), recipe_(spec.GetArgument<std::string>("program")) {}
 
   void RunImpl(dali::Workspace& workspace) override {
-    Batch images{DType::kFloat32,
-                 {}};  // which allows any levels; the region does not depend on them
+    Batch images{DType::kFloat32, {}};  // the region does not depend on the type
     set_sizes(workspace.Input<dali::CPUBackend>(0), images);
     PoolThreads threads(workspace);
-    const auto samples = draw_batch(recipe_, identities_of(spec_, workspace), images, threads);
+    const auto samples = draw_batch(recipe_, identities_of(spec_, workspace), images, threads,
+                                    {.knows_type = false});
     auto &corners = workspace.Output<dali::CPUBackend>(0),
          &extents = workspace.Output<dali::CPUBackend>(1);
     for (auto* output : {&corners, &extents}) {
@@ -203,6 +204,45 @@ class RegionOperator : public PureOperator<dali::CPUBackend> {
  private:
   const Recipe recipe_;
 };
+
+// A recipe's mixing steps, on the images or else on the labels, which lie on the CPU.
+template <class Backend, bool mixes_images>
+class MixOperator : public PureOperator<Backend> {
+ public:
+  explicit MixOperator(const dali::OpSpec& spec)
+      : PureOperator<Backend>(spec), recipe_(spec.GetArgument<std::string>("program")) {}
+
+  void RunImpl(dali::Workspace& workspace) override {
+    const dali::OpSpec& spec = this->spec_;
+    const Layout layout = input_layout(spec, workspace, 0);
+    const std::vector<int64_t> flags =
+        spec.HasTensorArgument("valid") ? read_integers(spec, workspace, "valid") : Shape();
+    const Mixing mixing(recipe_, identities_of(spec, workspace), image_shapes(workspace, layout),
+                        {flags.begin(), flags.end()});
+    if constexpr (mixes_images) {
+      Call<Backend> call(workspace, layout);
+      mixing.mix_images(call.context(), call.input());
+    } else {
+      const auto& given = workspace.Input<dali::CPUBackend>(1);
+      std::vector<Tensor> labels;
+      for (int row = 0; row < given.num_samples(); ++row) labels.push_back(view(given, row));
+      const auto [classes, shares] = mixing.mix_labels(labels);
+      auto& soft = workspace.Output<dali::CPUBackend>(0);
+      soft.Resize(dali::uniform_list_shape(given.num_samples(), {classes}), DALI_FLOAT,
+                  dali::BatchContiguity::Contiguous);
+      for (int row = 0; row < given.num_samples(); ++row) {
+        write_coordinates(std::span(shares).subspan(row * classes, classes), view(soft, row));
+      }
+    }
+  }
+
+ private:
+  const Recipe recipe_;
+};
+
+template <class Backend>
+using MixImages = MixOperator<Backend, true>;
+using MixLabels = MixOperator<dali::CPUBackend, false>;
 
 // Its generator is the only state of a recipe, and DALI's checkpoints save it.
 struct FreshIds : SelfSizing<dali::rng::OperatorWithRng<dali::Operator<dali::CPUBackend>>> {
@@ -236,6 +276,7 @@ DALI_SCHEMA(augfuse__RecipeArguments)
     .AddOptionalArg<std::vector<int>>(
         "sizes", "The height and width to draw for, if an image is a region or already resized.",
         nullptr, true)
+    .AddOptionalArg<int64_t>("valid", "Whether each sample may be mixed.", nullptr, true)
     .AddOptionalArg<std::string>("layout", kLayoutDoc, nullptr);
 
 DALI_SCHEMA(augfuse__Region)
@@ -265,6 +306,25 @@ DALI_SCHEMA(augfuse__RecipeFields)
     .AddParent("augfuse__RecipeArguments");
 DALI_REGISTER_OPERATOR(augfuse__RecipeFields, BesideImage<dali::CPUBackend>, dali::CPU);
 DALI_REGISTER_OPERATOR(augfuse__RecipeFields, BesideImage<dali::GPUBackend>, dali::GPU);
+
+DALI_SCHEMA(augfuse__MixImages)
+    .DocStr("Mixes the images of a batch. Call an ``augfuse.Compose`` rather than this.")
+    .NumInput(1)
+    .NumOutput(1)
+    .AllowSequences()
+    .AddParent("augfuse__RecipeArguments");
+DALI_REGISTER_OPERATOR(augfuse__MixImages, MixImages<dali::CPUBackend>, dali::CPU);
+DALI_REGISTER_OPERATOR(augfuse__MixImages, MixImages<dali::GPUBackend>, dali::GPU);
+
+DALI_SCHEMA(augfuse__MixLabels)
+    .DocStr(
+        "Mixes labels, given their images' shapes. Call an ``augfuse.Compose`` rather than this.")
+    .NumInput(2)
+    .InputDevice(0, dali::InputDevice::Metadata)
+    .NumOutput(1)
+    .AllowSequences()
+    .AddParent("augfuse__RecipeArguments");
+DALI_REGISTER_OPERATOR(augfuse__MixLabels, MixLabels, dali::CPU);
 
 DALI_SCHEMA(augfuse__FreshIds)
     .DocStr("A random 64-bit id per sample, from the pipeline's seed and ``device_id``.")

@@ -23,6 +23,9 @@ inline py::dict facts_of(const std::string& program) {
   using namespace py::literals;
   const auto recipe = prepared(program);
   const auto& [normalize, channels_first, grid] = recipe->output;
+  std::optional<std::string_view> type;
+  if (normalize || recipe->makes_floats)
+    type = info(normalize ? normalize->type : DType::kFloat32).name;
   py::object tiles = py::none();
   if (grid)
     tiles = py::make_tuple(grid->rows, grid->cols, to_python(grid->size), grid->include_whole,
@@ -30,7 +33,8 @@ inline py::dict facts_of(const std::string& program) {
   return py::dict("moves_pixels"_a = recipe->moves_pixels, "clamps"_a = recipe->clamps,
                   "keeps_size"_a = !recipe->has_size_step,
                   "fixed_size"_a = to_python(recipe->fixed_output_size()),
-                  "dtype"_a = normalize ? std::optional(info(normalize->type).name) : std::nullopt,
+                  "reads_channels"_a = recipe->has_channel_rule, "mixes"_a = recipe->mixes,
+                  "classes"_a = recipe->classes, "dtype"_a = type,
                   "channels_first"_a = channels_first, "grid"_a = tiles,
                   "outputs"_a = grid ? grid->outputs() : 1);
 }
@@ -50,9 +54,10 @@ inline py::list draws_of(const std::string& program, const Shape& size, py::arra
                      std::vector(who.ids->size(), Clip{{.size = *parse_size(size)}})};
   Threads threads;
   py::list samples;
-  for (const DrawnSample& sample : draw_batch(*recipe, who, images, threads, {true, every_step})) {
+  for (const DrawnSample& sample :
+       draw_batch(*recipe, who, images, threads, {true, every_step, /*knows_type=*/false})) {
     std::vector<int> pass_of_action;
-    Fusion fusion(sample, Role::kImage, images.type, &pass_of_action);
+    Fusion fusion(sample, Role::kImage, images.type, 3, &pass_of_action);
     if (recipe->output.grid && recipe->output.grid->size) fusion.cut();
     py::list steps;
     for (const Note& note : sample.notes) {
@@ -65,6 +70,23 @@ inline py::list draws_of(const std::string& program, const Shape& size, py::arra
     samples.append(py::make_tuple(steps, fusion.kept.size()));
   }
   return samples;
+}
+
+// For each sample, the seed that the Lambda at `position` drew, if it was drawn.
+inline std::vector<std::optional<int64_t>> lambda_seeds(const std::string& program, int position,
+                                                        py::array ids, py::array epoch,
+                                                        py::array view) {
+  const Identities who = dense::identities<Front>(ids, epoch, view);
+  const Batch images{DType::kFloat32, std::vector<Clip>(who.ids->size())};
+  Threads threads;
+  std::vector<std::optional<int64_t>> seeds(images.size());
+  for (const DrawnSample& sample : draw_batch(*prepared(program), who, images, threads,
+                                              {.takes_notes = true, .only = Does::kCallPython})) {
+    const auto note = std::ranges::find(sample.notes, position, &Note::position);
+    if (note != sample.notes.end())
+      seeds[sample.index] = int64_t(note->parameters.at("seed").values[0]);
+  }
+  return seeds;
 }
 
 inline py::list grid_edges(py::object height, py::object width, int64_t rows, int64_t cols,
@@ -85,6 +107,10 @@ inline void define_inspection(py::module_& module) {
   module.def("recipe_size", [](const std::string& program, const Shape& input) {
     return to_python(prepared(program)->output_size(*parse_size(input)));
   });
+  module.def("recipe_channels", [](const std::string& program, int input) {
+    return prepared(program)->output_channels(input);
+  });
+  module.def("lambda_seeds", lambda_seeds);
   module.def("grid_edges", grid_edges);
   module.def("require_unit_range", [](py::array image, std::string layout,
                                       std::optional<double> min_value) {

@@ -17,8 +17,6 @@ AF_INLINE void with_other_type(DType type, Body&& body) {
       return body(bool{});
     case DType::kInt8:
       return body(int8_t{});
-    case DType::kInt16:
-      return body(int16_t{});
     case DType::kInt32:
       return body(int32_t{});
     case DType::kInt64:

@@ -6,19 +6,40 @@ namespace augfuse {
 namespace {
 
 // Output pixels from `start` on, along one axis.
-struct Stretch {
+struct Extent {
   int start, length;
   Axis source;
   bool is_fill;
 };
 
-// The longest stretch from `start` that neither wraps around nor crosses the input's edge.
-Stretch stretch_from(int start, int end, Axis shift, int extent, Border border) {
+// The longest run from `start` that neither wraps around nor crosses the input's edge.
+Extent extent_from(int start, int end, Axis shift, int extent, Border border) {
   int first = shift[start];
   if (border == Border::kWrap) first = (first % extent + extent) % extent;
   const int ahead = shift.step > 0 ? first : extent - 1 - first;  // from the edge that it enters by
   const int length = ahead < 0 ? -ahead : ahead < extent ? extent - ahead : end - start;
   return {start, lesser(length, end - start), {first, shift.step}, ahead < 0 || ahead >= extent};
+}
+
+// One row, laid out as the output's are, serves every row of the fill. It is in float32 unless it
+// is only to be copied.
+Image row_of_fill(const PackedPass& pass, const Tables& tables, std::vector<uint64_t>& memory) {
+  const int channels = pass.in.channels, width = pass.out.size.width;
+  const bool is_packed = pass.out.is_packed() && pass.out.channels == channels;
+  const int planes = is_packed || pass.fill_colour >= 0 ? channels : 1;
+  const DType type = keeps_values(pass) ? pass.in.type : DType::kFloat32;
+  memory.resize(divide_up(size_t(width) * planes * info(type).size, sizeof(uint64_t)));
+  const int stride_c = is_packed ? 1 : planes > 1 ? width : 0;
+  const Image row{memory.data(), 0, is_packed ? channels : 1, stride_c, {}, channels, type};
+  for (int c = 0; c < planes; ++c) {
+    const float fill = tables.maps[pass.maps.first].fill * fill_colour_of(pass, tables, c);
+    const uint64_t bits =
+        pass.sampling == Sampling::kNearestBits ? pass.fill_bits : element_bits(fill, type);
+    with_element_size(info(type).size, [&]<class T>(T) {
+      for (int x = 0; x < width; ++x) *row.at<T>(0, x, c) = static_cast<T>(bits);
+    });
+  }
+  return row;
 }
 
 }  // namespace
@@ -35,9 +56,7 @@ bool is_plain_copy(const PackedPass& pass, const Tables& tables) {
 bool is_plain_shift(const PackedPass& pass, const Tables& tables) {
   if (pass.maps.count != 1 || pass.reads & kPosition) return false;
   const PackedMap& map = tables.maps[pass.maps.first];
-  const bool has_exact_fill = pass.sampling == Sampling::kNearestBits || map.fill == 0;
-  return map.is_whole_shift &&
-         (map.border == Border::kWrap || (map.border == Border::kConstant && has_exact_fill));
+  return map.is_whole_shift && (map.border == Border::kWrap || map.border == Border::kConstant);
 }
 
 void shift_rows(const PackedPass& pass, const Tables& tables, int top, int bottom,
@@ -45,28 +64,17 @@ void shift_rows(const PackedPass& pass, const Tables& tables, int top, int botto
   const PackedMap& map = tables.maps[pass.maps.first];
   const Axis along_x{int(map.affine.x0), int(map.affine.xx)},
       along_y{int(map.affine.y0), int(map.affine.yy)};
-  const auto [channels, width] = std::pair(pass.out.channels, pass.out.size.width);
-
-  // One row, laid out as the output's are, serves every row and plane of the fill.
-  std::vector<uint64_t> fill_row;
-  Image fill = pass.in;
-  if (map.border == Border::kConstant) {
-    const bool is_packed = pass.out.is_packed();
-    with_element_size(info(fill.type).size, [&]<class T>(T) {
-      const size_t count = size_t(width) * (is_packed ? channels : 1);
-      fill_row.resize(divide_up(count * sizeof(T), sizeof(uint64_t)));
-      std::fill_n(reinterpret_cast<T*>(fill_row.data()), count, static_cast<T>(pass.fill_bits));
-    });
-    fill = {fill_row.data(), 0, is_packed ? channels : 1, is_packed, {}, channels, fill.type};
-  }
+  const int width = pass.out.size.width;
+  std::vector<uint64_t> memory;
+  const Image fill = map.border == Border::kConstant ? row_of_fill(pass, tables, memory) : pass.in;
 
   PackedPass piece = pass;
   piece.maps = {};
   if (pass.sampling != Sampling::kNearestBits) piece.sampling = Sampling::kSamePixel;
-  for (Stretch y{top, 0, {}, false}; (y.start += y.length) < bottom;) {
-    y = stretch_from(y.start, bottom, along_y, map.from.height, map.border);
-    for (Stretch x{0, 0, {}, false}; (x.start += x.length) < width;) {
-      x = stretch_from(x.start, width, along_x, map.from.width, map.border);
+  for (Extent y{top, 0, {}, false}; (y.start += y.length) < bottom;) {
+    y = extent_from(y.start, bottom, along_y, map.from.height, map.border);
+    for (Extent x{0, 0, {}, false}; (x.start += x.length) < width;) {
+      x = extent_from(x.start, width, along_x, map.from.width, map.border);
       const Size size{y.length, x.length};
       piece.in = x.is_fill || y.is_fill ? fill.view(whole(size))
                                         : pass.in.view({x.source, y.source, size});

@@ -62,28 +62,28 @@ void scale_rgb_into_planes(const Image in, const Image out, const Scale (&given)
 }
 
 template <class In, class Out, class Op>
-bool transform_as(const PackedPass& pass, const Op& op, const float* table) {
+bool transform_as(const PackedPass& pass, const Op& op, const Tables& tables) {
   const Image &in = pass.in, &out = pass.out;
+  const auto in_channel = [&](int c) { return bound_to(op, Place{pass, tables, 0, c}); };
   if constexpr (Op::kReads == kValueOnly) {
     if (const Runs runs = as_runs(pass); runs.length) {
       transform_runs<In, Out>(pass, runs, op);
       return true;
     }
   }
-  if constexpr (std::is_same_v<decltype(bound_to_channel(op, 0, table)), Scale>) {
+  if constexpr (std::is_same_v<decltype(in_channel(0)), Scale>) {
     if (in.stride_x == 1 && out.stride_x == 1) {
       PackedPass plane = pass;
       plane.in.channels = plane.out.channels = 1;
       plane.reads = kValueOnly;
       for (int c = 0; c < in.channels; ++c) {
         plane.in.data = in.at<In>(0, 0, c), plane.out.data = out.at<Out>(0, 0, c);
-        transform_runs<In, Out>(plane, as_runs(plane), bound_to_channel(op, c, table));
+        transform_runs<In, Out>(plane, as_runs(plane), in_channel(c));
       }
       return true;
     }
     if (in.channels != 3) return false;
-    const Scale scales[] = {bound_to_channel(op, 0, table), bound_to_channel(op, 1, table),
-                            bound_to_channel(op, 2, table)};
+    const Scale scales[] = {in_channel(0), in_channel(1), in_channel(2)};
     if (in.is_rgb() && out.is_rgb()) {
       scale_packed_rgb<In, Out>(in, out, scales);
       return true;
@@ -103,16 +103,15 @@ bool transform_as(const PackedPass& pass, const Op& op, const float* table) {
 bool transform_directly(const PackedPass& pass, const Tables& tables) {
   if (pass.operations.count != 1 || pass.out.size.width < 2 * kLanes) return false;
   bool is_done = false;
-  const float* table = tables.numbers + pass.table;
   tables.operations[pass.operations.first].visit([&]<class Op>(const Op& op) {
     // A line keeps the type. A scale normalises, nearly always into float32 or float16.
     with_pixel_type(pass.in.type, [&]<class In>(In) {
       if constexpr (std::is_same_v<Op, Line>) {
-        if (pass.out.type == pass.in.type) is_done = transform_as<In, In>(pass, op, table);
+        if (pass.out.type == pass.in.type) is_done = transform_as<In, In>(pass, op, tables);
       } else if constexpr (std::is_same_v<Op, Scale> || std::is_same_v<Op, ScaleByChannel>) {
-        if (pass.out.type == DType::kFloat32) is_done = transform_as<In, float>(pass, op, table);
+        if (pass.out.type == DType::kFloat32) is_done = transform_as<In, float>(pass, op, tables);
         if (pass.out.type == DType::kFloat16 && sizeof(In) == 1)
-          is_done = transform_as<uint8_t, Float16>(pass, op, table);
+          is_done = transform_as<uint8_t, Float16>(pass, op, tables);
       }
     });
   });

@@ -50,7 +50,8 @@ struct PointwiseBody {
   // No operation of a run reads the position or the channel.
   template <int N>
   AF_INLINE static void transform(const Block& block, float (&values)[1][N]) {
-    apply_pixel_ops(block.pass, block.launch.tables, RegisterPixels<1, N>{values, 0, 0, 0});
+    apply_pixel_ops<kValueOnly>({block.pass, block.launch.tables, 0, 0},
+                                RegisterPixels<1, N>{values, 0});
   }
 
   AF_INLINE static void fill_table(const Block& block, int thread, Table& table) {

@@ -91,18 +91,12 @@ bool transform_as_runs(const PackedPass& band, const Tables& tables) {
 
 void pointwise_rows(const PackedPass& pass, const Tables& tables, int top, int bottom) {
   if (transform_as_runs(rows_of(pass, top, bottom), tables)) return;
-  const int width = pass.out.size.width, channels = pass.out.channels;
   Span span;
   for (span.y = top; span.y < bottom; ++span.y) {
-    for (span.x = 0; span.x < width; span.x += kSpanPixels) {
-      span.pixels = lesser(kSpanPixels, width - span.x);
-      for (span.first_channel = 0; span.first_channel < channels;
-           span.first_channel += kSpanChannels) {
-        span.channels = lesser(kSpanChannels, channels - span.first_channel);
-        load_span(pass.in, span);
-        finish(pass, tables, span, pass.out);
-      }
-    }
+    for_each_span_of_row(pass.out.size.width, pass.in.channels, span, [&] {
+      load_span(pass.in, span);
+      finish(pass, tables, span, pass.out);
+    });
   }
 }
 

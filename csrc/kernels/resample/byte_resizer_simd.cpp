@@ -6,7 +6,7 @@
 #include "cpu/shorts.h"
 #include "kernels/copy/copy.h"
 #include "kernels/pointwise/pointwise.h"
-#include "kernels/resample/filter.h"
+#include "kernels/resample/footprint.h"
 #include "kernels/resample/resample.h"
 
 namespace augfuse::AUGFUSE_SIMD {
@@ -208,6 +208,7 @@ bool resize_bytes(const PackedPass& pass, const Tables& tables, int top, int bot
       pass.operations.count && tables.operations[pass.operations.first].holds<Round<uint8_t>>();
   if (rounds) rest.operations = {pass.operations.first + 1, pass.operations.count - 1};
   if (pass.in.type != DType::kUInt8 || !(rounds || keeps_values(pass))) return false;
+  if (pass.resampling.is_cubic) return false;  // its weights would need a sign
 
   Image in = pass.in;
   const Resampling& resampling = pass.resampling;
@@ -220,7 +221,7 @@ bool resize_bytes(const PackedPass& pass, const Tables& tables, int top, int bot
   if (in.size.width * in.channels < kWidestBlock || taps > kMostTaps) return false;
 
   // The resized rows go straight to the output, or else by way of a buffer in the output's layout.
-  const bool packs = is_packed && pass.out.is_packed();
+  const bool packs = is_packed && pass.out.is_packed() && pass.out.channels == channels;
   const bool is_direct = keeps_values(rest) && (packs || pass.out.stride_x == 1);
   const Buffer<uint8_t> buffer(is_direct ? 0 : size_t(kRows) * width * channels);
   ByteResizer resizer(in, resampling, width);

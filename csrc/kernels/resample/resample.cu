@@ -1,7 +1,7 @@
 // Separable: a block filters its rows downwards into a strip of shared memory, and then across it.
 // A footprint that is wider than the strip takes several strips, so any scale works.
 #include "cuda/quad.cuh"
-#include "kernels/resample/filter.h"
+#include "kernels/resample/footprint.h"
 #include "kernels/resample/resample.h"
 
 namespace augfuse {
@@ -14,11 +14,12 @@ struct alignas(16) Filter {
 };
 
 // What they have in common.
-struct Triangle {
+template <bool kIsCubic>
+struct Shape {
   int pitch;
   float radius;
 
-  AF_INLINE Triangle(int input_length, int output_length)
+  AF_INLINE Shape(int input_length, int output_length)
       : pitch(2 * output_length), radius(2.0f * greater(input_length, output_length)) {}
 
   // Calls add(start + step * tap, weight) for each tap in [begin, end).
@@ -31,7 +32,9 @@ struct Triangle {
     const int past = filter.offset + pitch * (end - filter.first);
     AF_KEEP_LOOP
     for (int at = start + step * begin; distance < past; at += step, distance += pitch) {
-      add(at, peak - filter.scale * magnitude(static_cast<float>(distance)));
+      const float length = magnitude(static_cast<float>(distance));
+      add(at, kIsCubic ? filter.scale * cubic_weight(quotient(length, radius))
+                       : peak - filter.scale * length);
     }
   }
 };
@@ -43,8 +46,9 @@ enum class Source {
   kHugePlanes,
 };
 
-template <Source kSource>
+template <Source kSource, bool kIsCubic = false>
 struct ResampleBody : QuadBody {
+  using FilterShape = Shape<kIsCubic>;
   static constexpr int C = kSource == Source::kRgbBytes || kSource == Source::kRgb ? 3 : 1;
   using Offset = std::conditional_t<kSource == Source::kHugePlanes, int64_t, int>;
   static constexpr int kBytesPerThread = 16, kThreadsPerRowOfBytes = 16;
@@ -102,7 +106,7 @@ struct ResampleBody : QuadBody {
                           ? to.y[square.top + lesser(thread - kSquareSide, square.size.height - 1)]
                           : to.x[square.left + lesser(thread, square.size.width - 1)];
     const Footprint taps = footprint(index, is_row ? pass.in.size.height : pass.in.size.width,
-                                     is_row ? to.size.height : to.size.width);
+                                     is_row ? to.size.height : to.size.width, kIsCubic);
     // Between them, the two filters undo the 2^-149 of `Bytes::tiny`.
     const float gain = kSource != Source::kRgbBytes ? 1 : is_row ? 0x1p100f : 0x1p49f;
     shared.filters.set(
@@ -122,9 +126,9 @@ struct ResampleBody : QuadBody {
   AF_INLINE static void filter_down(const PackedPass& pass, int channel, Strip strip, int thread,
                                     Shared& shared) {
     const Image in = read_record(&pass.in);
-    const Triangle triangle(in.size.height, pass.resampling.size.height);
+    const FilterShape shape(in.size.height, pass.resampling.size.height);
     if constexpr (kSource == Source::kRgbBytes) {
-      filter_bytes_down(in, triangle, strip, thread, shared);
+      filter_bytes_down(in, shape, strip, thread, shared);
     } else {
       with_pixel_type(in.type, [&](auto pixel) {
         const Elements<decltype(pixel), Offset> elements(in, channel);
@@ -135,12 +139,12 @@ struct ResampleBody : QuadBody {
             AF_KEEP_LOOP
             for (int begin = filter.first; begin < filter.end; begin += kTapsPerPart) {
               float part[C] = {};
-              triangle.each_tap(filter, begin, lesser(begin + kTapsPerPart, filter.end), 0, 1,
-                                [&](int y, float weight) {
-                                  AF_UNROLL
-                                  for (int c = 0; c < C; ++c)
-                                    part[c] += weight * read_pixel(elements.at(y, x, c));
-                                });
+              shape.each_tap(filter, begin, lesser(begin + kTapsPerPart, filter.end), 0, 1,
+                             [&](int y, float weight) {
+                               AF_UNROLL
+                               for (int c = 0; c < C; ++c)
+                                 part[c] += weight * read_pixel(elements.at(y, x, c));
+                             });
               AF_UNROLL
               for (int c = 0; c < C; ++c) sums[c] += part[c];
             }
@@ -153,7 +157,7 @@ struct ResampleBody : QuadBody {
   }
 
   // Channels do not matter on the way down, so a row is read as words.
-  AF_INLINE static void filter_bytes_down(const Image& in, const Triangle& triangle, Strip strip,
+  AF_INLINE static void filter_bytes_down(const Image& in, const FilterShape& shape, Strip strip,
                                           int thread, Shared& shared) {
     const int first = thread % kThreadsPerRowOfBytes * kBytesPerThread;
     const int count = (strip.right - strip.left) * C - first;
@@ -162,7 +166,7 @@ struct ResampleBody : QuadBody {
     const int stride = static_cast<int>(in.stride_y), origin = words.lead + strip.left * C + first;
     each_row<kThreadsPerRowOfBytes>(strip, thread, shared, [&](const Filter& filter, int start) {
       Wide<float, 4> sums[kBytesPerThread / 4] = {};
-      triangle.each_tap(
+      shape.each_tap(
           filter, filter.first, filter.end, origin, stride, [&](int offset, float weight) {
             const Bytes<kBytesPerThread / 4> row(words, offset, lesser(count, +kBytesPerThread));
             AF_UNROLL
@@ -179,18 +183,18 @@ struct ResampleBody : QuadBody {
   AF_INLINE static void filter_across(const PackedPass& pass, Strip strip, int thread,
                                       Shared& shared, float (&values)[C][kQuad]) {
     const int start = thread / kQuadsAcross * kStripPitch - strip.left * C;
-    const Triangle triangle(pass.in.size.width, pass.resampling.size.width);
+    const FilterShape shape(pass.in.size.width, pass.resampling.size.width);
     AF_UNROLL
     for (int i = 0; i < kQuad; ++i) {
       const Filter filter = shared.filters[thread % kQuadsAcross * kQuad + i];
       AF_UNROLL
       for (int c = 0; c < C; ++c) values[c][i] = 0;
-      triangle.each_tap(filter, greater(filter.first, strip.left), lesser(filter.end, strip.right),
-                        start, C, [&](int element, float weight) {
-                          AF_UNROLL
-                          for (int c = 0; c < C; ++c)
-                            values[c][i] += weight * shared.strip[element + c];
-                        });
+      shape.each_tap(filter, greater(filter.first, strip.left), lesser(filter.end, strip.right),
+                     start, C, [&](int element, float weight) {
+                       AF_UNROLL
+                       for (int c = 0; c < C; ++c)
+                         values[c][i] += weight * shared.strip[element + c];
+                     });
     }
     if (strip.is_first && strip.is_last) return;
     AF_UNROLL
@@ -207,13 +211,21 @@ struct ResampleBody : QuadBody {
 cuda::Kernel resample_cuda_kernel(const PackedPass& pass) {
   using namespace cuda;
   const Image& in = pass.in;
-  if (!has_small_offsets(in)) return kernel_of<ResampleBody<Source::kHugePlanes>>();
-  if (in.channels != 3) return kernel_of<ResampleBody<Source::kPlanes>>();
+  const bool is_cubic = pass.resampling.is_cubic;
+  if (!has_small_offsets(in) || in.channels != 3) {
+    require_no_colour(pass);
+    if (is_cubic) return kernel_of<ResampleBody<Source::kHugePlanes, true>>();
+    return has_small_offsets(in) ? kernel_of<ResampleBody<Source::kPlanes>>()
+                                 : kernel_of<ResampleBody<Source::kHugePlanes>>();
+  }
   const bool has_short_sums =
-      most_taps(in.size.height, pass.resampling.size.height) <= kTapsPerPart;
-  return in.type == DType::kUInt8 && in.is_rgb() && has_short_sums
-             ? kernel_of<ResampleBody<Source::kRgbBytes>>()
-             : kernel_of<ResampleBody<Source::kRgb>>();
+      most_taps(in.size.height, pass.resampling.size.height, is_cubic) <= kTapsPerPart;
+  if (in.type == DType::kUInt8 && in.is_rgb() && has_short_sums) {
+    return is_cubic ? kernel_of<ResampleBody<Source::kRgbBytes, true>>()
+                    : kernel_of<ResampleBody<Source::kRgbBytes>>();
+  }
+  return is_cubic ? kernel_of<ResampleBody<Source::kRgb, true>>()
+                  : kernel_of<ResampleBody<Source::kRgb>>();
 }
 
 }  // namespace augfuse

@@ -50,6 +50,8 @@ struct Positions {
       const FloatMap& map = block.launch.float_maps[index];
       if (kMaps == Maps::kOneSpline || (i == 0 && spline.square)) {
         spline.is_listed ? spline.square->look_up(quad, x, y) : spline.square->map(quad, x, y);
+      } else if (kMaps == Maps::kAny && map.curve != Curve::kNone) {
+        map_curve(map, block.launch.float_knots);
       } else if (kMaps == Maps::kOneInFloat || map.is_precise_enough) {
         map_in_float(read_record(&map), block.launch.float_knots);
       } else {
@@ -70,7 +72,17 @@ struct Positions {
     }
   }
 
-  // One at a time, which needs few registers.
+  // These two take one position at a time, which needs few registers.
+  AF_INLINE void map_curve(const FloatMap& map, const Knot<float>* knots) {
+    AF_KEEP_LOOP
+    for (int turn = 0; turn < kQuad; ++turn) {
+      float at_x = x[0], at_y = y[0];
+      map_by_curve(map, knots + map.first_knot, at_x, at_y);
+      push(x, at_x);
+      push(y, at_y);
+    }
+  }
+
   AF_INLINE void map_in_double(const Tables& tables, int index) {
     AF_KEEP_LOOP
     for (int turn = 0; turn < kQuad; ++turn) {

@@ -29,7 +29,10 @@ struct Sampler {
         nearest ? pick(elements, in.size, at, values) : interpolate(elements, in.size, at, values);
       });
       if (at.meets_border) {
-        each_value(values, [&](int c, int i) { return at.coverage[i].blend(values[c][i]); });
+        each_value(values, [&](int c, int i) {
+          return at.coverage[i].blend(values[c][i],
+                                      fill_colour_of(block.pass, block.launch.tables, channel + c));
+        });
       }
       finish(block.afresh(), quad, channel, values);
     }
@@ -109,7 +112,8 @@ struct RgbBytesSampler {
     }
     if (at.meets_border) {
       each_value(values, [&](int c, int i) {
-        return at.coverage[i].cover * values[c][i] + at.coverage[i].backdrop;
+        const float colour = fill_colour_of(block.pass, block.launch.tables, c);
+        return at.coverage[i].cover * values[c][i] + colour * at.coverage[i].backdrop;
       });
     }
     finish(block, quad, 0, values);
@@ -186,8 +190,10 @@ struct WarpBody : QuadBody {
 
 template <class Sampling>
 Kernel warp_kernel(const PackedPass& pass, const Tables& tables) {
-  if (pass.maps.count > 1) return kernel_of<WarpBody<Sampling, Maps::kAny>>();
   const PackedMap* map = pass.maps.count ? &tables.maps[pass.maps.first] : nullptr;
+  if (pass.maps.count > 1 || (map && map->curve != Curve::kNone)) {
+    return kernel_of<WarpBody<Sampling, Maps::kAny>>();
+  }
   return map && (map->knot_count > kFewKnots || !is_precise_in_float(*map))
              ? kernel_of<WarpBody<Sampling, Maps::kOneSpline>>()
              : kernel_of<WarpBody<Sampling, Maps::kOneInFloat>>();
@@ -205,6 +211,7 @@ cuda::Kernel warp_cuda_kernel(const PackedPass& pass, const Tables& tables) {
     if (pass.in.channels == 3) return warp_kernel<Sampler<3, int>>(pass, tables);
     if (pass.in.channels == 1) return warp_kernel<Sampler<1, int>>(pass, tables);
   }
+  require_no_colour(pass);
   return kernel_of<WarpBody<Sampler<kAnyChannels, int64_t>, Maps::kAny>>();
 }
 

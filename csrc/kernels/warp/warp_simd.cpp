@@ -1,6 +1,7 @@
 // Works in strips of kTileSide rows and kSpanPixels columns. Positions are mapped tile by tile,
 // which suits the spline, and then sampled row by row, which suits the memory.
 #include "kernels/copy/rows.h"
+#include "kernels/warp/lattice.h"
 #include "kernels/warp/nearest_bits.h"
 #include "kernels/warp/sampler.h"
 #include "kernels/warp/spline_tile.h"
@@ -49,13 +50,14 @@ class Warper {
 
   void warp(int top, int bottom) {
     Sampler sampler(pass_.in, nearest_, last_.border == Border::kWrap);
-    stores_directly_ = sampler.reads_rgb_bytes() && keeps_values(pass_) && pass_.out.is_packed();
+    stores_directly_ = sampler.reads_rgb_bytes() && keeps_values(pass_) && pass_.out.is_packed() &&
+                       pass_.fill_colour < 0;
     const int width = pass_.out.size.width;
     for (top_ = top; top_ < bottom; top_ += kTileSide) {
       rows_ = lesser(kTileSide, bottom - top_);
       for (left_ = 0; left_ < width; left_ += kSpanPixels) {
         pixels_ = lesser(kSpanPixels, width - left_);
-        if (pass_.maps.count == 1 && last_.knot_count == 0) {
+        if (pass_.maps.count == 1 && last_.knot_count == 0 && last_.curve == Curve::kNone) {
           warp_affine_strip(sampler);
         } else {
           warp_strip(sampler);
@@ -139,16 +141,17 @@ class Warper {
     if (begin >= end) return;
     const Image& out = pass_.out;
     if ((pass_.sampling == Sampling::kNearestBits || keeps_values(pass_)) &&
-        (out.is_packed() || out.stride_x == 1)) {
+        pass_.fill_colour < 0 && (out.is_packed() || out.stride_x == 1)) {
       return fill_rect(out, {left_ + begin, row, left_ + end, row + 1}, fill_);
     }
     Span span;
     span.x = left_ + begin, span.y = row, span.pixels = end - begin;
-    for (span.first_channel = 0; span.first_channel < out.channels;
+    for (span.first_channel = 0; span.first_channel < pass_.in.channels;
          span.first_channel += kSpanChannels) {
-      span.channels = lesser(kSpanChannels, out.channels - span.first_channel);
+      span.channels = lesser(kSpanChannels, pass_.in.channels - span.first_channel);
       for (int c = 0; c < span.channels; ++c) {
-        for (int v = 0; v < span.vectors(); ++v) span.planes[c][v] = splat<Floats>(last_.fill);
+        const float fill = last_.fill * fill_colour_of(pass_, tables_, span.first_channel + c);
+        for (int v = 0; v < span.vectors(); ++v) span.planes[c][v] = splat<Floats>(fill);
       }
       finish(pass_, tables_, span, out);
     }
@@ -160,12 +163,21 @@ class Warper {
 
   // Maps the strip through every map, and applies the borders of all but the last.
   void map_strip() {
-    if (pass_.maps.count == 0) return map_affine({}, true);
+    if (pass_.maps.count == 0) return map_each(true, [](Floats&, Floats&) {});
     for (int index = 0; index < pass_.maps.count; ++index) {
-      if (map_at(index).knot_count) {
-        map_spline(map_at(index), index == 0);
+      const PackedMap& map = map_at(index);
+      const Affine<float> affine = map.affine.as<float>(), divisor = map.to_knots.as<float>();
+      if (map.knot_count) {
+        map_spline(map, index == 0);
+      } else if (map.curve == Curve::kLattice) {
+        const PositionTile strip{reinterpret_cast<float*>(x_), reinterpret_cast<float*>(y_),
+                                 padded_pixels(), rows_};
+        index == 0 ? map_pixels_by_lattice(map, tables_.knots, left_, top_, strip)
+                   : map_positions_by_lattice(map, tables_.knots, strip);
+      } else if (map.curve == Curve::kProjective) {
+        map_each(index == 0, [=](Floats& x, Floats& y) { project(affine, divisor, x, y); });
       } else {
-        map_affine(map_at(index).affine.as<float>(), index == 0);
+        map_each(index == 0, [=](Floats& x, Floats& y) { affine.apply(x, y); });
       }
       for (int row = 0; index + 1 < pass_.maps.count && row < rows_; ++row) {
         confine_row(map_at(index), row, index == 0);
@@ -173,14 +185,15 @@ class Warper {
     }
   }
 
-  void map_affine(Affine<float> affine, bool from_pixels) {
+  template <class Move>
+  void map_each(bool from_pixels, Move move) {
     const int vectors = padded_pixels() / kLanes;
     for (int row = 0; row < rows_; ++row) {
       Floats grid_x = lane_numbers<Floats>() + float(left_);
       const Floats grid_y = splat<Floats>(float(top_ + row));
       for (int v = 0; v < vectors; ++v, grid_x += float(kLanes)) {
         Floats x = from_pixels ? grid_x : x_[row][v], y = from_pixels ? grid_y : y_[row][v];
-        affine.apply(x, y);
+        move(x, y);
         x_[row][v] = x, y_[row][v] = y;
       }
     }
@@ -247,7 +260,8 @@ class Warper {
       sampler.sample(span);
       for_each(at.bordered & ~VectorSet{0} >> (64 - span.vectors()), [&](int v) {
         for (int c = 0; c < span.channels; ++c)
-          span.planes[c][v] = at.coverages[v].blend(span.planes[c][v]);
+          span.planes[c][v] =
+              at.coverages[v].blend(span.planes[c][v], fill_colour_of(pass_, tables_, channel + c));
       });
       finish(pass_, tables_, span, pass_.out);
     }

@@ -1,39 +1,36 @@
-// Steps that move pixels and keep the size.
+// Steps that move pixels, and are not meant to set the size.
 #include <cmath>
 #include <memory>
-#include <numbers>
 
+#include "core/error.h"
 #include "kernels/warp/spline_fit.h"
-#include "recipe/step.h"
+#include "recipe/steps/warping.h"
 
 namespace augfuse {
 namespace {
-
-double radians(double degrees) { return degrees * (std::numbers::pi / 180); }
 
 // The fields that every warp has.
 struct WarpFields {
   Interpolation interpolation;
   Border border;
-  float fill = 0;
+  Fill fill;
 
   explicit WarpFields(Fields& fields) {
-    constexpr Interpolation kInterpolations[] = {Interpolation::kBilinear, Interpolation::kNearest};
     constexpr Border kBorders[] = {Border::kConstant, Border::kReplicate, Border::kReflect,
                                    Border::kConstant};
     const Field padding = fields["padding_mode"], fill_value = fields["fill_value"];
-    interpolation = kInterpolations[fields["resample"].choice({"bilinear", "nearest"})];
+    interpolation = read_warp_interpolation(fields["resample"]);
     border = kBorders[padding.choice({"zeros", "border", "reflection", "fill"})];
     if (!fill_value.is_given()) return;
     if (border != Border::kConstant) padding.refuse("\"fill\" when fill_value is given");
-    fill = static_cast<float>(fill_value.number());
+    fill = Fill(fill_value);
   }
 
   void add(Draw& draw, Map map) const {
     map.from = draw.size();
     map.interpolation = interpolation;
     map.border = border;
-    map.fill = fill;
+    map.set_fill(fill.values);
     draw.add(std::move(map));
   }
 };
@@ -98,7 +95,7 @@ AF_STEP(RandomAffine) {
                                        .after({1, 0, -x, 0, 1, -y});
     warp.add(draw, Map::of_affine(size, size, forward.inverse()));
   };
-  return {Does::kMovePixels, draw_affine};
+  return Step{Does::kMovePixels, draw_affine}.with(warp.fill.rule);
 }
 
 // The corners and the centre, or a lattice, in the frame where the image's edges are -1 and 1.
@@ -140,7 +137,98 @@ AF_STEP(RandomThinPlateSpline) {
     }
     if (scale != 0) warp.add(draw, system->fit(src, to_normalized, draw.size()));
   };
-  return {Does::kMovePixels, draw_spline};
+  return Step{Does::kMovePixels, draw_spline}.with(warp.fill.rule);
+}
+
+AF_STEP(RandomElastic) {
+  // A cubic B-spline cannot fold while its nodes move under 1/2.48 of their spacing (Choi and Lee,
+  // 2000).
+  constexpr double kSafeShare = 0.4, kMostNodes = 1 << 20;
+  const double spacing = fields["spacing"].number({2, kMaxSide});
+  const double magnitude = fields["magnitude"].number(
+      {0, kSafeShare * spacing, " (past 0.4 of the spacing, the image could fold)"});
+  const WarpFields warp(fields);
+
+  const auto draw_lattice = [=](Draw& draw) {
+    const Size size = draw.size();
+    require((size.height / spacing) * (size.width / spacing) <= kMostNodes, "RandomElastic: ", size,
+            " pixels at a spacing of ", spacing, " are past the limit of ", int(kMostNodes),
+            " nodes");
+    Map map = Map::of_lattice(size, spacing);
+    for (Knot<double>& node : map.knots) {
+      node.weight_x = draw.random.uniform(-magnitude, magnitude);
+      node.weight_y = draw.random.uniform(-magnitude, magnitude);
+      draw.note_row("nodes", {node.weight_x, node.weight_y});
+    }
+    if (magnitude != 0) warp.add(draw, std::move(map));
+  };
+  return Step{Does::kMovePixels, draw_lattice}.with(warp.fill.rule);
+}
+
+using Corners = std::array<Point, 4>;  // with the clock, from the top left
+
+bool is_convex(const Corners& corners) {
+  for (int i = 0; i < 4; ++i) {
+    const Point a = corners[i], b = corners[(i + 1) % 4], c = corners[(i + 2) % 4];
+    if ((b.x - a.x) * (c.y - b.y) <= (b.y - a.y) * (c.x - b.x)) return false;
+  }
+  return true;
+}
+
+// Each corner moves inwards by up to `reach`. As in torchvision, whole numbers are pixels' edges.
+Corners corners_within(RandomStream& random, Size size, Size reach) {
+  Corners corners;
+  for (int i = 0; i < 4; ++i) {
+    const int x = random.integer(0, reach.width), y = random.integer(0, reach.height);
+    corners[i] = {(i == 1 || i == 2 ? size.width - 1 - x : x) - 0.5,
+                  (i >= 2 ? size.height - 1 - y : y) - 0.5};
+  }
+  return corners;
+}
+
+AF_STEP(RandomPerspective) {
+  const double distortion = fields["distortion_scale"].number({0, 1});
+  const Interpolation interpolation = read_warp_interpolation(fields["interpolation"]);
+  const Fill fill(fields["fill"]);
+
+  const auto draw_perspective = [=](Draw& draw) {
+    constexpr int kAttempts = 10;
+    const Size size = draw.size();
+    const Size reach{int(distortion * (size.height / 2)), int(distortion * (size.width / 2))};
+    const Corners start = corners_within(draw.random, size, {0, 0});
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      const Corners end = corners_within(draw.random, size, reach);
+      if (!is_convex(end)) continue;  // it would turn the image inside out
+      for (Point corner : end) draw.note_row("corners", {corner.x + 0.5, corner.y + 0.5});
+      if (end == start) return;
+      Map map = Map::of_projection(size, end, start);
+      map.interpolation = interpolation;
+      map.set_fill(fill.values);
+      return draw.add(std::move(map));
+    }
+  };
+  return Step{Does::kMovePixels, draw_perspective}.with(fill.rule);
+}
+
+// Against the clock, as `numpy.rot90` turns.
+AF_STEP(RandomRotate90) {
+  const auto draw_turns = [](Draw& draw) {
+    const int turns = int(draw.note("turns", draw.random.integer(0, 3)));
+    const Size size = draw.size();
+    const int right = size.width - 1, bottom = size.height - 1;
+    if (turns == 2) draw.look_through({{right, -1}, {bottom, -1}, size});
+    if (turns % 2 == 0) return;
+    Map map = Map::of_affine(size, {size.width, size.height},
+                             turns == 1 ? Affine<double>{0, -1, double(right), 1, 0, 0}
+                                        : Affine<double>{0, 1, 0, -1, 0, double(bottom)});
+    map.interpolation = Interpolation::kNearest;
+    map.border = Border::kReplicate;
+    draw.add(std::move(map));
+  };
+  const auto size_for = [](Size input) {
+    return input.height == input.width ? std::optional(input) : std::nullopt;
+  };
+  return {Does::kMovePixels, draw_turns, {}, size_for};
 }
 
 AF_STEP(RandomRoll) {

@@ -16,10 +16,10 @@ Normalize read_normalize(Fields& fields) {
     if (values->size() == 1) values->resize(count, double{values->front()});
     if (values->size() != count) std.refuse("one number or as long as mean");
   }
-  constexpr DType kTypes[] = {DType::kUInt8, DType::kUInt16, DType::kFloat16, DType::kBFloat16,
-                              DType::kFloat32};
-  normalize.type =
-      kTypes[fields["dtype"].choice({"uint8", "uint16", "float16", "bfloat16", "float32"})];
+  constexpr DType kTypes[] = {DType::kUInt8,   DType::kUInt16,   DType::kInt16,
+                              DType::kFloat16, DType::kBFloat16, DType::kFloat32};
+  normalize.type = kTypes[fields["dtype"].choice(
+      {"uint8", "uint16", "int16", "float16", "bfloat16", "float32"})];
   return normalize;
 }
 

@@ -4,7 +4,7 @@
 #include "core/levels.h"
 #include "core/pass.h"
 #include "ops/grid_split.h"
-#include "recipe/program.h"
+#include "recipe/step.h"
 
 namespace augfuse {
 
@@ -12,6 +12,7 @@ struct Normalize {
   DType type;
   std::vector<double> means, deviations;  // as many of each
 
+  Values values() const { return {type, GivenLevels{}.resolve(type), true}; }  // of its result
   void add_to(Pass& pass, Levels levels) const;
 };
 

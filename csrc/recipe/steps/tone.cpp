@@ -1,6 +1,6 @@
 // Steps that change values and leave every label where it is.
 #include "ops/gamma.h"
-#include "recipe/step.h"
+#include "recipe/steps/adjustments.h"
 
 namespace augfuse {
 namespace {
@@ -14,14 +14,11 @@ AF_STEP(RandomGamma) {
   return {Does::kAdjustValues, draw_gamma};
 }
 
+// What Kornia calls contrast, torchvision calls brightness.
 AF_STEP(RandomContrast) {
   const Interval contrasts = fields["contrast"].interval_about(1, {0});
-  const auto draw_contrast = [=](Draw& draw) {
-    const auto [black, white] = draw.levels();
-    const double factor = draw.uniform("contrast", contrasts);
-    draw.add(Line{float(factor), float(black - factor * black), black, white});
-  };
-  return {Does::kAdjustValues, draw_contrast};
+  return {Does::kAdjustValues,
+          [=](Draw& draw) { adjust_brightness(draw, draw.uniform("contrast", contrasts)); }};
 }
 
 AF_STEP(RandomBrightness) {
@@ -34,29 +31,26 @@ AF_STEP(RandomBrightness) {
   return {Does::kAdjustValues, draw_brightness};
 }
 
-AF_STEP(RandomCutout) {
-  constexpr int kMostBlocks = 1024;
-  const Field counts = fields["blocks"];
-  for (int i = 0; i < counts.count(); ++i) counts.item(i).integer(0, kMostBlocks);
-  const Interval blocks = counts.interval({0, kMostBlocks});
-  const Interval shares = fields["size"].interval({kTiny, 1});
-  const float fill = static_cast<float>(fields["fill"].number());
-
-  const auto draw_blocks = [=](Draw& draw) {
-    const auto place = [&](int extent) {
-      const double share = draw.random.uniform(shares.least, shares.most);
-      const int length = std::clamp(nearest_pixels(extent * share), 1, extent);
-      const int start = draw.random.integer(0, extent - length);
-      return std::pair(start, start + length);
-    };
-    for (int count = draw.random.integer(int(blocks.least), int(blocks.most)); count > 0; --count) {
-      const auto [left, right] = place(draw.size().width);
-      const auto [top, bottom] = place(draw.size().height);
-      draw.note_row("blocks", {double(left), double(top), double(right), double(bottom)});
-      draw.add(FillRect{{left, top, right, bottom}, fill});
-    }
+AF_STEP(Window) {
+  const double low = fields["low"].number();
+  const Field high = fields["high"];
+  if (!(float(high.number()) - float(low) >= float(kTiny))) high.refuse("above low");
+  const float slope = float(1 / (high.number() - low));
+  const auto draw_window = [=](Draw& draw) {
+    draw.add(Scale{1, float(-low)});  // first, so that a narrow window far from 0 loses nothing
+    draw.add(Line{slope, 0, 0, 1});
+    draw.add(Change::kToFloat32);
   };
-  return {Does::kSetValues, draw_blocks};
+  return {.does = Does::kSetValues, .draw = draw_window, .makes_floats = true};
+}
+
+// Python runs the function between two parts of the recipe, with a generator from this seed.
+AF_STEP(Lambda) {
+  const auto draw_seed = [](Draw& draw) {
+    draw.note("seed", double(draw.random.bits() >> 11));
+    draw.add(Change::kLeaveForPython);
+  };
+  return {Does::kCallPython, draw_seed};
 }
 
 }  // namespace

@@ -5,6 +5,8 @@ layout_of(image) gives the default layout for its rank
 adopt(value, name) gives one of its own arrays
 run(program, image, fields, identities, layout) gives what `NativeFields.split` does
 run_alone(program, image, identities, layout), in NumPy and torch, gives the image's outputs
+call_function(call, image, identities, layout) gives the image after a `Lambda`
+mix(program, image, label, valid, identities, layout) gives the mixed image and label
 """
 
 import sys

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from augfuse.calls.fronts import front_for, front_for_bare
+from augfuse.calls.stages import require_mixable, run_parts
 from augfuse.calls.wrappers import rewrap, unwrap
 from augfuse.fields import Canvas, Field, NativeFields, find_fields, image_name, kinds, with_names
 from augfuse.fields.search import ROW_ROLES, axis_is_first
@@ -25,6 +26,18 @@ def _identities(front: Any, step: Step, options: dict[str, Any]) -> Any:
             "and epoch alone would do nothing"
         )
     return front.identities(ids, epoch, options.get("view", 0))
+
+
+def _front_for_files(encoded: Encoded) -> Any:
+    if not kinds.is_node(encoded.files):
+        raise TypeError(f"decode takes a DALI node of files, not {type(encoded.files).__name__}")
+    if encoded.device not in ("cpu", "mixed"):
+        raise ValueError(f'device must be "cpu" or "mixed", but is {encoded.device!r}')
+    return front_for(encoded.files)
+
+
+def _decoded(encoded: Encoded) -> Any:
+    return _front_for_files(encoded).decode(encoded.files, [], encoded.device, **encoded.options)
 
 
 class _Call:
@@ -51,18 +64,12 @@ class _Call:
         self.who = _identities(self.front, step, options)
 
     def _decode(self, encoded: Encoded, options: dict[str, Any]) -> None:
-        if not kinds.is_node(encoded.files):
-            raise TypeError(
-                f"decode takes a DALI node of files, not {type(encoded.files).__name__}"
-            )
-        if encoded.device not in ("cpu", "mixed"):
-            raise ValueError(f'device must be "cpu" or "mixed", but is {encoded.device!r}')
-        front = self.front = front_for(encoded.files)
+        front = self.front = _front_for_files(encoded)
         self.who, self.sizes = (
             _identities(front, self.step, options),
             (front.sizes_of(encoded.files),),
         )
-        region = front.region_of(self.step.program, *self.sizes, self.who)
+        region = front.region_of(self.step.first_part, *self.sizes, self.who)
         self.image = self.like = front.decode(
             encoded.files, region, encoded.device, **encoded.options
         )
@@ -81,10 +88,23 @@ class _Call:
         return Canvas((shape[y], shape[y + 1]), shape[0] if letters[0] == "N" else None)
 
     def run(self, fields: NativeFields) -> list[list[Any]]:
-        results: list[list[Any]] = self.front.run(
-            self.step.program, self.image, fields, self.who, self.layout, *self.sizes
+        return run_parts(
+            self.front, self.step, self.image, fields, self.who, self.layout, *self.sizes
         )
-        return results
+
+    def mix(self, images: list[list[Any]], label: Any, valid: Any) -> Any:
+        """Mixes the outputs of each image in place, and returns the soft label."""
+        program, letters = self.step.program, self.letters()
+        if program.channels_first is not None:
+            letters = letters.strip("CHW") + ("CHW" if program.channels_first else "HWC")
+        flags = None if valid is None else self.front.adopt(valid, "valid")
+        for outputs in images:
+            outputs[0], soft = self.front.mix(
+                program, outputs[0], self.front.adopt(label, "label"), flags, self.who, letters
+            )
+        return (
+            kinds.as_tensor(soft) if kinds.is_tensor(label) and not kinds.is_tensor(soft) else soft
+        )
 
     def pixels(self, outputs: list[Any], like: Any, role: str) -> Any:
         program = self.step.program
@@ -110,7 +130,12 @@ class _Call:
 
     def on_sample(self, sample: Mapping[Any, Any], image_key: Any) -> dict[Any, Any]:
         canvas, native, entries = self.canvas(), NativeFields(), []
-        result, fields = find_fields(sample, image_key, self.step, canvas)
+        mixed = [key for key in ("label", "valid") if self.step.program.mixes and key in sample]
+        result, fields = find_fields(
+            {**sample, **dict.fromkeys(mixed)}, image_key, self.step, canvas
+        )
+        if self.step.program.mixes:
+            require_mixable("label" in mixed, [x.path for x in fields if x.role != "image"])
         for field in fields:
             value, like = unwrap(field.value, field.role, self.step.program)
             array = self.front.adopt(value, field.path)
@@ -125,6 +150,9 @@ class _Call:
             entries.append((field, like, place))
 
         outputs = self.run(native)
+        if mixed:
+            result |= {key: sample[key] for key in mixed}
+            result["label"] = self.mix(outputs, sample["label"], sample.get("valid"))
         result[image_key] = self.pixels(outputs[0], self.like, "image")
         for field, like, place in entries:
             container, key = field.place
@@ -180,8 +208,12 @@ def _on_tuple(step: Step, items: Sequence[Any], options: dict[str, Any]) -> tupl
 
 def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """See `Step.__call__`."""
+    if step.views:
+        inputs = tuple(_decoded(x) if isinstance(x, Encoded) else x for x in inputs)
+        return [run(view, inputs, dict(keywords)) for view in step.views]
     options = {name: keywords.pop(name) for name in OPTIONS if name in keywords} if keywords else {}
-    if len(inputs) == 1 and (front := front_for_bare(inputs[0])):
+    is_one_call = len(step.calls) == 0 and not step.program.mixes
+    if is_one_call and len(inputs) == 1 and (front := front_for_bare(inputs[0])):
         result = _on_bare_arrays(front, step, inputs[0], keywords, options)
         if result is not None:
             return result
@@ -196,7 +228,7 @@ def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     labels = {name: value for name, value in keywords.items() if value is not None}
     if not inputs and list(labels) == ["image"]:
         inputs = (labels.pop("image"),)
-    if inputs and not is_dict and not labels:
+    if inputs and not is_dict and not labels and not step.program.mixes:
         call = _Call(step, inputs[0], options)
         return call.pixels(call.run(NO_FIELDS)[0], call.like, "image")
     sample = labels

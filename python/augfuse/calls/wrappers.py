@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from augfuse import _native
 from augfuse.fields import kinds
 from augfuse.transforms.program import Program
 
@@ -24,19 +25,25 @@ def unwrap(value: Any, role: str, program: Program) -> tuple[Any, Any]:
     if not kinds.is_pillow(value):
         return value, value
     if role != "mask":
-        value = _with_colours(value, role == "image" and (program.clamps or bool(program.dtype)))
+        changes_values = program.clamps or program.reads_channels or bool(program.dtype)
+        value = _with_colours(value, role == "image" and changes_values)
     if role == "image" and program.clamps and "A" in value.getbands():
         raise ValueError(
             f"the recipe would change the alpha of this {value.mode} image; convert it to RGB"
         )
-    return np.asarray(value), value
+    array = np.asarray(value)
+    may_gain_channels = role == "image" and program.reads_channels and array.ndim == 2
+    if may_gain_channels and _native.recipe_channels(program.text, 1) > 1:
+        array = array[..., None]
+    return array, value
 
 
 def _as_picture(array: Any, like: Any) -> Any:
     from PIL import Image
 
     array = np.ascontiguousarray(array.cpu() if kinds.is_tensor(array) else array)
-    if array.dtype != np.uint8:
+    array = array[..., 0] if array.shape[2:] == (1,) else array
+    if array.dtype != np.uint8 or np.atleast_3d(array).shape[2] != len(like.getbands()):
         return Image.fromarray(array)
     picture = Image.frombytes(like.mode, array.shape[1::-1], array.data)
     if like.mode in ("P", "PA"):

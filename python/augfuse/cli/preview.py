@@ -12,6 +12,7 @@ from augfuse import formats
 from augfuse.cli import sheet
 from augfuse.transforms import Compose, Step, standard_recipe
 from augfuse.transforms.compose import as_recipe
+from augfuse.transforms.output import OutputStep
 
 COLUMNS = 5
 
@@ -45,7 +46,9 @@ def run(image: Path, recipe: str | None, output: Path, count: int, epoch: int) -
         raise ValueError(f"--count must be from 1 to 400, but is {count}")
     sheet.require_writable(output, [image])
     # Without Normalize and GridSplit, whose results are not one picture.
-    steps = (load_recipe(recipe) if recipe else standard_recipe()).changed(output_steps=[])
+    steps = (load_recipe(recipe) if recipe else standard_recipe()).changed(
+        lambda step: None if isinstance(step, OutputStep) else step
+    )
     pixels = read_image(image)
     white = steps.max_value
     if pixels.dtype == np.uint8 and white:

@@ -1,13 +1,15 @@
-"""Recipes on DALI nodes: see `augfuse.calls.fronts`. They add native operators only."""
+"""Recipes on DALI nodes: see `augfuse.calls.fronts`. Only a `Lambda` adds any Python."""
 
 import secrets
 from typing import Any
 
+import numpy as np
 from nvidia.dali import Pipeline, fn, types
 from nvidia.dali.data_node import DataNode
 
 from augfuse._ranks import process_salt
 from augfuse.fields import NativeFields
+from augfuse.transforms.function import FunctionCall
 from augfuse.transforms.program import Program
 
 
@@ -113,3 +115,37 @@ def run(
                 [node.gpu() for node in parts[place]] if was_moved else parts[place]
             )
     return results
+
+
+def call_function(call: FunctionCall, image: Any, who: tuple[Any, ...], layout: str | None) -> Any:
+    """The operator drops the layout, so the next part takes `layout`, or else HW or HWC."""
+
+    def on_sample(pixels: Any, own_layout: Any, *numbers: Any) -> Any:
+        letters, own = layout or "HWC"[: pixels.ndim], own_layout.tobytes().decode()
+        if not layout and own != letters:
+            raise ValueError(f'a recipe with a Lambda must be told of this layout: layout="{own}"')
+        changed = np.array(pixels)
+        call.apply(changed, letters, tuple(map(np.ravel, numbers)))
+        return changed
+
+    on_cpu = image.cpu() if image.device == "gpu" else image
+    numbers = [
+        x if isinstance(x, DataNode) else types.Constant(np.array([x], np.int64)) for x in who
+    ]
+    own_layout = fn.get_property(on_cpu, key="layout")
+    result = fn.python_function(on_cpu, own_layout, *numbers, function=on_sample)
+    return result.gpu() if image.device == "gpu" else result
+
+
+def mix(
+    program: Program, image: Any, label: Any, valid: Any, who: tuple[Any, ...], layout: str
+) -> list[Any]:
+    if image.device == "gpu":
+        _require_dynamic_executor()
+    arguments = _arguments(program, who) | {"valid": valid}
+    on_cpu = label.cpu() if label.device == "gpu" else label
+    soft = fn.augfuse.mix_labels(image, on_cpu, device="cpu", **arguments)
+    return [
+        fn.augfuse.mix_images(image, **arguments),
+        soft.gpu() if label.device == "gpu" else soft,
+    ]

@@ -31,7 +31,7 @@ READING = {"reading": 2}
 
 
 def _opening_resize(producer: Producer) -> list[Resize]:
-    """The recipe runs whole on cached pixels too: resizing them again changes nothing."""
+    """The recipe runs whole on cached pixels too, and skips the resize that they have had."""
     step = producer.reader.maker.recipe.opening_step
     return [step] if isinstance(step, Resize) else []
 
@@ -39,7 +39,8 @@ def _opening_resize(producer: Producer) -> list[Resize]:
 def _fingerprint(producer: Producer, key: str | None) -> str:
     """Released caches are found by this, so a new setting joins it only if it is given."""
     source, maker = producer.reader.dataset, producer.reader.maker
-    sizes = [(*np.ravel(step.size).tolist(), 0)[:2] for step in _opening_resize(producer)]
+    resizes = _opening_resize(producer)
+    sizes = [(*np.ravel(step.size or 0).tolist(), 0)[:2] for step in resizes]
     identity = source.fingerprint() if isinstance(source, Source) else len(source)
     facts: list[Any] = [
         identity,
@@ -49,6 +50,9 @@ def _fingerprint(producer: Producer, key: str | None) -> str:
         maker.reading.channels,
         producer.gpu is not None,
     ]
+    for step in resizes:
+        if (step.interpolation, step.max_size) != ("bilinear", None):
+            facts.append((step.interpolation, step.max_size))
     if maker.reading.exif == "ignore":
         facts.append("exif ignored")
     if images := sorted(name for name, role in maker.recipe.field_roles.items() if role == "image"):

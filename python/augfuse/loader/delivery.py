@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from augfuse.calls.fronts import front_for
+from augfuse.calls.stages import require_mixable
 from augfuse.fields import kinds
 from augfuse.fields.search import ROW_ROLES
 from augfuse.loader.columns import field_of
@@ -18,6 +20,13 @@ from augfuse.loader.schema import Schema
 from augfuse.loader.stacking import Listed, Stacking, as_numbers, stacking_of
 from augfuse.transforms import Compose, Normalize, Step
 from augfuse.transforms.output import Layout
+
+
+def _without_bfloat16(step: Step) -> Step:
+    """DALI has none."""
+    if isinstance(step, Normalize) and step.dtype == "bfloat16":
+        return replace(step, dtype="float32")
+    return step
 
 
 class Delivery:
@@ -49,15 +58,8 @@ class Delivery:
                     f"roles or ragged name {name!r}, but the samples have only {sorted(set(paths))}"
                 )
         self.schema, self.stacking = schema, stacking_of(schema, self._ragged)
-        outputs: list[Step] = [
-            # DALI has no bfloat16.
-            replace(step, dtype="float32")
-            if isinstance(step, Normalize) and self.to_bfloat16
-            else step
-            for step in self.recipe.output_steps
-        ]
-        if self.channels_first:
-            outputs.append(Layout("CHW"))
+        if self.recipe.program.mixes:
+            require_mixable("label" in self.stacking, list(schema.labels))
         # Floats run to 1 here, as they do in torch and NumPy.
         are_floats = {form.dtype.startswith("float") for form in schema.images.values()}
         if len(are_floats) > 1:
@@ -65,9 +67,11 @@ class Delivery:
         white = (
             1.0 if self.recipe.max_value is None and True in are_floats else self.recipe.max_value
         )
-        return Graph(schema, self.recipe.changed(outputs, max_value=white), self.channels)
+        layout = [Layout("CHW")] if self.channels_first else []
+        recipe = self.recipe.changed(_without_bfloat16, layout, max_value=white)
+        return Graph(schema, recipe, self.channels)
 
-    def to_batch(self, result: Result, name: Callable[[int], str]) -> dict[str, Any]:
+    def to_batch(self, result: Result, epoch: int, name: Callable[[int], str]) -> dict[str, Any]:
         assembly = _Assembly(self, result, name)
         batch = {
             key: assembly.collate(field_of(result.samples, key), stacking, str(key))
@@ -75,7 +79,26 @@ class Delivery:
         }
         batch["id"] = self.framework.from_numpy(result.rows.ids.copy())
         batch["valid"] = self.framework.from_numpy(result.rows.valid.copy())
+        if self.recipe.program.mixes:
+            self._mix(batch, result, epoch)
         return batch
+
+    def _mix(self, batch: dict[str, Any], result: Result, epoch: int) -> None:
+        """Only now are all of a batch's rows together, and its bad samples known."""
+        rows, framework = result.rows, self.framework
+        for name, form in self.schema.images.items():
+            image = framework.for_augfuse(batch[name])
+            front = front_for(image)
+            mixed, soft = front.mix(
+                self.recipe.program,
+                front.adopt(image, name),
+                front.adopt(np.asarray(field_of(result.samples, "label")), "label"),
+                front.adopt(rows.valid, "valid"),
+                front.identities(rows.ids, epoch, rows.views),
+                "NT"[: 1 + form.is_clip] + ("CHW" if self.channels_first else "HWC"),
+            )
+            batch[name] = framework.from_numpy(mixed) if isinstance(mixed, np.ndarray) else mixed
+        batch["label"] = framework.from_numpy(np.asarray(soft))
 
 
 class _Assembly:
@@ -84,7 +107,7 @@ class _Assembly:
     def __init__(self, delivery: Delivery, result: Result, name: Callable[[int], str]) -> None:
         self.delivery, self.framework, self.schema = delivery, delivery.framework, delivery.schema
         self.outputs, self.ids, self.name = result.outputs, result.rows.ids, name
-        self.samples = result.samples
+        self.samples, self.tile = result.samples, 0  # the tile or view in hand
 
     def collate(self, values: list[Any], stacking: Stacking, path: str) -> Any:
         if isinstance(stacking, dict):
@@ -133,7 +156,10 @@ class _Assembly:
         )
 
     def tiles(self, slot: Slot, convert: Callable[[Any], Any]) -> Any:
-        results = list(map(convert, self.outputs[Slot(slot.path, slot.is_flags)]))
+        results = []
+        for tile, output in enumerate(self.outputs[Slot(slot.path, slot.is_flags)]):
+            self.tile = tile
+            results.append(convert(output))
         return results if self.delivery.recipe.program.returns_list else results[0]
 
     def stacked(self, slot: Slot, output: Output) -> Any:
@@ -203,6 +229,6 @@ class _Assembly:
     def typed(self, tensor: Any, kind: str | None, attributes: dict[str, Any]) -> Any:
         if kind is None or not isinstance(self.framework, Torch):
             return tensor
-        shape = self.outputs[Slot(next(iter(self.schema.images)))][0].parts[0][0].shape()
+        shape = self.outputs[Slot(next(iter(self.schema.images)))][self.tile].parts[0][0].shape()
         size = shape[-2:] if self.delivery.channels_first else shape[-3:-1]
         return kinds.as_torchvision(tensor, kind, size, **attributes)

@@ -27,6 +27,10 @@ class Numpy:
     def from_numpy(self, array: Any) -> Any:
         return array
 
+    def for_augfuse(self, tensor: Any) -> Any:
+        """As an array or a tensor that one of our fronts takes."""
+        return tensor
+
     def move_axis(self, tensor: Any, source: int, target: int) -> Any:
         return np.ascontiguousarray(np.moveaxis(tensor, source, target))
 
@@ -85,6 +89,9 @@ class Paddle(_Tensors):
 
     def concatenate(self, tensors: list[Any]) -> Any:
         return self._paddle.concat(tensors)
+
+    def for_augfuse(self, tensor: Any) -> Any:
+        return tensor.numpy()
 
     def from_numpy(self, array: Any) -> Any:
         # Paddle would read the bits of uint16 as bfloat16.

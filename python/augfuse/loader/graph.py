@@ -1,5 +1,6 @@
 """The DALI pipeline: external sources, a decoder and the recipe."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from nvidia.dali import Pipeline, fn, types
 from nvidia.dali.tensors import TensorCPU, TensorListCPU
 
+from augfuse.calls.stages import run_parts
 from augfuse.dali import _recipe as front
 from augfuse.fields import NativeFields
 from augfuse.fields.search import ROW_ROLES
@@ -56,7 +58,7 @@ class Graph:
 
     def decodes_regions(self, route: Route) -> bool:
         reads_all = self.recipe.program.keeps_size or isinstance(self.recipe.opening_step, Resize)
-        return not (reads_all or all(route))
+        return not (reads_all or self.recipe.views or all(route))
 
     def feeds(self, route: Route, rows: Rows, samples: Sequence[Sample], epoch: int) -> Feeds:
         """The pipeline reads these arrays in place."""
@@ -77,7 +79,7 @@ class Graph:
                 arrays = [array.reshape(-1, array.shape[-1]) for array in arrays]
                 feeds[Slot(path, True)] = [np.asarray(label.visible).flatten() for label in labels]
             feeds[Slot(path)] = list(map(np.ascontiguousarray, arrays))
-        if self.decodes_regions(route) or (self.is_resized and self._labels):
+        if self.decodes_regions(route) or self.is_resized:
             feeds["sizes"] = sizes_of(samples)
         return feeds
 
@@ -105,7 +107,7 @@ class Graph:
 
     def _augment(self, route: Route, nodes: Feeds, on_gpu: bool) -> Outputs:
         who = {key: nodes[key] for key in WHO}
-        program, identities, sizes = self.recipe.program, tuple(who.values()), nodes.get("sizes")
+        program, identities, sizes = self.recipe.first_part, tuple(who.values()), nodes.get("sizes")
         region = front.region_of(program, sizes, identities) if self.decodes_regions(route) else []
         images = {}
         for name, form in self.schema.images.items():
@@ -129,13 +131,19 @@ class Graph:
             else:
                 label_places[path] = labels.add(node.gpu() if on_gpu else node, like.role)
 
-        moved = front.run(program, image, labels, identities, None, sizes)
-        outputs = {Slot(name): moved[place] for name, place in image_places.items()}
-        for path, place in label_places.items():
-            if self._labels[path].role in ROW_ROLES:
-                outputs[Slot(path)], outputs[Slot(path, True)] = ([x] for x in moved[place])
-            else:
-                outputs[Slot(path)] = moved[place]
+        # A Lambda loses the layout, which is otherwise the decoder's.
+        layout = "FHWC" if self._main.is_clip else "HWC"
+        outputs: Outputs = defaultdict(list)
+        for recipe in self.recipe.views or [self.recipe]:
+            moved = run_parts(front, recipe, image, labels, identities, layout, sizes)
+            for name, place in image_places.items():
+                outputs[Slot(name)] += moved[place]
+            for path, place in label_places.items():
+                if self._labels[path].role in ROW_ROLES:
+                    outputs[Slot(path)].append(moved[place][0])
+                    outputs[Slot(path, True)].append(moved[place][1])
+                else:
+                    outputs[Slot(path)] += moved[place]
         return outputs
 
     def build(

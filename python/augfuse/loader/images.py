@@ -158,8 +158,10 @@ def channels_last(value: Any, channels: int) -> NDArray[Any]:
     pixels = as_array(value)
     if pixels.dtype == np.float64:
         pixels = pixels.astype(np.float32)
-    if pixels.dtype.name not in ("uint8", "uint16", "float16", "float32"):
-        raise ValueError(f"its pixels are {pixels.dtype}, but must be uint8, uint16 or floats")
+    if pixels.dtype.name not in ("uint8", "uint16", "int16", "float16", "float32"):
+        raise ValueError(
+            f"its pixels are {pixels.dtype}, but must be uint8, uint16, int16 or floats"
+        )
     shape = pixels.shape
     if pixels.ndim == 2:
         pixels = pixels[..., None]

@@ -340,7 +340,7 @@ class Loader:
             results = producer.from_steps(steps, at.batches_done, at.epoch, seed, order.shuffle)
         with contextlib.closing(results):
             for result in results:
-                batch = delivery.to_batch(result, producer.reader.name)
+                batch = delivery.to_batch(result, at.epoch, producer.reader.name)
                 chosen = batch if self._outputs is None else _as_tuple(batch, self._outputs)
                 at.batches_done += 1
                 yield chosen

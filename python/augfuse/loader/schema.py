@@ -13,15 +13,17 @@ from augfuse.loader import images
 from augfuse.loader.images import Picture
 from augfuse.loader.labels import Label, Slot
 from augfuse.loader.samples import Sample
-from augfuse.transforms import Compose
+from augfuse.transforms import Compose, Window
+from augfuse.transforms.groups import walk
 
 ARRAYS_AND_FILES = ({"pixels", "encoded"}, {"clip", "frames"})
 # Which types each one can hold without loss.
 HOLDS = {
     "uint8": {"uint8"},
     "uint16": {"uint8", "uint16"},
+    "int16": {"uint8", "int16"},
     "float16": {"uint8", "float16"},
-    "float32": {"uint8", "uint16", "float16", "float32"},
+    "float32": {"uint8", "uint16", "int16", "float16", "float32"},
 }
 
 
@@ -145,10 +147,12 @@ class Schema:
         return picture
 
     def _converted(self, picture: Picture, dtype: str) -> Picture:
-        if self.recipe.max_value is not None or self.recipe.min_value is not None:
+        has_window = any(isinstance(step, Window) for step in walk(self.recipe))
+        if has_window or self.recipe.max_value is not None or self.recipe.min_value is not None:
             raise ValueError(
                 f"it is {picture.dtype}, and turning it into {dtype} would rescale it under "
-                "the recipe's max_value; leave dtype unset, and let Normalize set the output's type"
+                "the recipe's Window or max_value; leave dtype unset, and let Normalize set "
+                "the output's type"
             )
         if picture.dtype not in HOLDS[dtype] and not self.converts_deeper:
             raise ValueError(

@@ -37,10 +37,14 @@ def adopt(value: Any, name: str) -> Any:
     return readable(value)
 
 
+def _as_arrays(who: tuple[Any, ...]) -> tuple[Any, Any, Any]:
+    return None if who[0] is None else np.asarray(who[0]), np.asarray(who[1]), np.asarray(who[2])
+
+
 def run(
     program: Program, image: Any, fields: NativeFields, who: tuple[Any, ...], layout: str | None
 ) -> list[list[Any]]:
-    ids, epoch, view = None if who[0] is None else np.asarray(who[0]), *map(np.asarray, who[1:])
+    ids, epoch, view = _as_arrays(who)
     arrays, roles, owners, first = fields.arrays, fields.roles, fields.owners, fields.channels_first
     outputs = _native.recipe(
         image, arrays, roles, owners, first, program.text, ids, epoch, view, layout
@@ -53,3 +57,14 @@ def run_alone(program: Program, image: Any, who: tuple[Any, ...], layout: str | 
     if type(epoch) is type(view) is int and (ids is None or type(ids) is int):
         return _native.recipe_alone(readable(image), program.text, ids, epoch, view, layout)
     return run(program, readable(image), NativeFields(), who, layout)[0]
+
+
+def call_function(call: Any, image: Any, who: tuple[Any, ...], layout: str | None) -> Any:
+    call.apply(image, layout or layout_of(image), who)
+    return image
+
+
+def mix(
+    program: Program, image: Any, label: Any, valid: Any, who: tuple[Any, ...], layout: str
+) -> list[Any]:
+    return _native.mix(image, label, valid, program.text, *_as_arrays(who), layout)

@@ -14,6 +14,8 @@ SCHEMAS = (
     "warp_points(Tensor points, Tensor src, Tensor dst, Tensor smoothing) -> Tensor",
     "recipe_alone(Tensor image, str program, int? id, int epoch, int view, str? layout)"
     " -> Tensor[]",
+    "mix(Tensor image, Tensor label, Tensor? valid, str program, Tensor? ids, Tensor epoch,"
+    " Tensor view, str layout) -> Tensor[]",
     "recipe(Tensor image, Tensor[] fields, int[] roles, int[] owners, int[] channels_first,"
     " str program, Tensor? ids, Tensor epoch, Tensor view, str? layout) -> Tensor[]",
 )

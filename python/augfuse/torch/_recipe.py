@@ -10,6 +10,7 @@ from augfuse._ranks import process_salt
 from augfuse.fields import NativeFields
 from augfuse.torch._axes import DEFAULT_LAYOUTS
 from augfuse.torch._operators import CPU
+from augfuse.transforms.function import CALLS, FunctionCall
 from augfuse.transforms.program import Program
 
 _RECIPE_ALONE = torch.ops.augfuse.recipe_alone.default
@@ -36,6 +37,10 @@ def _integers(values: Any) -> Tensor:
         if isinstance(values, np.ndarray)
         else torch.tensor(values, device=CPU)
     )
+
+
+def _as_tensors(who: tuple[Any, ...]) -> tuple[Tensor | None, Tensor, Tensor]:
+    return None if who[0] is None else _integers(who[0]), _integers(who[1]), _integers(who[2])
 
 
 def identities(ids: Any, epoch: Any, view: Any) -> tuple[Any, ...]:
@@ -73,7 +78,6 @@ def adopt(value: Any, name: str) -> Tensor:
 def run(
     program: Program, image: Tensor, fields: NativeFields, who: tuple[Any, ...], layout: str | None
 ) -> list[list[Tensor]]:
-    who = (None if who[0] is None else _integers(who[0]), _integers(who[1]), _integers(who[2]))
     # Rows are moved on the host.
     arrays = [
         x if x.is_cpu or fields.has_pixels(i) else x.cpu() for i, x in enumerate(fields.arrays)
@@ -85,7 +89,7 @@ def run(
         fields.owners,
         fields.channels_first,
         program.text,
-        *who,
+        *_as_tensors(who),
         layout,
     )
     results = fields.split(outputs, program.outputs)
@@ -102,3 +106,30 @@ def run_alone(program: Program, image: Tensor, who: tuple[Any, ...], layout: str
     if are_ints and not image.requires_grad and not torch.compiler.is_compiling():
         return _RECIPE_ALONE(image, program.text, ids, epoch, view, layout)
     return run(program, adopt(image, "image"), NativeFields(), who, layout)[0]
+
+
+@torch.library.custom_op(
+    "augfuse::call_function", mutates_args=["image"], tags=(torch.Tag.cudagraph_unsafe,)
+)
+def _call_function(
+    image: Tensor, token: int, layout: str, ids: Tensor | None, epoch: Tensor, view: Tensor
+) -> None:
+    """Keeps the user's function out of a compiled graph."""
+    CALLS[token].apply(image, layout, (ids, epoch, view))
+
+
+def call_function(
+    call: FunctionCall, image: Tensor, who: tuple[Any, ...], layout: str | None
+) -> Tensor:
+    _call_function(image, call.token, layout or layout_of(image), *_as_tensors(who))
+    return image
+
+
+def mix(
+    program: Program, image: Tensor, label: Tensor, valid: Any, who: tuple[Any, ...], layout: str
+) -> list[Tensor]:
+    flags = None if valid is None else valid.cpu()
+    mixed, soft = torch.ops.augfuse.mix.default(
+        image, label.cpu(), flags, program.text, *_as_tensors(who), layout
+    )
+    return [mixed, soft.to(label.device)]

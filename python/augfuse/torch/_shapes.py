@@ -19,6 +19,7 @@ def empty_output(
     tiles: int = 0,
     dtype: torch.dtype | None = None,
     image_axes: str | None = None,
+    channels: int | None = None,
 ) -> Tensor:
     """What the native library allocates for `image`: see `Arrays::allocate`."""
     extents = {"C": 1, **dict(zip(axes.letters, image.shape, strict=True))}
@@ -32,6 +33,7 @@ def empty_output(
         and image.stride(-3) == 1
         and image.stride(-1) > 1
     )
+    extents["C"] = channels or extents["C"]
     shape = [*leading, *(extents[letter] for letter in ("HWC" if interleaved else letters))]
     output = image.new_empty(shape, dtype=dtype)
     if not interleaved:
@@ -88,6 +90,9 @@ def _recipe_outputs(source: Tensor, axes: Axes, program: Program, is_image: bool
         options["dtype"] = getattr(torch, program.dtype)
     if is_image and program.channels_first is not None:
         options["image_axes"] = "CHW" if program.channels_first else "HWC"
+    if is_image and program.reads_channels:
+        given = int(source.shape[axes.letters.index("C")]) if "C" in axes.letters else 1
+        options["channels"] = _native.recipe_channels(program.text, given)
     if program.grid is None:
         return [empty_output(source, axes, size, **options)]
     return _tiles(source, axes, size, *program.grid, **options)
@@ -129,6 +134,13 @@ def _recipe(
             results.append(field.new_empty(shape, dtype=_moved_type(field)))
             results.append(field.new_empty(shape[:-1], dtype=torch.bool))
     return results
+
+
+@torch.library.register_fake("augfuse::mix", lib=library)
+def _mix(image: Tensor, label: Tensor, valid: Any, text: str, *arguments: Any) -> list[Tensor]:
+    axes, classes = Axes.of(image, arguments[-1]), Program.read(text).classes or label.shape[-1]
+    soft = label.new_empty((label.shape[0], classes), dtype=torch.float32)
+    return [empty_output(image, axes, axes.size(image)), soft]
 
 
 @torch.library.register_fake("augfuse::warp_points", lib=library)

@@ -1,38 +1,93 @@
 """Recipes and their steps. Everything here is also importable from `augfuse`."""
 
 from augfuse.transforms.base import Step
-from augfuse.transforms.compose import Compose, OneOf
+from augfuse.transforms.batches import CutMix, MixUp
+from augfuse.transforms.colour import (
+    ColorJitter,
+    Grayscale,
+    RandomAutocontrast,
+    RandomEqualize,
+    RandomGrayscale,
+    RandomHsv,
+    RandomInvert,
+    RandomPosterize,
+    RandomSolarize,
+)
+from augfuse.transforms.compose import Compose, OneOf, Views
+from augfuse.transforms.filters import GaussianBlur, RandomAdjustSharpness, RandomLowResolution
+from augfuse.transforms.function import Lambda
 from augfuse.transforms.geometry import (
     RandomAffine,
+    RandomElastic,
     RandomHorizontalFlip,
+    RandomPerspective,
     RandomRoll,
+    RandomRotate90,
     RandomThinPlateSpline,
     RandomVerticalFlip,
 )
+from augfuse.transforms.noise import GaussianNoise, RandomCutout, RandomErasing
 from augfuse.transforms.output import GridSplit, Normalize
+from augfuse.transforms.policies import RandAugment, TrivialAugmentWide
 from augfuse.transforms.saved import from_dict
-from augfuse.transforms.size import CenterCrop, RandomResizedCrop, Resize
+from augfuse.transforms.size import (
+    CenterCrop,
+    Letterbox,
+    Pad,
+    RandomCrop,
+    RandomResize,
+    RandomResizedCrop,
+    Resize,
+)
 from augfuse.transforms.standard import standard_recipe
-from augfuse.transforms.tone import RandomBrightness, RandomContrast, RandomCutout, RandomGamma
+from augfuse.transforms.tone import RandomBrightness, RandomContrast, RandomGamma, Window
 
 __all__ = [
     "CenterCrop",
+    "ColorJitter",
     "Compose",
+    "CutMix",
+    "GaussianBlur",
+    "GaussianNoise",
+    "Grayscale",
     "GridSplit",
+    "Lambda",
+    "Letterbox",
+    "MixUp",
     "Normalize",
     "OneOf",
+    "Pad",
+    "RandAugment",
+    "RandomAdjustSharpness",
     "RandomAffine",
+    "RandomAutocontrast",
     "RandomBrightness",
     "RandomContrast",
+    "RandomCrop",
     "RandomCutout",
+    "RandomElastic",
+    "RandomEqualize",
+    "RandomErasing",
     "RandomGamma",
+    "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomHsv",
+    "RandomInvert",
+    "RandomLowResolution",
+    "RandomPerspective",
+    "RandomPosterize",
+    "RandomResize",
     "RandomResizedCrop",
     "RandomRoll",
+    "RandomRotate90",
+    "RandomSolarize",
     "RandomThinPlateSpline",
     "RandomVerticalFlip",
     "Resize",
     "Step",
+    "TrivialAugmentWide",
+    "Views",
+    "Window",
     "from_dict",
     "standard_recipe",
 ]

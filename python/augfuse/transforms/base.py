@@ -7,16 +7,20 @@ import math
 import operator
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from augfuse.transforms.program import Program
 
 Range = Sequence[float]
+Fill = float | Sequence[float]
 Role = Literal["image", "mask", "map", "keypoints", "boxes"]
 Roles = Mapping[str, Role | None]
 
 FORMAT, VERSION = "augfuse-recipe", 1
 STEP_CLASSES: dict[str, type["Step"]] = {}
+NOT_A_STEP = (
+    "steps run natively, so code of your own goes in augfuse.Lambda(lambda image, generator: ...)"
+)
 
 # Runs a step on arrays. `augfuse` supplies it, since this package knows no framework.
 _run: Callable[["Step", tuple[Any, ...], dict[str, Any]], Any]
@@ -66,16 +70,30 @@ class Step:
     # How the fields of a sample move. They come from the options of `Compose`.
     field_roles: Roles = {}  # noqa: RUF012
     field_box_format = "xyxy"
+    views: ClassVar[Sequence[Any]] = ()  # the recipe of each view, if it has a `Views`
+    # If it has any `Lambda`: those, and the programs before, between and after them.
+    calls: ClassVar[Sequence[Any]] = ()
+    parts: ClassVar[Sequence[Program]] = ()
 
     def __init_subclass__(cls) -> None:
         if cls.__module__.startswith("augfuse.") and not cls.__name__.startswith("_"):
             STEP_CLASSES[cls.__name__] = cls
 
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        if cls is Step or not cls.__module__.startswith("augfuse."):
+            raise TypeError(f"{cls.__name__} cannot be a step: {NOT_A_STEP}")
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
         for name, value in self._fields().items():
             object.__setattr__(self, name, self._plain_field(name, value))
-        object.__setattr__(self, "program", Program.of(self._program_description()))
+        object.__setattr__(self, "program", self._make_program())
         object.__setattr__(self, "is_random", self._draws())
+
+    @property
+    def first_part(self) -> Program:
+        """All that comes before any `Lambda`."""
+        return self.parts[0] if self.parts else self.program
 
     def __call__(self, /, *sample: Any, **options: Any) -> Any:
         """Augments a torch tensor, a NumPy array, a Pillow image or a DALI node, and returns the
@@ -112,7 +130,7 @@ class Step:
 
     def to_dict(self) -> dict[str, Any]:
         """The step as plain data for JSON or YAML, from which `augfuse.from_dict` rebuilds it."""
-        return {"format": FORMAT, "version": VERSION, **self._description()}
+        return {"format": FORMAT, "version": VERSION, **self._description(is_saved=True)}
 
     def __getstate__(self) -> dict[str, Any]:
         return self._fields()
@@ -126,16 +144,23 @@ class Step:
     def _plain_field(self, name: str, value: Any) -> Any:
         return plain(value)
 
-    def _description(self) -> dict[str, Any]:
+    def _description(self, is_saved: bool = False) -> dict[str, Any]:
         fields = {k: list(v) if isinstance(v, tuple) else v for k, v in self._fields().items()}
         return {"step": type(self).__name__, **fields}
 
     def _program_description(self) -> dict[str, Any]:
         return self._description()
 
+    def _make_program(self) -> Program:
+        return Program.of(self._program_description())
+
     def _for_evaluation(self) -> "Step | None":
         """What remains of the step when nothing is to be random."""
         return None
+
+    def _for_shape_alone(self) -> "Step | None":
+        """The same, for a step that was itself only one of several choices."""
+        return self._for_evaluation()
 
     def _draws(self) -> bool:
         return self._for_evaluation() is not self

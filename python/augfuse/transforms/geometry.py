@@ -1,9 +1,9 @@
-"""Steps that move pixels and keep the size. Neighbouring ones sample the image once."""
+"""Steps that move pixels. Neighbouring ones sample the image once."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from augfuse.transforms.base import Range, Step
+from augfuse.transforms.base import Fill, Range, Step
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class RandomVerticalFlip(Step):
 class _Warp(Step):
     resample: str = "bilinear"
     padding_mode: str = "zeros"
-    fill_value: float | None = None
+    fill_value: Fill | None = None
     p: float = 0.5
 
 
@@ -37,7 +37,8 @@ class RandomAffine(_Warp):
     scale: (least, most) for both axes alike, or four numbers for x and then y.
     shear: in degrees. One number or (least, most) shears x; four numbers shear x and then y.
     resample: "bilinear" or "nearest".
-    padding_mode: "zeros", "border", "reflection", or "fill" with `fill_value` in the image's units.
+    padding_mode: "zeros", "border", "reflection", or "fill" with `fill_value`, which is one
+        number or one for each channel, in the image's units.
     """
 
     degrees: float | Range
@@ -73,3 +74,40 @@ class RandomRoll(Step):
     shift: float | Sequence[float] = 0.5
     _: KW_ONLY
     p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomRotate90(Step):
+    """Makes 0 to 3 quarter turns against the clock, with probability `p`.
+
+    Unless the image is square, a later step must set the size.
+    """
+
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomPerspective(Step):
+    """Moves each corner inwards by up to `distortion_scale` of half a side, with probability `p`.
+
+    interpolation: "bilinear" or "nearest".
+    fill: one number or one for each channel, in the image's units.
+    """
+
+    distortion_scale: float = 0.5
+    p: float = 0.5
+    interpolation: str = "bilinear"
+    fill: Fill = 0
+
+
+@dataclass(frozen=True)
+class RandomElastic(_Warp):
+    """Bends the image by a lattice of nodes `spacing` pixels apart, with probability `p`.
+
+    Each node moves by up to `magnitude` pixels on each axis, and a cubic B-spline joins them. The
+    magnitude may be 0.4 of the spacing at most, so the image never folds. `resample`,
+    `padding_mode` and `fill_value` are as for `RandomAffine`.
+    """
+
+    spacing: float
+    magnitude: float

@@ -40,10 +40,11 @@ def _build(data: Any, path: str, depth: int, budget: Iterator[int]) -> Step:
     for key, field in declared.items():
         if key not in fields and field.default is dataclasses.MISSING:
             raise ValueError(f"{path}: {name} needs the field {key!r}")
-    if isinstance(fields.get("steps"), (list, tuple)):
-        fields["steps"] = [
-            _build(child, f"{path}.steps[{index}]", depth + 1, budget)
-            for index, child in enumerate(fields["steps"])
+    holds = getattr(classes[name], "holds", None)
+    if isinstance(fields.get(holds), (list, tuple)):
+        fields[holds] = [
+            _build(child, f"{path}.{holds}[{index}]", depth + 1, budget)
+            for index, child in enumerate(fields[holds])
         ]
     try:
         return classes[name](**fields)

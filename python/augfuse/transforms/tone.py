@@ -1,6 +1,5 @@
 """Steps that change values. Formulas are on the scale where black is 0 and white is 1."""
 
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from augfuse.transforms.base import Range, Step
@@ -35,16 +34,14 @@ class RandomBrightness(Step):
 
 
 @dataclass(frozen=True)
-class RandomCutout(Step):
-    """Fills rectangles inside the image, with probability `p`. Labels do not change.
+class Window(Step):
+    """`clamp((x - low) / (high - low))` as float32, for CT and other data in units of their own.
 
-    blocks: how many, or (fewest, most).
-    size: (least, most) share of the image's side, drawn for each side of each block.
-    fill: in the image's units.
+    `low` and `high` are in the image's units. After this step, black is 0 and white is 1.
     """
 
-    blocks: int | Sequence[int] = 1
-    size: float | Range = (0.1, 0.3)
-    fill: float = 0
-    _: KW_ONLY
-    p: float = 0.5
+    low: float
+    high: float
+
+    def _for_evaluation(self) -> Step:
+        return self

@@ -1,0 +1,84 @@
+// Pixel operations that use a statistic of their image. Before such a pass runs, its input is
+// measured, and the result is left in a table for each frame.
+#pragma once
+
+#include "core/levels.h"
+#include "core/tone_ops.h"
+
+namespace augfuse {
+
+enum class Statistic : uint8_t {
+  kMeanGrey,   // one number
+  kExtremes,   // for each channel: its least value, and the slope that takes its most to white
+  kEqualizer,  // for each channel: the new value of each of kHistogramBins
+};
+
+inline constexpr int kHistogramBins = 256;
+
+struct Measurement {
+  Statistic statistic = Statistic::kMeanGrey;
+  Levels levels = {};
+  Bins bins = {};  // for kEqualizer
+
+  int table_size(int channels) const {
+    if (statistic == Statistic::kMeanGrey) return 1;
+    return channels * (statistic == Statistic::kExtremes ? 2 : kHistogramBins);
+  }
+};
+
+// clamp(mean + factor * (x - mean), black, white)
+struct AboutMean {
+  static constexpr Reads kReads = kValueOnly;
+  float factor;
+  Levels levels;
+
+  template <class Place>
+  AF_INLINE Line at(const Place& place) const {
+    return {factor, (1 - factor) * place.measured()[0], levels.black, levels.white};
+  }
+};
+
+// Takes each channel's extremes to black and white.
+struct Stretch {
+  static constexpr Reads kReads = kChannel;
+  Levels levels;
+
+  struct Bound {
+    float least;
+    Line line;
+
+    template <class F>
+    AF_INLINE F operator()(F x) const {
+      return line(x - least);
+    }
+  };
+
+  template <class Place>
+  AF_INLINE Bound at(const Place& place) const {
+    const float* pair = place.measured() + 2 * place.channel;
+    return {pair[0], {pair[1], levels.black, levels.black, levels.white}};
+  }
+};
+
+// Replaces each value by its bin's entry in its channel's table.
+struct Equalize {
+  static constexpr Reads kReads = kChannel;
+  Bins bins;
+
+  struct Bound {
+    Bins bins;
+    const float* entries;
+
+    template <class F>
+    AF_INLINE F operator()(F x) const {
+      return x == x ? gather<F>(entries, bins(x)) : x;
+    }
+  };
+
+  template <class Place>
+  AF_INLINE Bound at(const Place& place) const {
+    return {bins, place.measured() + kHistogramBins * place.channel};
+  }
+};
+
+}  // namespace augfuse

@@ -1,0 +1,24 @@
+// The kernels for Sampling::kBlend: the same pixel of two images that are laid out alike.
+#pragma once
+
+#include "cpu/kernel.h"
+#include "cuda/launch.h"
+
+namespace augfuse {
+
+AF_INLINE Image partner_of(const PackedPass& pass) {
+  Image partner = pass.in;
+  partner.data = pass.blend.partner;
+  return partner;
+}
+
+template <class F>
+AF_INLINE F blended(F own, F partners, float own_share) {
+  return own_share * own + (1 - own_share) * partners;
+}
+
+AF_DECLARE_SIMD(cpu::Kernel blend_rows)
+
+cuda::Kernel blend_cuda_kernel(const PackedPass& pass);
+
+}  // namespace augfuse

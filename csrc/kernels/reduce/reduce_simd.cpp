@@ -1,0 +1,126 @@
+#include "cpu/span.h"
+#include "kernels/reduce/reduce.h"
+
+namespace augfuse::AUGFUSE_SIMD {
+namespace {
+
+// Every instruction set keeps this many running sums, so that all round alike.
+constexpr int kSums = 16, kSumVectors = kSums / kLanes;
+
+class Summarizer {
+ public:
+  void add(const Floats* values, int pixels) {
+    Floats sums[kSumVectors] = {}, least = least_, most = most_;
+    const auto take = [&](int v, Floats summand, Floats value) __attribute__((always_inline)) {
+      sums[v] += summand;
+      least = lesser(value, least), most = greater(value, most);
+    };
+    int v = 0;
+    for (; (v + kSumVectors) * kLanes <= pixels; v += kSumVectors) {
+      AF_UNROLL
+      for (int i = 0; i < kSumVectors; ++i) take(i, values[v + i], values[v + i]);
+    }
+    AF_UNROLL
+    for (int i = 0; i < kSumVectors; ++i) {
+      if ((v + i) * kLanes >= pixels) break;
+      const Ints exists = lane_numbers() + (v + i) * kLanes < pixels;
+      take(i, exists ? values[v + i] : Floats{},
+           exists ? values[v + i] : splat<Floats>(__builtin_nanf("")));
+    }
+    least_ = least, most_ = most;
+    float lanes[kSums];
+    memcpy(lanes, sums, sizeof lanes);
+    AF_UNROLL
+    for (int i = 0; i < kSums; ++i) totals_[i] += lanes[i];
+  }
+
+  Summary summary() const {
+    Summary all = Summary::of_nothing();
+    for (int i = 0; i < kSums; ++i) all.add({totals_[i], least_[i % kLanes], most_[i % kLanes]});
+    return all;
+  }
+
+ private:
+  Floats least_ = splat<Floats>(__builtin_inff()), most_ = -least_;
+  double totals_[kSums] = {};
+};
+
+// Neighbours are often equal, and would wait for each other's store, so they count apart.
+class Counter {
+ public:
+  template <class Bin>
+  AF_INLINE void add(const Bin* bins, int64_t stride, int count) {
+    int i = 0;
+    for (; i + kCopies <= count; i += kCopies, bins += kCopies * stride) {
+      AF_UNROLL
+      for (int copy = 0; copy < kCopies; ++copy) ++counts_[copy][bins[copy * stride]];
+    }
+    for (int rest = 0; i + rest < count; ++rest) ++counts_[0][bins[rest * stride]];
+  }
+
+  void write(int* counts) const {
+    for (int bin = 0; bin < kHistogramBins; ++bin) {
+      counts[bin] = 0;
+      for (const auto& copy : counts_) counts[bin] += copy[bin];
+    }
+  }
+
+ private:
+  static constexpr int kCopies = 4;
+  int counts_[kCopies][kHistogramBins + kCacheLine / sizeof(int)] = {};
+};
+
+// Calls take(channel of the span, its values, pixels) along the rows of a part.
+template <class Take>
+void for_each_run_of(const Tallies& tallies, int part, int first_channel, Take take) {
+  const Image& in = tallies.pass.in;
+  Span span;
+  span.first_channel = first_channel;
+  span.channels = lesser(kSpanChannels, in.channels - first_channel);
+  const int bottom = tallies.first_row(part + 1);
+  for (span.y = tallies.first_row(part); span.y < bottom; ++span.y) {
+    for (span.x = 0; span.x < in.size.width; span.x += kSpanPixels) {
+      span.pixels = lesser(kSpanPixels, in.size.width - span.x);
+      load_span(in, span);
+      for (int c = 0; c < span.channels; ++c) take(c, span.planes[c], span.pixels);
+    }
+  }
+}
+
+void summarize(const Tallies& tallies, int part, int first_channel, int channels) {
+  Summarizer each[kSpanChannels];
+  for_each_run_of(tallies, part, first_channel,
+                  [&](int c, const Floats* values, int pixels) { each[c].add(values, pixels); });
+  for (int c = 0; c < channels; ++c) *tallies.summary(part, first_channel + c) = each[c].summary();
+}
+
+void count(const Tallies& tallies, int part, int first_channel, int channels) {
+  const Image& in = tallies.pass.in;
+  const auto [statistic, levels, bins] = tallies.pass.measurement;
+  Counter each[kSpanChannels];
+  if (in.type == DType::kUInt8 && levels.black == 0 && levels.white == 255) {
+    for (int y = tallies.first_row(part), bottom = tallies.first_row(part + 1); y < bottom; ++y) {
+      for (int c = 0; c < channels; ++c) {
+        each[c].add(in.at<uint8_t>(y, 0, first_channel + c), in.stride_x, in.size.width);
+      }
+    }
+  } else {
+    for_each_run_of(tallies, part, first_channel, [&](int c, const Floats* values, int pixels) {
+      Ints found[kSpanVectors];
+      for (int v = 0; v * kLanes < pixels; ++v) found[v] = bins(values[v]);
+      each[c].add(reinterpret_cast<const int32_t*>(found), 1, pixels);
+    });
+  }
+  for (int c = 0; c < channels; ++c) each[c].write(tallies.counts(part, first_channel + c));
+}
+
+}  // namespace
+
+void tally_part(const PackedPass& pass, int part) {
+  for (int first = 0; first < pass.in.channels; first += kSpanChannels) {
+    const int channels = lesser(kSpanChannels, pass.in.channels - first);
+    (counts_bins(pass) ? count : summarize)({pass}, part, first, channels);
+  }
+}
+
+}  // namespace augfuse::AUGFUSE_SIMD

@@ -1,0 +1,107 @@
+#include "recipe/mixing.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.h"
+#include "kernels/execute.h"
+
+namespace augfuse {
+namespace {
+
+void copy_part(Plan& plan, const Clip& from, const Clip& to, Rect rect) {
+  if (rect.left >= rect.right || rect.top >= rect.bottom) return;
+  const Window window{{rect.left}, {rect.top}, {rect.bottom - rect.top, rect.right - rect.left}};
+  plan.add(from.view(window), to.view(window), Pass(window.size));
+}
+
+void cut_and_paste(Plan& plan, const Clip& own, const Clip& partner, const Clip& out, Rect patch) {
+  const auto [height, width] = out.first.size;
+  copy_part(plan, own, out, {0, 0, width, patch.top});
+  copy_part(plan, own, out, {0, patch.top, patch.left, patch.bottom});
+  copy_part(plan, partner, out, patch);
+  copy_part(plan, own, out, {patch.right, patch.top, width, patch.bottom});
+  copy_part(plan, own, out, {0, patch.bottom, width, height});
+}
+
+void blend(Plan& plan, const Clip& own, const Clip& partner, const Clip& out, double own_share) {
+  Pass pass(out.first.size);
+  for (int64_t frame = 0; frame < out.frames; ++frame) {
+    pass.blend = {partner.frame(frame).data, float(own_share)};
+    plan.add({own.frame(frame)}, {out.frame(frame)}, pass);
+  }
+}
+
+bool is_index(const Tensor& label) {
+  return !info(label.type).is_float && (label.rank() == 0 || label.shape == Shape{1});
+}
+
+}  // namespace
+
+Mixing::Mixing(const Recipe& recipe, const Identities& identities, const Batch& images,
+               const std::vector<double>& valid)
+    : classes_(recipe.classes) {
+  require(valid.empty() || std::ssize(valid) == images.size(), "valid has ", valid.size(),
+          " flags for a batch of ", images.size());
+  const auto is_valid = [&](int64_t row) { return valid.empty() || valid[row] != 0; };
+  int64_t before = images.size() - 1;  // the first row's partner is the last
+  while (before > 0 && !is_valid(before)) --before;
+  Threads one;
+  for (const DrawnSample& sample :
+       draw_batch(recipe, identities, images, one, {.only = Does::kMixSamples})) {
+    const int64_t row = sample.index, partner = is_valid(row) ? std::exchange(before, row) : row;
+    const Clip &own = images[row], &other = images[partner];
+    require(own.first.size == other.first.size && own.frames == other.frames &&
+                own.first.channels == other.first.channels,
+            "mixing needs images of one shape, but sample ", row, " is ", own.first.size,
+            " and sample ", partner, " is ", other.first.size, "; add a size step");
+    partners_.push_back(partner);
+    mixes_.push_back(partner == row ? Mix{} : sample.mix);
+  }
+}
+
+void Mixing::mix_images(const Context& context, const Batch& images) const {
+  const Batch output = context.outputs.allocate({images.type, std::identity{}});
+  Plan plan;
+  for (int64_t row = 0; row < images.size(); ++row) {
+    const auto& [own_share, patch] = mixes_[row];
+    if (patch || own_share == 1) {
+      cut_and_paste(plan, images[row], images[partners_[row]], output[row], patch.value_or(Rect{}));
+    } else {
+      blend(plan, images[row], images[partners_[row]], output[row], own_share);
+    }
+  }
+  execute(context.device, plan);
+}
+
+Mixing::SoftLabels Mixing::mix_labels(const std::vector<Tensor>& labels) const {
+  require(labels.size() == mixes_.size(), "there are ", labels.size(), " labels for a batch of ",
+          mixes_.size());
+  SoftLabels soft{classes_, {}};
+  if (!classes_ && !labels.empty() && labels[0].rank() == 1) soft.classes = labels[0].shape[0];
+  soft.shares.resize(labels.size() * soft.classes);
+  const auto add = [&](size_t row, int64_t source, double share) {
+    const Tensor& label = labels[source];
+    const std::vector<double> values = read_numbers(label, "label");
+    double* const shares = soft.shares.data() + row * soft.classes;
+    if (is_index(label)) {
+      require(classes_, "to mix labels that are class indices, give the step num_classes");
+      require(values[0] >= 0 && values[0] < classes_, "the label of sample ", source, " is ",
+              values[0], ", but num_classes is ", classes_);
+      shares[int64_t(values[0])] += share;
+      return;
+    }
+    require(label.shape == Shape{soft.classes},
+            "a label to mix must be a whole class index, or a row ",
+            "with a share for each class, but that of sample ", source, " is ", label.type,
+            " of shape ", to_string(label.shape));
+    for (int64_t i = 0; i < soft.classes; ++i) shares[i] += share * values[i];
+  };
+  for (size_t row = 0; row < labels.size(); ++row) {
+    add(row, row, mixes_[row].own_share);
+    if (mixes_[row].own_share < 1) add(row, partners_[row], 1 - mixes_[row].own_share);
+  }
+  return soft;
+}
+
+}  // namespace augfuse

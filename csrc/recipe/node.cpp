@@ -1,0 +1,87 @@
+#include "recipe/node.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+
+namespace augfuse {
+namespace {
+
+// What the node makes of `input`. `either` joins what two different draws would give.
+template <class State, class Through, class Either>
+State fold(const Node& node, const State& input, Through through, Either either) {
+  State state = input;
+  switch (node.kind) {
+    case Node::Kind::kStep:
+      state = through(node, input);
+      break;
+    case Node::Kind::kSequence:
+      for (const Node& child : node.children) state = fold(child, state, through, either);
+      break;
+    case Node::Kind::kChoice:
+      state = fold(node.children[0], input, through, either);
+      for (size_t i = 1; i < node.children.size(); ++i) {
+        state = either(node, state, fold(node.children[i], input, through, either));
+      }
+      break;
+  }
+  return node.probability >= 1 ? state : either(node, state, input);
+}
+
+template <class State>
+auto alike(const char* what) {
+  return [=](const Node& node, State a, State b) {
+    require(a == b, node.name, ": only some samples would change their ", what,
+            ", and could not form a batch; give the step that does p=1, or one to every choice");
+    return a;
+  };
+}
+
+}  // namespace
+
+Size SizeSoFar::required() const {
+  if (size) return *size;
+  const char* cause = varies_at->kind == Node::Kind::kChoice && varies_at->probability >= 1
+                          ? "every choice must give the same size"
+                      : varies_at->probability < 1 && varies_at->name != "RandomRotate90"
+                          ? "p must be 1 if it changes the size"
+                          : "it gives each sample a size of its own";
+  fail(varies_at->name, ": ", cause,
+       ", unless a later step sets the size, so that samples form a batch");
+}
+
+SizeSoFar size_after(const Node& root, SizeSoFar input) {
+  const auto through = [](const Node& node, SizeSoFar before) -> SizeSoFar {
+    if (node.step.fixed_size) return {node.step.fixed_size};
+    if (!node.step.size_for || !before.size) return before;
+    const std::optional<Size> size = node.step.size_for(*before.size);
+    return {size, size ? nullptr : &node};
+  };
+  const auto either = [](const Node& node, SizeSoFar a, SizeSoFar b) -> SizeSoFar {
+    if (a.varies_at || b.varies_at) return a.varies_at ? a : b;
+    if (!a.size || !b.size) return a.size ? a : b;  // they must agree once the input is known
+    return a.size == b.size ? a : SizeSoFar{{}, &node};
+  };
+  return fold(root, input, through, either);
+}
+
+int channels_after(const Node& root, int input) {
+  const auto through = [](const Node& node, int channels) {
+    return node.step.channels_for ? node.step.channels_for(channels) : channels;
+  };
+  return fold(root, input, through, alike<int>("channels"));
+}
+
+bool makes_floats(const Node& root, bool has_before) {
+  const auto through = [](const Node& node, bool has) { return has || node.step.makes_floats; };
+  return fold(root, has_before, through, alike<bool>("type"));
+}
+
+int most_mixes(const Node& root) {
+  return fold(
+      root, 0,
+      [](const Node& node, int count) { return count + (node.step.does == Does::kMixSamples); },
+      [](const Node&, int a, int b) { return std::max(a, b); });
+}
+
+}  // namespace augfuse

@@ -1,0 +1,42 @@
+// The tree of a recipe's steps, and what follows from it whichever of them are drawn.
+#pragma once
+
+#include "recipe/step.h"
+
+namespace augfuse {
+
+struct Node {
+  enum class Kind { kStep, kSequence, kChoice };
+
+  Kind kind = Kind::kSequence;
+  std::string name = {};
+  int position = 0;  // among all the program's steps, parents first
+  // Its own random stream, so that its numbers do not depend on what the others drew. Saved runs
+  // rely on the numbering: from 1, parents first, without the output steps.
+  int stream = 0;
+  double probability = 1;
+  bool follows_normalize = false;
+  Step step = {};
+  std::vector<Node> children = {};
+  std::vector<double> weights = {};  // of a choice's children
+};
+
+// A size, unless it is not known or varies by draw.
+struct SizeSoFar {
+  std::optional<Size> size;
+  const Node* varies_at = nullptr;
+
+  // Throws, with the way out, if it varies.
+  Size required() const;
+};
+
+SizeSoFar size_after(const Node& node, SizeSoFar input);
+
+// These two throw if the answer would vary by draw.
+int channels_after(const Node& node, int input);
+bool makes_floats(const Node& node, bool has_before = false);
+
+// The most mixing steps that one sample can draw.
+int most_mixes(const Node& node);
+
+}  // namespace augfuse

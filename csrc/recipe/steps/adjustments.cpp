@@ -1,0 +1,95 @@
+#include "recipe/steps/adjustments.h"
+
+#include <cmath>
+
+namespace augfuse {
+namespace {
+
+// Integers may have come through a step that left them between levels, and count as the nearest.
+float edge_below(const Draw& draw, double threshold) {
+  return float(draw.has_integers() ? std::ceil(threshold - 1e-6) - 0.5 : threshold);
+}
+
+// Equal bins from black to white. An integer takes up the width of a level.
+Bins bins_of(const Draw& draw, int count, double count_for_floats) {
+  const Levels levels = draw.levels();
+  if (!draw.has_integers()) {
+    return {levels.black, float(count_for_floats / levels.range()), float(count - 1)};
+  }
+  return {levels.black - 0.5f, count / (levels.range() + 1), float(count - 1)};
+}
+
+}  // namespace
+
+void adjust_brightness(Draw& draw, double factor) {
+  const auto [black, white] = draw.levels();
+  draw.add(Line{float(factor), float(black - factor * black), black, white});
+}
+
+void adjust_contrast(Draw& draw, double factor) {
+  if (factor == 1) return;
+  draw.add(Measurement{Statistic::kMeanGrey, draw.levels()});
+  draw.add(AboutMean{float(factor), draw.levels()});
+}
+
+void adjust_saturation(Draw& draw, double factor) {
+  const auto [black, white] = draw.levels();
+  if (factor == 1) return;
+  draw.add(Saturate{float(factor), float((1 - factor) * kGreyShortfall * black), black, white});
+}
+
+// The image is blended with its mean over 3x3 pixels, in which the centre counts five times.
+void adjust_sharpness(Draw& draw, double factor) {
+  if (factor == 1) return;
+  const float share = float((1 - factor) / 13);
+  Convolution filter = convolution_of(draw, {share, share}, {1, 1});
+  filter.sharpens = true;
+  filter.own_weight = float(factor + 4 * (1 - factor) / 13);
+  draw.add(filter);
+  draw.add(Line{1, 0, draw.levels().black, draw.levels().white});
+}
+
+Convolution convolution_of(Draw& draw, const std::vector<float>& across,
+                           const std::vector<float>& down) {
+  const auto add = [&](const std::vector<float>& half) {
+    std::vector<float> weights(Convolution::kWeightMargin);
+    weights.insert(weights.end(), half.rbegin(), half.rend() - 1);
+    const int centre = static_cast<int>(weights.size());
+    weights.insert(weights.end(), half.begin(), half.end());
+    weights.resize(weights.size() + Convolution::kWeightMargin);
+    return draw.add_numbers(weights) + centre;
+  };
+  return {add(across), add(down), int(across.size()) - 1, int(down.size()) - 1};
+}
+
+void invert(Draw& draw) { draw.add(Scale{-1, draw.levels().black + draw.levels().white}); }
+
+void posterize(Draw& draw, int bits) {
+  const Levels levels = draw.levels();
+  const int count = 1 << bits;
+  const float step = (levels.range() + draw.has_integers()) / count;
+  if (draw.has_integers() && step <= 1) return;
+  draw.add(Posterize{bins_of(draw, count, count), step, levels.black});
+}
+
+void solarize(Draw& draw, double threshold) {
+  const auto [black, white] = draw.levels();
+  draw.add(Solarize{edge_below(draw, threshold), -1, black + white, 0, white});
+}
+
+void lift_below(Draw& draw, double threshold, double lift) {
+  draw.add(Solarize{edge_below(draw, threshold), 1, 0, float(lift), draw.levels().white});
+}
+
+void autocontrast(Draw& draw) {
+  draw.add(Measurement{Statistic::kExtremes, draw.levels()});
+  draw.add(Stretch{draw.levels()});
+}
+
+void equalize(Draw& draw) {
+  const Bins bins = bins_of(draw, kHistogramBins, 255.999);  // as torchvision makes bytes of floats
+  draw.add(Measurement{Statistic::kEqualizer, draw.levels(), bins});
+  draw.add(Equalize{bins});
+}
+
+}  // namespace augfuse

@@ -1,0 +1,27 @@
+// torchvision's changes of colour and sharpness, which single steps and policies share.
+#pragma once
+
+#include "recipe/step.h"
+
+namespace augfuse {
+
+// A factor of 1 changes nothing.
+void adjust_brightness(Draw& draw, double factor);
+void adjust_contrast(Draw& draw, double factor);
+void adjust_saturation(Draw& draw, double factor);
+void adjust_sharpness(Draw& draw, double factor);
+
+// From the weights of each axis, each from its centre outwards.
+Convolution convolution_of(Draw& draw, const std::vector<float>& across,
+                           const std::vector<float>& down);
+
+void invert(Draw& draw);
+void posterize(Draw& draw, int bits);
+// Inverts the values from the threshold up. It is in the image's units, as is `lift`.
+void solarize(Draw& draw, double threshold);
+void lift_below(Draw& draw, double threshold, double lift);
+
+void autocontrast(Draw& draw);
+void equalize(Draw& draw);
+
+}  // namespace augfuse

@@ -1,0 +1,64 @@
+// Steps that mix each sample with the one before it. They only draw; recipe/mixing.h does the rest.
+#include <algorithm>
+#include <cmath>
+
+#include "recipe/step.h"
+
+namespace augfuse {
+namespace {
+
+constexpr int kMostClasses = 1 << 24;
+
+// The logarithm of a number from the gamma distribution, by Marsaglia and Tsang's method (2000).
+// The number itself underflows for a small shape.
+double log_of_gamma(RandomStream& random, double shape) {
+  const double boost = std::log(1 - random.next()) / shape, d = shape + 2.0 / 3;
+  while (true) {
+    const double z = random.normal(), root = 1 + z / std::sqrt(9 * d), v = root * root * root;
+    if (v > 0 && std::log(1 - random.next()) <= z * z / 2 + d * (1 - v + std::log(v))) {
+      return std::log(d * v) + boost;
+    }
+  }
+}
+
+double symmetric_beta(RandomStream& random, double alpha) {
+  const double first = log_of_gamma(random, alpha), second = log_of_gamma(random, alpha);
+  return 1 / (1 + std::exp(second - first));
+}
+
+Step mixing_step(Fields& fields, Mix (*mix_for)(Draw&, double own_share)) {
+  const double alpha = fields["alpha"].number({kTiny, 1e6});
+  const Field classes = fields["num_classes"];
+  const auto draw_mix = [=](Draw& draw) {
+    const Mix mix = mix_for(draw, symmetric_beta(draw.random, alpha));
+    draw.note("lam", mix.own_share);
+    draw.mix(mix);
+  };
+  return {.does = Does::kMixSamples,
+          .draw = draw_mix,
+          .may_follow_normalize = true,
+          .classes = classes.is_given() ? int(classes.integer(1, kMostClasses)) : 0};
+}
+
+AF_STEP(MixUp) {
+  return mixing_step(fields, [](Draw&, double own_share) { return Mix{own_share}; });
+}
+
+AF_STEP(CutMix) {
+  return mixing_step(fields, [](Draw& draw, double own_share) {
+    const auto place = [&](int extent) {
+      const int centre = draw.random.integer(0, extent - 1);
+      const int half = int(0.5 * std::sqrt(1 - own_share) * extent);
+      return std::pair(std::max(centre - half, 0), std::min(centre + half, extent));
+    };
+    const auto [height, width] = draw.size();
+    const auto [left, right] = place(width);
+    const auto [top, bottom] = place(height);
+    draw.note_block({left, top, right, bottom});
+    const double covered = double(right - left) * (bottom - top) / (double(height) * width);
+    return Mix{1 - covered, Rect{left, top, right, bottom}};
+  });
+}
+
+}  // namespace
+}  // namespace augfuse

@@ -1,0 +1,107 @@
+// Steps that change colours, some by a statistic of the image.
+#include <limits>
+
+#include "core/error.h"
+#include "recipe/steps/adjustments.h"
+
+namespace augfuse {
+namespace {
+
+void shift_hue(Draw& draw, double turns) {
+  if (turns != 0) draw.add(ShiftHue{float(6 * turns)});
+}
+
+void make_grey(Draw& draw) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  draw.add(Saturate{0, 0, -kInfinity, kInfinity});
+}
+
+AF_STEP(ColorJitter) {
+  struct Part {
+    const char* name;
+    void (*apply)(Draw&, double);
+    double neutral;
+    Limits limits;
+    std::optional<Interval> factors = {};
+  };
+  std::array parts = {
+      Part{"brightness", adjust_brightness, 1, {0}}, Part{"contrast", adjust_contrast, 1, {0}},
+      Part{"saturation", adjust_saturation, 1, {0}}, Part{"hue", shift_hue, 0, {-0.5, 0.5}}};
+  bool needs_colour = false;
+  for (Part& part : parts) {
+    const Field field = fields[part.name];
+    if (!field.is_given()) continue;
+    const Interval factors = field.interval_about(part.neutral, part.limits);
+    if (factors.least == part.neutral && factors.most == part.neutral) continue;
+    part.factors = factors;
+    needs_colour |= part.apply != adjust_brightness;
+  }
+
+  const auto draw_jitter = [=](Draw& draw) {
+    int order[] = {0, 1, 2, 3};
+    for (int i = 3; i > 0; --i) std::swap(order[i], order[draw.random.integer(0, i)]);
+    draw.note_row("order",
+                  {double(order[0]), double(order[1]), double(order[2]), double(order[3])});
+    for (int index : order) {
+      const Part& part = parts[index];
+      if (part.factors) part.apply(draw, draw.uniform(part.name, *part.factors));
+    }
+  };
+  return Step{Does::kAdjustValues, draw_jitter}.with(needs_colour ? grey_or_rgb(fields) : nullptr);
+}
+
+AF_STEP(RandomHsv) {
+  const double hue = fields["hue"].number({0, 0.5});
+  const double saturation = fields["saturation"].number({0, 1});
+  const double value = fields["value"].number({0, 1});
+  const auto draw_hsv = [=](Draw& draw) {
+    shift_hue(draw, draw.uniform("hue", {-hue, hue}));
+    draw.add(ScaleHsv{float(draw.uniform("saturation", {1 - saturation, 1 + saturation})),
+                      float(draw.uniform("value", {1 - value, 1 + value})), draw.levels().black,
+                      draw.levels().range()});
+  };
+  return Step{Does::kAdjustValues, draw_hsv}.with(grey_or_rgb(fields));
+}
+
+AF_STEP(RandomGrayscale) { return Step{Does::kSetValues, make_grey}.with(grey_or_rgb(fields)); }
+
+AF_STEP(Grayscale) {
+  const Field field = fields["num_output_channels"];
+  const int channels = int(field.integer(1, 3));
+  if (channels == 2) field.refuse("1 or 3");
+  const auto draw_grey = [=](Draw& draw) {
+    make_grey(draw);
+    draw.add(channels == 1 ? Change::kToOneChannel : Change::kToThreeChannels);
+  };
+  return Step{Does::kSetValues, draw_grey}.with([=, check = grey_or_rgb(fields)](int given) {
+    check(given);
+    return channels;
+  });
+}
+
+AF_STEP(RandomInvert) { return {Does::kAdjustValues, invert}; }
+
+AF_STEP(RandomSolarize) {
+  const double threshold = fields["threshold"].number();
+  const auto draw_solarize = [=](Draw& draw) {
+    const auto [black, white] = draw.levels();
+    const bool is_a_share = draw.has_integers() && threshold > 0 && threshold < 1;
+    require(!draw.knows_type() || (threshold <= white && !is_a_share),
+            "RandomSolarize: threshold is ", threshold,
+            ", but is in the image's units, which run from ", black, " to ", white);
+    solarize(draw, threshold);
+  };
+  return {Does::kAdjustValues, draw_solarize};
+}
+
+AF_STEP(RandomPosterize) {
+  const int bits = int(fields["bits"].integer(0, 8));
+  return {Does::kAdjustValues, [=](Draw& draw) { posterize(draw, bits); }};
+}
+
+AF_STEP(RandomAutocontrast) { return {Does::kAdjustValues, autocontrast}; }
+
+AF_STEP(RandomEqualize) { return {Does::kAdjustValues, equalize}; }
+
+}  // namespace
+}  // namespace augfuse

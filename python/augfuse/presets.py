@@ -1,0 +1,173 @@
+"""Well-known training recipes, for uint8 unless they say otherwise. Copy one to change it."""
+
+from collections.abc import Sequence
+
+from augfuse import transforms as t
+
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def _normalize() -> t.Normalize:
+    return t.Normalize(IMAGENET_MEAN, IMAGENET_STD)
+
+
+def _mixing(num_classes: int | None) -> list[t.Step]:
+    if num_classes is None:
+        return []
+    return [
+        t.OneOf([t.MixUp(alpha=0.8, num_classes=num_classes), t.CutMix(num_classes=num_classes)])
+    ]
+
+
+def imagenet(size: int = 224) -> t.Compose:
+    """The Inception crop and a flip, as in torchvision's first ResNet recipe."""
+    return t.Compose([t.RandomResizedCrop(size), t.RandomHorizontalFlip(), _normalize()])
+
+
+def trivial_augment(size: int = 224) -> t.Compose:
+    """TrivialAugment (Müller and Hutter, 2021) and erasing, as in torchvision's second recipe.
+
+    That recipe also mixes its batches, and trains at 176 pixels.
+    """
+    return t.Compose(
+        [
+            t.RandomResizedCrop(size),
+            t.RandomHorizontalFlip(),
+            t.TrivialAugmentWide(interpolation="bilinear"),
+            _normalize(),
+            t.RandomErasing(p=0.1),
+        ]
+    )
+
+
+def deit(size: int = 224, num_classes: int | None = None) -> t.Compose:
+    """DeiT (Touvron et al., 2021), as timm builds it. With `num_classes` it also mixes the batch.
+
+    The policy's warps are bilinear, not bicubic. Each sample draws its own mixing, and labels are
+    not smoothed; give the loss `label_smoothing=0.1`.
+    """
+    return t.Compose(
+        [
+            t.RandomResizedCrop(size, interpolation="bicubic"),
+            t.RandomHorizontalFlip(),
+            t.RandAugment.from_timm("rand-m9-mstd0.5-inc1", fill=(124, 116, 104)),
+            _normalize(),
+            t.RandomErasing(p=0.25, scale=(0.02, 1 / 3), value="random"),
+            *_mixing(num_classes),
+        ]
+    )
+
+
+def three_augment(size: int = 224, num_classes: int | None = None) -> t.Compose:
+    """3-Augment of DeiT III (Touvron et al., 2022). With `num_classes` it also mixes the batch.
+
+    The blur is a true Gaussian, where Pillow's is made of box filters.
+    """
+    return t.Compose(
+        [
+            t.RandomResizedCrop(size, interpolation="bicubic"),
+            t.RandomHorizontalFlip(),
+            t.OneOf([t.RandomGrayscale(p=1), t.RandomSolarize(128, p=1), t.GaussianBlur(13)]),
+            t.ColorJitter(0.3, 0.3, 0.3),
+            _normalize(),
+            *_mixing(num_classes),
+        ]
+    )
+
+
+def dino(large: int = 224, small: int = 96, small_views: int = 8) -> t.Compose:
+    """Multi-crop of DINO (Caron et al., 2021): a list of two large views and then the small ones.
+
+    The blur is a true Gaussian, where Pillow's is made of box filters.
+    """
+
+    def view(size: int, scale: tuple[float, float], blur: float, solarize: float = 0) -> t.Compose:
+        return t.Compose(
+            [
+                t.RandomResizedCrop(size, scale, interpolation="bicubic"),
+                t.RandomHorizontalFlip(),
+                t.ColorJitter(0.4, 0.4, 0.2, 0.1, p=0.8),
+                t.RandomGrayscale(p=0.2),
+                t.GaussianBlur(13, p=blur),
+                t.RandomSolarize(128, p=solarize),
+            ]
+        )
+
+    views = [view(large, (0.4, 1), blur=1), view(large, (0.4, 1), blur=0.1, solarize=0.2)]
+    views += [view(small, (0.05, 0.4), blur=0.5)] * small_views
+    return t.Compose([t.Views(views), _normalize()])
+
+
+def segmentation(size: int = 480, base: int = 520, ignored_class: int = 255) -> t.Compose:
+    """torchvision's segmentation recipe: half to twice `base`, a flip and a crop.
+
+    A small image is padded on any side, where that recipe pads the right and the bottom.
+    """
+    return t.Compose(
+        [
+            t.RandomResize(base // 2, 2 * base + 1),
+            t.RandomHorizontalFlip(),
+            t.RandomCrop(size, pad_if_needed=True),
+            _normalize(),
+        ],
+        mask_fill=ignored_class,
+    )
+
+
+def detection(size: int | Sequence[int] = 640) -> t.Compose:
+    """A letterbox, a zoom and shift, HSV and a flip, with YOLOv5's published strengths.
+
+    It has no mosaic, and adds to the hue where YOLOv5 multiplies it. The result runs from 0 to 1.
+    """
+    return t.Compose(
+        [
+            t.Letterbox(size, fill=114),
+            t.RandomAffine(0, 0.1, (0.5, 1.5), padding_mode="fill", fill_value=114, p=1),
+            t.RandomHsv(hue=0.015, saturation=0.7, value=0.4),
+            t.RandomHorizontalFlip(),
+            t.Normalize(0, 1),
+        ]
+    )
+
+
+def mammography(
+    size: int | Sequence[int] = (1024, 512), max_value: float | None = None
+) -> t.Compose:
+    """Flips, a warp, a change of tone and cutout, for grey scans of any type.
+
+    It follows no one paper, but what entries to the RSNA's 2023 screening challenge had in common.
+    Give `max_value=4095` for 12-bit scans. The result runs from 0 to 1.
+    """
+    warps = [
+        t.RandomAffine(20, translate=0.1, scale=(0.8, 1.2), shear=10, p=1),
+        t.RandomElastic(spacing=128, magnitude=24, p=1),
+    ]
+    return t.Compose(
+        [
+            t.Resize((size, size) if isinstance(size, int) else size),
+            t.RandomHorizontalFlip(),
+            t.RandomVerticalFlip(),
+            t.OneOf(warps, p=0.8),
+            t.OneOf([t.RandomGamma((0.7, 1.5)), t.ColorJitter(0.2, 0.2)], p=0.5),
+            t.RandomCutout((1, 6), (0.05, 0.15), p=0.2),
+            t.Normalize(0, 1),
+        ],
+        max_value=max_value,
+    )
+
+
+def face(size: int = 112) -> t.Compose:
+    """ArcFace's flip and scale from -1 to 1, with AdaFace's loss of resolution and colour jitter
+    (Kim et al., 2022), for aligned faces.
+
+    It leaves out AdaFace's blanking of the border, and always resizes bilinearly.
+    """
+    return t.Compose(
+        [
+            t.Resize((size, size)),
+            t.RandomLowResolution((0.2, 1), p=0.2),
+            t.ColorJitter(0.5, 0.5, 0.5, p=0.2),
+            t.RandomHorizontalFlip(),
+            t.Normalize(0.5, 0.5),
+        ]
+    )

@@ -1,0 +1,107 @@
+"""A function of the user's as a step. It cuts its recipe into parts, which run natively."""
+
+import secrets
+import weakref
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from augfuse import _native
+from augfuse.transforms.base import Step, plain
+
+
+@dataclass(frozen=True)
+class Lambda(Step):
+    """`function(image, generator)` gives the new values of one image, with probability `p`.
+
+    The image is a tensor if the recipe was given one, and else a NumPy array. The result must have
+    its shape and type, and nothing in it may have moved, since labels stay where they are. The
+    NumPy generator comes from the sample's draw; the frames of a clip each get an equal one.
+
+    in_eval: whether it also runs in evaluation.
+    """
+
+    function: Callable[[Any, np.random.Generator], Any]
+    _: KW_ONLY
+    p: float = 1.0
+    in_eval: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        cut_at_lambdas(self, [self])
+
+    def _plain_field(self, name: str, value: Any) -> Any:
+        if name != "function":
+            return plain(value)
+        if not callable(value):
+            raise self._refuse(name, "callable", value)
+        return value
+
+    def _description(self, is_saved: bool = False) -> dict[str, Any]:
+        if is_saved:
+            raise ValueError("a recipe with a Lambda cannot be saved as data, but can be pickled")
+        return {"step": "Lambda", "p": self.p}
+
+    def _for_evaluation(self) -> Step | None:
+        return Lambda(self.function, in_eval=True) if self.in_eval else None
+
+    def _for_shape_alone(self) -> None:
+        return None
+
+    def _draws(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class FunctionCall:
+    """A `Lambda` at its place in one recipe."""
+
+    function: Callable[[Any, np.random.Generator], Any]
+    program: str
+    position: int
+    # By which a compiled graph, that can hold only numbers, finds it in `CALLS`.
+    token: int = field(default_factory=lambda: secrets.randbits(62))
+
+    def __post_init__(self) -> None:
+        CALLS[self.token] = self
+
+    def apply(self, images: Any, letters: str, who: tuple[Any, ...]) -> None:
+        """Changes an array or a tensor in place. `who` has the ids, epoch and view on the host."""
+        batch = images if letters.startswith("N") else images[None]
+        ids = np.arange(len(batch)) if who[0] is None else np.asarray(who[0])
+        seeds = _native.lambda_seeds(self.program, self.position, ids, *map(np.asarray, who[1:]))
+        for sample, seed in zip(batch, seeds, strict=True):
+            if seed is None:
+                continue
+            for image in sample if letters.lstrip("N")[0] in "TF" else [sample]:
+                image[...] = self._checked(self.function(image, np.random.default_rng(seed)), image)
+
+    @staticmethod
+    def _checked(result: Any, image: Any) -> Any:
+        given, returned = (
+            (getattr(x, "dtype", type(x).__name__), tuple(getattr(x, "shape", ())))
+            for x in (image, result)
+        )
+        if given != returned:
+            raise ValueError(
+                f"Lambda: the function was given {given[0]} of shape {given[1]}, and must return "
+                f"the same, but returned {returned[0]} of shape {returned[1]}"
+            )
+        return result
+
+
+CALLS = weakref.WeakValueDictionary[int, FunctionCall]()
+
+
+def cut_at_lambdas(recipe: Step, steps: list[Step]) -> None:
+    """Gives a recipe its `calls` and `parts`. `steps` are all of its steps, parents first."""
+    calls = tuple(
+        FunctionCall(step.function, recipe.program.text, position)
+        for position, step in enumerate(steps)
+        if isinstance(step, Lambda)
+    )
+    if calls:
+        object.__setattr__(recipe, "calls", calls)
+        object.__setattr__(recipe, "parts", tuple(map(recipe.program.part, range(len(calls) + 1))))
