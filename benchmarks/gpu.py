@@ -12,7 +12,7 @@ import torch
 
 import augfuse as af
 import augfuse.torch
-from benchmarks import peers
+from benchmarks import peers, presets
 from benchmarks.harness import FLOOR, OURS, Case, Contender
 from benchmarks.inputs import as_float_planes, copy_of, gammas, landmarks, one, photos
 from benchmarks.ordinary import RECIPES, Ordinary
@@ -122,6 +122,17 @@ def ordinary(name: str, recipe: Ordinary, device: str, count: int) -> Case:
     return Case(title, count, contenders, on_gpu=images.is_cuda, draws=24)
 
 
+def well_known(name: str, recipe: presets.Recipe, device: str, count: int) -> Case:
+    images = torch.from_numpy(photos(count, 375, 500)).to(device).permute(0, 3, 1, 2)
+    contenders = {
+        OURS: Contender(lambda: recipe.ours(images)),
+        "torchvision, one draw for the batch": Contender(lambda: recipe.torchvision(images)),
+        FLOOR: copy_of(images),
+    }
+    title = f"GPU {name}, {count} of 375x500 uint8"
+    return Case(title, count, contenders, on_gpu=images.is_cuda, draws=24)
+
+
 def cases(device: str = "cuda", count: int = 256) -> Iterator[Case]:
     if device == "cuda" and not torch.cuda.is_available():
         raise ImportError("there is no GPU")
@@ -134,3 +145,5 @@ def cases(device: str = "cuda", count: int = 256) -> Iterator[Case]:
     yield from beside_kornia(device, count)
     for name, recipe in RECIPES.items():
         yield ordinary(name, recipe, device, count)
+    for name in list(presets.RECIPES)[:3]:
+        yield well_known(name, presets.RECIPES[name], device, count)

@@ -276,11 +276,11 @@ def _each(function: Callable[..., Any], samples: list[Any]) -> Callable[[], Any]
     return run
 
 
-def from_arrays(name: str, recipe: Recipe) -> Case:
+def from_arrays(name: str, recipe: Recipe, size: tuple[int, int] = (375, 500)) -> Case:
     import albumentations
     import timm
 
-    images = photos(IMAGES, 375, 500)
+    images = photos(IMAGES, *size)
     if "mammography" in name:
         images = np.ascontiguousarray(images[..., 1:2])
     samples = [
@@ -301,7 +301,10 @@ def from_arrays(name: str, recipe: Recipe) -> Case:
     )
     contenders = {peer: Contender(run, mark=recipe.mark) for peer, run in runs.items()}
     return Case(
-        f"{name}, from 375x500 uint8", IMAGES, {OURS: Contender(ours)} | contenders, draws=DRAWS
+        f"{name}, from {size[0]}x{size[1]} uint8",
+        IMAGES,
+        {OURS: Contender(ours)} | contenders,
+        draws=DRAWS,
     )
 
 
@@ -320,4 +323,5 @@ def cases() -> Iterator[Case]:
     np.random.seed(0)
     for name, recipe in RECIPES.items():
         yield from_arrays(name, recipe)
+    yield from_arrays("preset face", RECIPES["preset face"], (112, 112))  # as faces are stored
     yield from map(mixing, ("MixUp", "CutMix"))

@@ -8,9 +8,10 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from nvidia.dali import Pipeline, fn
+from nvidia.dali import fn, pipeline_def
 from PIL import Image
 from torch.utils.data import DataLoader, Dataset
+from torchvision.io import decode_image
 
 import augfuse as af
 
@@ -44,6 +45,10 @@ def with_opencv(chain: Any, flags: int = cv2.IMREAD_COLOR_RGB) -> Callable[[str]
     return load
 
 
+def with_torchvision(transform: Any) -> Callable[[str], torch.Tensor]:
+    return lambda path: transform(decode_image(path, "RGB"))
+
+
 def epoch_of(batches: Any, image: Any = 0) -> Callable[[], Any]:
     """Runs an epoch and returns its last images."""
 
@@ -73,14 +78,18 @@ def by_hand(
     source: af.sources.Source, work: Callable[[Any], Any], batch: int = BATCH, **records: Any
 ) -> Callable[[], Any]:
     """The pipeline that a DALI user would write. `work` takes the encoded files."""
-    with Pipeline(batch, CORES, None) as pipeline:
+
+    @pipeline_def(batch_size=batch, num_threads=CORES, device_id=None, enable_conditionals=True)
+    def graph() -> Any:
         if records:
             encoded, labels = fn.readers.mxnet(**records)
         else:
             encoded, labels = fn.readers.file(files=list(map(source.name, range(len(source)))))
         # This ends each epoch, or the pipeline would work ahead while others are being timed.
         ticks = fn.external_source([np.zeros(batch)] * (len(source) // batch), cycle="raise")
-        pipeline.set_outputs(work(encoded), labels, ticks)
+        return work(encoded), labels, ticks
+
+    pipeline = graph()
 
     def run() -> Any:
         with contextlib.suppress(StopIteration):

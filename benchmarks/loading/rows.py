@@ -8,10 +8,11 @@ import albumentations
 import cv2
 import numpy as np
 import torch
-from nvidia.dali import fn
+from nvidia.dali import fn, types
+from nvidia.dali.auto_aug import rand_augment, trivial_augment
 
 import augfuse as af
-from benchmarks import peers
+from benchmarks import peers, presets
 from benchmarks.harness import OURS, Case, Contender
 from benchmarks.inputs import MEAN, STD
 from benchmarks.loading import data, figures
@@ -23,6 +24,7 @@ from benchmarks.loading.epochs import (
     ours,
     with_opencv,
     with_pillow,
+    with_torchvision,
 )
 from benchmarks.ordinary import CROP_FLIP, dalis_normalize
 
@@ -41,6 +43,9 @@ def crop_and_flip(
     contenders = {
         OURS: Contender(ours(source, CROP_FLIP.ours, batch=batch)),
         "DALI's own operators": Contender(by_hand(source, in_dali, batch), mark=mark),
+        "our recipe.decode in a DALI pipeline": Contender(
+            by_hand(source, CROP_FLIP.ours.decode, batch)
+        ),
         "DataLoader, OpenCV, Albumentations": Contender(
             in_workers(Files(source, with_opencv(chain)), batch), mark=None if is_large else 2
         ),
@@ -51,6 +56,50 @@ def crop_and_flip(
             in_workers(reduced, batch)
         )
     return Case(f"load {name}: crop, flip, normalise", len(source), contenders, draws=ROUNDS)
+
+
+def _dalis_colours(images: Any) -> Any:
+    def spread(middle: float, most: float) -> Any:
+        return fn.random.uniform(range=(middle - most, middle + most))
+
+    def happens(chance: float) -> Any:
+        return fn.random.coin_flip(probability=chance, dtype=types.BOOL)
+
+    if happens(0.8):
+        strengths = {"brightness": spread(1, 0.4), "contrast": spread(1, 0.4)}
+        images = fn.color_twist(images, **strengths, saturation=spread(1, 0.2), hue=spread(0, 36))
+    if happens(0.2):
+        images = fn.saturation(images, saturation=0)
+    if happens(0.5):
+        images = fn.gaussian_blur(images, window_size=9, sigma=spread(1.05, 0.95))
+    if happens(0.2):
+        solarized = [*range(128), *range(127, -1, -1)]
+        images = fn.lookup_table(images, keys=[*range(256)], values=solarized, dtype=types.UINT8)
+    return images
+
+
+IN_DALI = {
+    "jitter, grey, blur, solarize": _dalis_colours,
+    "RandAugment": lambda images: rand_augment.rand_augment(images, 2, 9, shape=(224, 224)),
+    "TrivialAugmentWide": trivial_augment.trivial_augment_wide,
+}
+
+
+def well_known(name: str, source: af.sources.Source) -> Case:
+    def in_dali(encoded: Any) -> Any:
+        images = fn.resize(fn.decoders.image_random_crop(encoded), size=(224, 224))
+        return dalis_normalize(fn, IN_DALI[name](images), mirror=fn.random.coin_flip())
+
+    recipe = presets.RECIPES[name]
+    library, load = "torchvision", with_torchvision(recipe.torchvision)
+    if recipe.albumentations:
+        library, load = "OpenCV, Albumentations", with_opencv(recipe.albumentations(albumentations))
+    contenders = {
+        OURS: Contender(ours(source, recipe.ours)),
+        "DALI's own operators": Contender(by_hand(source, in_dali), mark=2),
+        f"DataLoader, {library}": Contender(in_workers(Files(source, load)), mark=2),
+    }
+    return Case(f"load 500x375: {name}", len(source), contenders, draws=ROUNDS)
 
 
 def flip_only(name: str, source: af.sources.Source, mark: float, **records: Any) -> Case:
@@ -134,6 +183,8 @@ def long_video(folder: Path) -> Case:
 def _photos(folder: Path) -> Iterator[Case]:
     source = data.folder_of(folder / "all", 1024, data.jpegs((375, 500), 4.5))
     yield crop_and_flip("500x375", source, 2)
+    for name in IN_DALI:
+        yield well_known(name, source)
     yield standard(source)
     yield decode_only(source)
     yield cached(source, folder)

@@ -165,6 +165,8 @@ def _case(name: str, work: Work, front: str, image: Any, labels: dict[str, Any])
         contenders[best] = Contender(runs[best], images)
     scale = {"Normalize": 1 / min(peers.STD), "Window": 1}.get(work.name, task.white)
     slack = 4 if min(task.size) < LEAST_SIDE else 1  # a small image is mostly border
+    if work.name == "RandomEqualize":
+        slack = 10  # OpenCV and DALI do the same work by another rule than Pillow's
     return Case(name, 1, contenders, (np.inf, slack * MEAN_DIFFERENCE * scale), seconds=SECONDS)
 
 

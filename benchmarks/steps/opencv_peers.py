@@ -10,7 +10,6 @@ from albumentations.augmentations.pixel import functional as albumentations
 import augfuse as af
 from benchmarks.as_torchvision import JITTERS
 from benchmarks.steps.task import Peers, Task
-from benchmarks.steps.work import SEED
 
 Function = Callable[[Any], Any]
 
@@ -84,7 +83,7 @@ def _warp(task: Task) -> Peers:
         return {"OpenCV": lambda x: cv2.warpPerspective(x, matrix, (width, height), flags=flag)}
     grid = np.float32(np.stack(np.meshgrid(range(width), range(height)), -1))
     # Where the step leaves the image, the fill takes these below 0.
-    positions = af.Compose([task.step], seed=SEED)(grid + 2, ids=0, epoch=0) - 2
+    positions = af.Compose([task.step])(grid + 2, ids=0, epoch=0) - 2
     return {"OpenCV, map ready": lambda x: cv2.remap(x, positions, None, flag)}
 
 
@@ -119,4 +118,6 @@ def on_arrays(task: Task) -> Peers:
             0, 1
         ),
     }
-    return {"OpenCV": functions[task.name]} if task.name in functions else {}
+    if task.name not in functions:
+        raise NotImplementedError(f"{task.name} has no peer; add one to {__file__}")
+    return {"OpenCV": functions[task.name]}

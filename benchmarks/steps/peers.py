@@ -8,7 +8,6 @@ and is then left out. Keypoints and boxes cost every peer what the simplest step
 import functools
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import albucore
@@ -21,7 +20,6 @@ from nvidia.dali import fn, types
 from PIL import Image
 from torchvision.transforms.v2 import functional as tv
 
-from augfuse.cli.python_operators import spline_maps
 from benchmarks import as_torchvision
 from benchmarks.steps import opencv_peers
 from benchmarks.steps.task import Peers, Task
@@ -152,7 +150,7 @@ def on_arrays(task: Task) -> Peers:
                 "Albumentations": lambda x: albucore.normalize(x, mean, scale),
                 "kornia-rs": lambda x: kornia_rs.imgproc.normalize_mean_std(x, *as_numbers),
             }
-    raise NotImplementedError(f"{task.name} has no peer; add one to benchmarks/steps/peers.py")
+    return opencv_peers.on_arrays(task)
 
 
 def on_tensors(task: Task) -> Peers:
@@ -184,7 +182,8 @@ def on_tensors(task: Task) -> Peers:
             return {"torch": lambda x: (x + offset if offset else x * slope).clamp_(0, white)}
         case "Normalize":
             return {"torchvision": lambda x: tv.normalize(tv.to_dtype(x, scale=True), MEAN, STD)}
-    return opencv_peers.on_arrays(task)
+    function = as_torchvision.function_for(task.step, values)
+    return {"torchvision": function} if function else {}
 
 
 def on_nodes(task: Task) -> Peers:
@@ -243,9 +242,6 @@ def on_nodes(task: Task) -> Peers:
                     x, mean=mean, std=std, output_layout="HWC"
                 )
             }
-    function = as_torchvision.function_for(task.step, values)
-    return {"torchvision": function} if function else {}
-
         case "Grayscale":
             kinds = {"image_type": types.RGB, "output_type": types.GRAY}
             return {"DALI": lambda x: fn.color_space_conversion(x, **kinds)}

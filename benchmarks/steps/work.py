@@ -12,7 +12,6 @@ import augfuse.numpy
 from benchmarks.inputs import MEAN, STD, landmarks
 
 SIDE = 224
-SEED = 0  # with which RandomRotate90 draws a quarter turn
 # A step that is not listed is timed with its defaults, or stops the benchmark if it has none.
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "RandomAffine": {"degrees": (15, 15), "translate": 0.1, "scale": (0.9, 1.1), "shear": 10},
@@ -94,7 +93,7 @@ def all_work(white: float = 255) -> list[Work]:
                 for key, value in ARGUMENTS.get(name, {}).items()
             }
             always = {"p": 1} if "p" in kind.__dataclass_fields__ else {}
-            found.append(Work(name, af.Compose([kind(**arguments, **always)], seed=SEED)))
+            found.append(Work(name, af.Compose([kind(**arguments, **always)])))
     operators = [name for name in augfuse.numpy.__all__ if name not in NOT_ON_IMAGES]
     return found + [Work(name, None, OPERATOR_ARGUMENTS[name]) for name in operators]
 

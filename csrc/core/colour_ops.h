@@ -37,13 +37,15 @@ struct ShiftHue {
 
   template <class F>
   AF_INLINE void operator()(F& red, F& green, F& blue) const {
-    const F most = greater(red, greater(green, blue)), least = lesser(red, lesser(green, blue));
+    const F most = most_of(red, most_of(green, blue)), least = least_of(red, least_of(green, blue));
     const F chroma = most - least;
-    const auto is_red = most == red, is_green = most == green;
-    const F primary = is_red ? F{} : is_green ? splat<F>(2.0f) : splat<F>(4.0f);
-    const F away = is_red ? green - blue : is_green ? blue - red : red - green;
+    const F from_red = green - blue, from_green = blue - red, from_blue = red - green;
+    F away = most == green ? from_green : from_blue;
+    F primary = most == green ? splat<F>(sixths - 1) : splat<F>(sixths + 1);
+    away = most == red ? from_red : away;
+    primary = most == red ? splat<F>(sixths - 3) : primary;
     // From cyan, which puts red at -3 and 3, green at -1 and blue at 1.
-    F hue = quotient(away, greater(chroma, splat<F>(kLeastChroma))) + (primary + (sixths - 3));
+    F hue = quotient(away, most_of(chroma, splat<F>(kLeastChroma))) + primary;
     hue -= 6.0f * round_to_even(hue * (1.0f / 6));
     const F floor = least + 0.0f * hue;  // which keeps a NaN
     red = floor + chroma * clamp_or_low(magnitude(hue) - 1.0f, 0, 1);
@@ -61,11 +63,11 @@ struct ScaleHsv {
 
   template <class F>
   AF_INLINE void operator()(F& red, F& green, F& blue) const {
-    const F most = greater(red, greater(green, blue)), least = lesser(red, lesser(green, blue));
-    const F tiny = splat<F>(kLeastChroma), height = greater(most - black, F{});
-    const F gain = lesser(quotient(splat<F>(range), greater(height, tiny)), splat<F>(value));
+    const F most = most_of(red, most_of(green, blue)), least = least_of(red, least_of(green, blue));
+    const F tiny = splat<F>(kLeastChroma), height = most_of(most - black, F{});
+    const F gain = least_of(quotient(splat<F>(range), most_of(height, tiny)), splat<F>(value));
     const F spread =
-        gain * lesser(quotient(height, greater(most - least, tiny)), splat<F>(saturation));
+        gain * least_of(quotient(height, most_of(most - least, tiny)), splat<F>(saturation));
     const F top = black + gain * height;
     red = top - spread * (most - red);
     green = top - spread * (most - green);

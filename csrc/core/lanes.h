@@ -111,6 +111,25 @@ AF_INLINE V greater(V a, V b) {
   return a > b ? a : b;
 }
 
+// As those two if `a` is NaN, but a GPU, which takes one instruction, may lose a NaN in `b`.
+template <class F>
+AF_INLINE F least_of(F a, F b) {
+#ifdef __CUDA_ARCH__
+  return fminf(a, b);
+#else
+  return lesser(a, b);
+#endif
+}
+
+template <class F>
+AF_INLINE F most_of(F a, F b) {
+#ifdef __CUDA_ARCH__
+  return fmaxf(a, b);
+#else
+  return greater(a, b);
+#endif
+}
+
 // NaN becomes `low`.
 template <class F>
 AF_INLINE F clamp_or_low(F x, float low, float high) {

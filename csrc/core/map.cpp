@@ -14,11 +14,11 @@ constexpr int kMaxIterations = 60, kMaxHalvings = 20, kFallbackStarts = 4;
 
 double distance(Point a, Point b) { return std::hypot(a.x - b.x, a.y - b.y); }
 
-// The derivative of `source_of`.
-Affine<double> jacobian(const Map& map, Point output) {
+// The derivative of `source_of`, whose value there is `at`.
+Affine<double> jacobian(const Map& map, Point output, Point at) {
   if (map.curve != Curve::kNone) {
     constexpr double kStep = 1e-3;
-    const Point at = map.source_of(output), right = map.source_of({output.x + kStep, output.y});
+    const Point right = map.source_of({output.x + kStep, output.y});
     const Point below = map.source_of({output.x, output.y + kStep});
     return {(right.x - at.x) / kStep, (below.x - at.x) / kStep, 0,
             (right.y - at.y) / kStep, (below.y - at.y) / kStep, 0};
@@ -42,7 +42,7 @@ Affine<double> jacobian(const Map& map, Point output) {
 std::optional<Point> solve_from(const Map& map, Point guess, Point target) {
   Point reached = map.source_of(guess);
   for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
-    const Point step = jacobian(map, guess).inverse()({target.x - reached.x, target.y - reached.y});
+    const Point step = jacobian(map, guess, reached).inverse()({target.x - reached.x, target.y - reached.y});
     const double length = std::hypot(step.x, step.y), miss = distance(reached, target);
     if (!std::isfinite(length)) break;
     if (length < kConvergedPixels) return Point{guess.x + step.x, guess.y + step.y};
@@ -206,8 +206,10 @@ std::optional<Point> Map::image_of(Point input) const {
       return affine.inverse()(input);
     case Kind::kProjective:
       return invert_projection(*this, input);
-    case Kind::kLattice:
-      return solve_from(*this, input, input);
+    case Kind::kLattice: {
+      const Point moved = source_of(input);
+      return solve_from(*this, {2 * input.x - moved.x, 2 * input.y - moved.y}, input);
+    }
     case Kind::kSpline:
       return invert_spline(*this, input);
   }

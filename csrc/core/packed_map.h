@@ -39,6 +39,7 @@ struct PackedMap {
   Border border = Border::kConstant;
   Curve curve = Curve::kNone;
   bool is_whole_shift = false;  // by whole pixels, perhaps mirrored
+  bool is_quarter_turn = false;  // likewise, and it never leaves its input
   float float_error = 0;        // bounds, in pixels, what summing all the knots in float32 adds
 };
 

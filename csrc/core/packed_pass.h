@@ -49,10 +49,9 @@ struct Resampling {
 };
 
 // A separable, symmetric filter. Its weights are in the pass's table, about those at `centre_x` and
-// `centre_y`, with kWeightMargin zeros on either side. A pass that has one also has a `Resampling`
+// `centre_y`. A pass that has one also has a `Resampling`
 // to its input's own size, which in a packed pass is never mirrored.
 struct Convolution {
-  static constexpr int kWeightMargin = 6;
   int centre_x = 0, centre_y = 0, radius_x = 0, radius_y = 0;
   // To sharpen, the input's own value is added, and the outermost pixels stay as they are.
   bool sharpens = false;

@@ -208,14 +208,14 @@ AF_INLINE void store_quad(const Image& out, Quad quad, int channel, const Value 
     }
     return;
   }
-  if (is_full && stride_x == 1 && is_aligned<Word>(first) &&
-      (C == 1 || stride_c % kPerWord == 0 || out.channels == 1)) {
-    AF_UNROLL
-    for (int c = 0; c < C; ++c) {
-      if (c == 1 && out.channels == 1) break;
-      write_run(first + c * stride_c, [&](int i) { return bits[c][i]; });
+  if (is_full && stride_x == 1 && is_aligned<Word>(first)) {
+    if (C > 1 && stride_c % kPerWord == 0) {
+      AF_UNROLL
+      for (int c = 0; c < C; ++c) write_run(first + c * stride_c, [&](int i) { return bits[c][i]; });
+      return;
     }
-    return;
+    // An image of one channel has a stride of 1 between channels.
+    if (C == 1 || out.channels == 1) return write_run(first, [&](int i) { return bits[0][i]; });
   }
   AF_UNROLL
   for (int c = 0; c < C; ++c) {

@@ -81,17 +81,19 @@ struct NoSharedMemory {};
 
 // If the passes need equally many blocks, each has a row of the grid.
 AF_INLINE Block locate(const Launch& launch, int block, int row) {
-  if (launch.blocks_per_pass) return {launch, launch.passes[row], block};
-  int low = 0, high = launch.pass_count;
-  while (high - low > 1) {
-    const int middle = low + (high - low) / 2;
-    if (launch.first_blocks[middle] <= block) {
-      low = middle;
-    } else {
-      high = middle;
+  if (!launch.blocks_per_pass) {
+    row = 0;
+    for (int high = launch.pass_count; high - row > 1;) {
+      const int middle = row + (high - row) / 2;
+      if (launch.first_blocks[middle] <= block) {
+        row = middle;
+      } else {
+        high = middle;
+      }
     }
+    block -= launch.first_blocks[row];
   }
-  return {launch, launch.passes[low], block - launch.first_blocks[low]};
+  return {launch, launch.passes[row], block};
 }
 
 #ifdef __CUDACC__

@@ -36,6 +36,7 @@ void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int botto
     case Sampling::kNearest:
     case Sampling::kNearestBits:
       if (is_plain_shift(pass, tables)) return shift_rows(pass, tables, top, bottom, run_on_cpu);
+      if (is_plain_turn(pass, tables)) return run(AF_ACTIVE_SIMD(turn_rows));
       return run(is_plain_copy(pass, tables) ? AF_ACTIVE_SIMD(copy_rows)
                                              : AF_ACTIVE_SIMD(warp_rows));
     case Sampling::kBilinear:

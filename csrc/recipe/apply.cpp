@@ -26,7 +26,7 @@ Clip intermediate_for(const Clip& input, const Fusion::Kept& kept) {
   const int64_t plane = int64_t{size.height} * size.width;
   const Image packed{nullptr,  int64_t{size.width} * channels, channels, 1, size, channels,
                      kept.type};
-  const Image planar{nullptr, size.width, 1, plane, size, channels, kept.type};
+  const Image planar{nullptr, size.width, 1, channels > 1 ? plane : 1, size, channels, kept.type};
   return {channels == 3 && input.first.stride_c == 1 ? packed : planar, input.frames,
           plane * channels};
 }

@@ -17,6 +17,18 @@ Map nearest_resize(Size from, Size to) {
   return map;
 }
 
+// Whether `first` keeps all of its input, and pads it as `next` would. One map then does for both.
+bool only_pads_for(const Map& first, const Map& next) {
+  const auto is_kept = [&](Point input) {
+    const Point output = first.affine.inverse()(input);
+    return output.x >= 0 && output.y >= 0 && output.x < first.to.width && output.y < first.to.height;
+  };
+  return first.is_whole_shift && next.kind == Map::Kind::kAffine &&
+         first.border == Border::kConstant && next.border == Border::kConstant &&
+         first.fill == next.fill && first.fill_colour == next.fill_colour && is_kept({0, 0}) &&
+         is_kept({first.from.width - 1.0, first.from.height - 1.0});
+}
+
 // Whether the first of these actions that is not free will start a pass.
 bool start_with_a_pass(std::span<const Action> actions) {
   for (const Action& action : actions) {
@@ -100,9 +112,16 @@ void Fusion::add(const Map& map) {
   }
   const bool has_other_fill = role_ == Role::kImage && !last.can_share_fill_with(map);
   if (has_resized_ || last.resampling || !last.operations.empty() || has_other_fill) cut();
-  last.add(map);
-  if (role_ == Role::kMask) last.maps.back().interpolation = Interpolation::kNearest;
-  if (role_ != Role::kImage) last.maps.back().set_fill({0});  // the step's is in the image's units
+  Map own = map;
+  if (role_ == Role::kMask) own.interpolation = Interpolation::kNearest;
+  if (role_ != Role::kImage) own.set_fill({0});  // the step's is in the image's units
+  // Joining the two moves positions in their last bits, which only integers do not show.
+  if (!info(type_).is_float && !last.maps.empty() && only_pads_for(last.maps.back(), own)) {
+    own.affine = last.maps.back().affine.after(own.affine);
+    own.from = last.maps.back().from;
+    last.maps.pop_back();
+  }
+  last.add(std::move(own));
 }
 
 void Fusion::add(const PixelOp& operation) {

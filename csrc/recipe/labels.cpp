@@ -111,7 +111,7 @@ void move_outline(const Map& map, Outline& outline, size_t row) {
     const double pieces = std::max(8.0, 2 * std::sqrt(map.knots.size()));
     spacing = std::max(std::min(map.from.width, map.from.height) / pieces, 1.0);
   }
-  if (map.kind == Map::Kind::kLattice) spacing = std::max(map.affine.xx / 4, 1.0);
+  if (map.kind == Map::Kind::kLattice) spacing = map.affine.xx / 2;
   outline = mapped(outline, [&](Point point) { return forward(map, point); }, spacing);
 }
 

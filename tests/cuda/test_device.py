@@ -17,6 +17,16 @@ DST = lattice((70, 90), 4)
 SRC = DST + 3 * np.sin(DST)
 RECIPE = af.Compose([af.Resize((50, 61)), af.standard_recipe(), af.Normalize(0, 1, layout="CHW")])
 PACKED = af.Compose([af.Resize((52, 60)), af.RandomAffine(20, padding_mode="border", p=1)])
+COLOUR = af.Compose(
+    [
+        af.Resize((52, 60), "bicubic"),
+        af.ColorJitter(0.2, 0.2, 0.2, 0.1),
+        af.GaussianBlur(11, 2),
+        af.RandomElastic(16, 3, padding_mode="border", p=1),
+        af.RandomAutocontrast(1),
+        af.GaussianNoise(),
+    ]
+)
 IDS = torch.arange(4)
 CALLS = {
     "gamma": lambda x: augfuse.torch.gamma(x, 0.7),
@@ -27,6 +37,11 @@ CALLS = {
         x.contiguous(memory_format=torch.channels_last), ids=IDS[: len(x)], epoch=0
     ),
     "recipe": lambda x: RECIPE(x, ids=torch.arange(len(x)), epoch=0),
+    "colour": lambda x: COLOUR(x, ids=IDS[: len(x)], epoch=0),
+    "packed colour": lambda x: COLOUR(
+        x.contiguous(memory_format=torch.channels_last), ids=IDS[: len(x)], epoch=0
+    ),
+    "mix": lambda x: af.MixUp(num_classes=4)(x, IDS[: len(x)], ids=IDS[: len(x)], epoch=0)[0],
 }
 SLEEP_CYCLES = 10**9
 
@@ -51,6 +66,8 @@ def test_every_kernel():
         torch.testing.assert_close(
             call(images.cuda()).cpu().float(), call(images).float(), rtol=0.01, atol=tolerance
         )
+    bytes_ = torch.randint(99, (2, 3, 70, 92), dtype=torch.uint8)
+    assert torch.equal(af.RandomEqualize(1)(bytes_.cuda()).cpu(), af.RandomEqualize(1)(bytes_))
     for dtype in (torch.bool, torch.int16, torch.int32, torch.int64):
         mask = torch.ones(2, 70, 90, dtype=dtype, device="cuda")
         assert af.RandomRoll(p=1)(images.cuda(), mask=mask)["mask"].all()

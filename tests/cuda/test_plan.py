@@ -46,6 +46,12 @@ def test_a_pass_is_one_upload_and_a_launch_for_each_kernel(call, passes, launche
     assert counters["wide_bytes"] == counters["bytes"] > 0
 
 
+def test_a_policys_launches_do_not_grow_with_the_batch(rng):
+    steps = af.RandomResizedCrop(8), af.RandAugment(), TO_PLANES
+    counters = counted(lambda: run(noise(rng, (2000, 12, 12, 3)), *steps))
+    assert counters["launches"] <= 20 and counters["uploads"] <= 4 and counters["waits"] == 0
+
+
 def test_a_batch_may_have_more_samples_than_a_grid_has_rows(rng):
     images = noise(rng, (65600, 1, 2, 1))
     assert_same_bytes(run(images, af.RandomHorizontalFlip(1)), images[:, :, ::-1].copy())
@@ -62,7 +68,7 @@ def test_the_machine_code_has_wide_loads_and_stores():
             env={"PATH": str(tools)},
         )
         kernels |= dict(re.findall(r"Function : (\S+)(.*?)(?=Function : |\Z)", listing, re.DOTALL))
-    assert len(kernels) == 36
+    assert len(kernels) == 37
     for name, code in kernels.items():
         assert not re.search(r"\b(STL|LDL)\b", code), name
         assert re.search(r"STG\.E\.128", code) or re.search("ConvertBody|JoinBody", name), name

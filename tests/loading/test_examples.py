@@ -55,3 +55,9 @@ def test_training_lowers_the_loss(tmp_path, rng):
     printed = run_python(*launch, EXAMPLES / "train.py", tmp_path).splitlines()
     losses = [float(line.split()[-1]) for line in printed if line.startswith("epoch")]
     assert len(losses) == 8 and losses[-1] < losses[0] / 3
+
+
+def test_our_policy_trains_as_well_as_torchvisions():
+    lines = run("compare_training.py", "--seeds=1", "--epochs=12")
+    accuracies = {line.split(":")[0]: float(line.split()[1]) for line in lines}
+    assert accuracies["augfuse"] > 80 and abs(accuracies["augfuse"] - accuracies["torchvision"]) < 6

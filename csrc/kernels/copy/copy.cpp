@@ -59,6 +59,11 @@ bool is_plain_shift(const PackedPass& pass, const Tables& tables) {
   return map.is_whole_shift && (map.border == Border::kWrap || map.border == Border::kConstant);
 }
 
+bool is_plain_turn(const PackedPass& pass, const Tables& tables) {
+  return pass.maps.count == 1 && tables.maps[pass.maps.first].is_quarter_turn &&
+         keeps_values(pass) && have_like_rows(pass.in, pass.out);
+}
+
 void shift_rows(const PackedPass& pass, const Tables& tables, int top, int bottom,
                 cpu::Kernel* run_piece) {
   const PackedMap& map = tables.maps[pass.maps.first];

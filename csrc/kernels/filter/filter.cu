@@ -6,11 +6,57 @@
 namespace augfuse {
 namespace cuda {
 
-// C channels at a time: RGB in one go, and any other count one by one.
-template <int C>
+// Reads one row four columns at a time, and mirrors those beyond its ends. It takes C channels: RGB
+// in one go, and any other count one by one.
+template <int kChannels>
+struct AnyRow {
+  static constexpr int C = kChannels;
+  static constexpr float kWeightGain = 1, kSumGain = 1;
+  const Image in;
+  const int y, channel;
+
+  AF_INLINE void read_four(int x, float (&values)[C][kQuad]) const {
+    read_columns(in, y, x, x >= 0 && x + kQuad <= in.size.width, channel, values,
+                 [&](int i) { return mirrored(x + i, in.size.width); });
+  }
+};
+
+// The same for packed RGB bytes, as `Bytes::tiny` gives them. The two gains undo its scale.
+struct RgbBytesRow {
+  static constexpr int C = 3;
+  static constexpr float kWeightGain = 0x1p50f, kSumGain = 0x1p99f;
+  const Words words;
+  const int origin, stride, width;
+
+  AF_INLINE RgbBytesRow(const Image& in, int y, int)
+      : words(in.data),
+        origin(words.lead + y * static_cast<int>(in.stride_y)),
+        stride(static_cast<int>(in.stride_x)),
+        width(in.size.width) {}
+
+  AF_INLINE void read_four(int x, float (&values)[C][kQuad]) const {
+    if (x < 0 || x + kQuad > width) {
+      AF_UNROLL
+      for (int i = 0; i < kQuad; ++i) {
+        const Bytes<1> pixel(words, origin + mirrored(x + i, width) * stride, 3);
+        AF_UNROLL
+        for (int c = 0; c < C; ++c) values[c][i] = pixel.tiny(c);
+      }
+    } else if (stride > 0) {
+      const Bytes<3> bytes(words, origin + 3 * x, 3 * kQuad);
+      each_value(values, [&](int c, int i) { return bytes.tiny(3 * i + c); });
+    } else {
+      const Bytes<3> bytes(words, origin - 3 * (x + kQuad - 1), 3 * kQuad);
+      each_value(values, [&](int c, int i) { return bytes.tiny(3 * (kQuad - 1 - i) + c); });
+    }
+  }
+};
+
+template <class Row>
 struct ConvolveBody : QuadBody {
+  static constexpr int C = Row::C;
   static constexpr int kStripRows = 40;  // enough for nine taps
-  static constexpr int kRegisters = C == 3 ? 72 : 64;
+  static constexpr int kRegisters = std::is_same_v<Row, AnyRow<3>> ? 96 : 72;
   using Four = Wide<float, kQuad>;
 
   struct Shared {
@@ -53,37 +99,41 @@ struct ConvolveBody : QuadBody {
   }
 
  private:
-  // The input comes four columns at a time, and meets the quad's outputs through seven weights.
-  AF_INLINE static void filter_across(const Block& block, int left, int row, int channel, int slot,
+  // Four taps at a time slide the quad across eight columns. The count of taps is odd.
+  AF_INLINE static void filter_across(const Block& block, int left, int y, int channel, int slot,
                                       Shared& shared) {
     const PackedPass& pass = block.pass;
     const Image in = read_record(&pass.in);
     const int radius = pass.convolution.radius_x;
-    const int y =
-        mirrored(pass.resampling.y.first + row - pass.convolution.radius_y, in.size.height);
-    const float* weight =
+    y += pass.resampling.y.first - pass.convolution.radius_y;
+    if (y < 0 || y >= in.size.height) y = mirrored(y, in.size.height);
+    const Row row{in, y, channel};
+    const float* weights =
         block.launch.tables.numbers + pass.table + pass.convolution.centre_x - radius;
-    Four sums[C] = {};
-    const int begin = pass.resampling.x.first + left - radius, end = begin + kQuad + 2 * radius;
+    int x = pass.resampling.x.first + left - radius;
+    float near[C][kQuad] = {}, far[C][kQuad] = {}, sums[C][kQuad] = {};
+    const auto add_tap = [&](int tap) {
+      const float weight = Row::kWeightGain * read<float>(weights + tap);
+      each_value(sums, [&](int c, int i) {
+        return sums[c][i] + weight * (i + tap < kQuad ? near : far)[c][(i + tap) % kQuad];
+      });
+    };
+    row.read_four(x, near);
     AF_KEEP_LOOP
-    for (int x = begin; x < end; x += kQuad, weight += kQuad) {
-      float values[C][kQuad];
-      read_columns(in, y, x, x >= 0 && x + kQuad <= in.size.width, channel, values,
-                   [&](int i) { return mirrored(x + i, in.size.width); });
-      AF_UNROLL
-      for (int shift = 1 - kQuad; shift < kQuad; ++shift) {
-        const float share = read<float>(weight + shift);
-        if (share == 0) continue;  // past the filter, where NaN must not reach
-        AF_UNROLL
-        for (int n = 0; n < C * kQuad; ++n) {
-          const int c = n / kQuad, i = n % kQuad;
-          if (i + shift >= 0 && i + shift < kQuad)
-            sums[c].elements[i] += share * values[c][i + shift];
-        }
-      }
+    for (int taps = 2 * radius + 1;; taps -= kQuad, weights += kQuad) {
+      add_tap(0);
+      if (taps == 1) break;
+      row.read_four(x += kQuad, far);
+      add_tap(1), add_tap(2);
+      if (taps == 3) break;
+      add_tap(3);
+      each_value(near, [&](int c, int i) { return far[c][i]; });
     }
     AF_UNROLL
-    for (int c = 0; c < C; ++c) shared.strip.set(c * kStripRows * kQuadsAcross + slot, sums[c]);
+    for (int c = 0; c < C; ++c) {
+      shared.strip.set(c * kStripRows * kQuadsAcross + slot,
+                       {sums[c][0], sums[c][1], sums[c][2], sums[c][3]});
+    }
   }
 
   // Gives the sums over this strip and those before it.
@@ -99,15 +149,18 @@ struct ConvolveBody : QuadBody {
       AF_UNROLL
       for (int c = 0; c < C; ++c) sums[c] = shared.totals[total_of(c)];
     }
-    const int end = lesser(row + 2 * radius + 1, strip.bottom);
+    const int begin = greater(row, strip.top), end = lesser(row + 2 * radius + 1, strip.bottom);
+    const float* weight = weights + (begin - row);
     AF_KEEP_LOOP
-    for (int y = greater(row, strip.top); y < end; ++y) {
-      const float weight = read<float>(weights + (y - row));
+    for (int slot = (begin - strip.top) * kQuadsAcross + column,
+             past = (end - strip.top) * kQuadsAcross;
+         slot < past; slot += kQuadsAcross, ++weight) {
+      const float share = Row::kSumGain * read<float>(weight);
       AF_UNROLL
       for (int c = 0; c < C; ++c) {
-        const Four four = shared.strip[(c * kStripRows + y - strip.top) * kQuadsAcross + column];
+        const Four four = shared.strip[c * kStripRows * kQuadsAcross + slot];
         AF_UNROLL
-        for (int i = 0; i < kQuad; ++i) sums[c].elements[i] += weight * four.elements[i];
+        for (int i = 0; i < kQuad; ++i) sums[c].elements[i] += share * four.elements[i];
       }
     }
     if (!strip.is_last) {
@@ -132,8 +185,13 @@ struct ConvolveBody : QuadBody {
 }  // namespace cuda
 
 cuda::Kernel convolve_cuda_kernel(const PackedPass& pass) {
-  return pass.in.channels == 3 ? cuda::kernel_of<cuda::ConvolveBody<3>>()
-                               : cuda::kernel_of<cuda::ConvolveBody<1>>();
+  using namespace cuda;
+  const Image& in = pass.in;
+  if (in.type == DType::kUInt8 && (in.is_rgb() || in.is_rgb(-1)) && has_small_offsets(in)) {
+    return kernel_of<ConvolveBody<RgbBytesRow>>();
+  }
+  return in.channels == 3 ? kernel_of<ConvolveBody<AnyRow<3>>>()
+                          : kernel_of<ConvolveBody<AnyRow<1>>>();
 }
 
 }  // namespace augfuse

@@ -61,27 +61,54 @@ void scale_rgb_into_planes(const Image in, const Image out, const Scale (&given)
   }
 }
 
+// To one channel, or back to packed bytes.
+template <class T>
+bool saturate_packed(const Image in, const Image out, const Saturate op) {
+  const bool to_grey = out.channels == 1 && out.stride_x == 1;
+  if (!in.is_rgb() || !(to_grey || (sizeof(T) == 1 && out.is_rgb()))) return false;
+  for (int y = 0; y < out.size.height; ++y) {
+    const T* from = in.at<T>(y);
+    T* to = out.at<T>(y);
+    const auto each_vector = [&](auto store_at) __attribute__((always_inline)) {
+      in_steps(out.size.width, kLanes, [&](int64_t x) __attribute__((always_inline)) {
+        Floats rgb[3];
+        load_rgb<1>(from + 3 * x, rgb);
+        op(rgb[0], rgb[1], rgb[2]);
+        store_at(x, rgb);
+      });
+    };
+    if (to_grey) {
+      each_vector([&](int64_t x, const Floats(&rgb)[3]) { store_pixels(to + x, rgb[0]); });
+    } else if constexpr (sizeof(T) == 1) {
+      each_vector([&](int64_t x, const Floats(&rgb)[3]) {
+        store_rgb(to + 3 * x, encode<T>(rgb[0]), encode<T>(rgb[1]), encode<T>(rgb[2]));
+      });
+    }
+  }
+  return true;
+}
+
 template <class In, class Out, class Op>
 bool transform_as(const PackedPass& pass, const Op& op, const Tables& tables) {
   const Image &in = pass.in, &out = pass.out;
   const auto in_channel = [&](int c) { return bound_to(op, Place{pass, tables, 0, c}); };
   if constexpr (Op::kReads == kValueOnly) {
     if (const Runs runs = as_runs(pass); runs.length) {
-      transform_runs<In, Out>(pass, runs, op);
+      transform_runs<In, Out>(pass, runs, in_channel(0));
       return true;
     }
   }
-  if constexpr (std::is_same_v<decltype(in_channel(0)), Scale>) {
-    if (in.stride_x == 1 && out.stride_x == 1) {
-      PackedPass plane = pass;
-      plane.in.channels = plane.out.channels = 1;
-      plane.reads = kValueOnly;
-      for (int c = 0; c < in.channels; ++c) {
-        plane.in.data = in.at<In>(0, 0, c), plane.out.data = out.at<Out>(0, 0, c);
-        transform_runs<In, Out>(plane, as_runs(plane), in_channel(c));
-      }
-      return true;
+  if (in.stride_x == 1 && out.stride_x == 1) {
+    PackedPass plane = pass;
+    plane.in.channels = plane.out.channels = 1;
+    plane.reads = kValueOnly;
+    for (int c = 0; c < in.channels; ++c) {
+      plane.in.data = in.at<In>(0, 0, c), plane.out.data = out.at<Out>(0, 0, c);
+      transform_runs<In, Out>(plane, as_runs(plane), in_channel(c));
     }
+    return true;
+  }
+  if constexpr (std::is_same_v<decltype(in_channel(0)), Scale>) {
     if (in.channels != 3) return false;
     const Scale scales[] = {in_channel(0), in_channel(1), in_channel(2)};
     if (in.is_rgb() && out.is_rgb()) {
@@ -104,9 +131,11 @@ bool transform_directly(const PackedPass& pass, const Tables& tables) {
   if (pass.operations.count != 1 || pass.out.size.width < 2 * kLanes) return false;
   bool is_done = false;
   tables.operations[pass.operations.first].visit([&]<class Op>(const Op& op) {
-    // A line keeps the type. A scale normalises, nearly always into float32 or float16.
+    // Most keep the type. A scale normalises, nearly always into float32 or float16.
     with_pixel_type(pass.in.type, [&]<class In>(In) {
-      if constexpr (std::is_same_v<Op, Line>) {
+      if constexpr (std::is_same_v<Op, Saturate>) {
+        if (pass.out.type == pass.in.type) is_done = saturate_packed<In>(pass.in, pass.out, op);
+      } else if constexpr (std::is_same_v<Op, Line> || std::is_same_v<Op, Stretch> || std::is_same_v<Op, AboutMean>) {
         if (pass.out.type == pass.in.type) is_done = transform_as<In, In>(pass, op, tables);
       } else if constexpr (std::is_same_v<Op, Scale> || std::is_same_v<Op, ScaleByChannel>) {
         if (pass.out.type == DType::kFloat32) is_done = transform_as<In, float>(pass, op, tables);

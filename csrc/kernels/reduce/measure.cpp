@@ -8,7 +8,7 @@
 namespace augfuse {
 namespace {
 
-constexpr int kPixelsPerPartOnCpu = 1 << 17, kPixelsPerPartOnGpu = 1 << 13;
+constexpr int kPixelsPerPartOnCpu = 1 << 17, kPixelsPerPartOnGpu = 1 << 14;
 
 // Gives each measured image its parts, and memory for their tallies.
 template <class Allocate>

@@ -1,6 +1,4 @@
 // One kernel tallies each part in a block of its own, and a second joins the parts of each image.
-#include <cmath>
-
 #include "cuda/quad.cuh"
 #include "kernels/reduce/reduce.h"
 
@@ -11,6 +9,7 @@ namespace cuda {
 template <int C>
 struct TallyBody {
   static constexpr int kRegisters = 64;
+  static constexpr int kJoiners = 10 * C;
 
   struct Shared {
     SharedArray<Summary, C * kBlockThreads> summaries;
@@ -46,35 +45,49 @@ struct TallyBody {
   }
 
   AF_INLINE static void summarize(const Block& block, int channel, Shared& shared) {
-    const bool sums = block.pass.measurement.statistic == Statistic::kMeanGrey;
     block.phase([&](int thread) {
       Summary own[C];
       AF_UNROLL
       for (Summary& each : own) each = Summary::of_nothing();
-      each_quad(block, channel, thread, [&](const float (&values)[C][kQuad], int pixels) {
+      const auto add_up = [&](const float(&values)[C][kQuad], int pixels) {
         AF_UNROLL
         for (int c = 0; c < C; ++c) {
-          float sum = 0;
+          float sum = values[c][0];
           AF_UNROLL
-          for (int i = 0; i < kQuad; ++i) {
-            if (sums && i < pixels) sum += values[c][i];
-            if (sums) continue;
-            own[c].least = fminf(values[c][i], own[c].least);
-            own[c].most = fmaxf(values[c][i], own[c].most);
+          for (int i = 1; i < kQuad; ++i) {
+            if (i < pixels) sum += values[c][i];
           }
-          if (sums) own[c].sum += sum;
+          own[c].sum += sum;
         }
-      });
+      };
+      const auto compare = [&](const float(&values)[C][kQuad], int) {
+        AF_UNROLL
+        for (int n = 0; n < C * kQuad; ++n) {
+          Summary& so_far = own[n / kQuad];
+          so_far.least = least_of(values[n / kQuad][n % kQuad], so_far.least);
+          so_far.most = most_of(values[n / kQuad][n % kQuad], so_far.most);
+        }
+      };
+      if (block.pass.measurement.statistic == Statistic::kMeanGrey) {
+        each_quad(block, channel, thread, add_up);
+      } else {
+        each_quad(block, channel, thread, compare);
+      }
       AF_UNROLL
       for (int c = 0; c < C; ++c) shared.summaries.set(thread * C + c, own[c]);
     });
+    // Each of `threads` joins every so many, and so keeps to one channel.
+    const auto joined = [&](int thread, int threads, int count) {
+      Summary all = Summary::of_nothing();
+      for (int i = thread; i < count; i += threads) all.add(shared.summaries[i]);
+      return all;
+    };
+    block.phase([&](int thread) {
+      if (thread < kJoiners) shared.summaries.set(thread, joined(thread, kJoiners, C * kBlockThreads));
+    });
     block.phase([&](int thread) {
       if (thread >= C) return;
-      Summary all = Summary::of_nothing();
-      for (int other = 0; other < kBlockThreads; ++other) {
-        all.add(shared.summaries[other * C + thread]);
-      }
-      write(Tallies{block.pass}.summary(block.index, channel + thread), all);
+      write(Tallies{block.pass}.summary(block.index, channel + thread), joined(thread, C, kJoiners));
     });
   }
 

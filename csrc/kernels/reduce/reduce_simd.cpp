@@ -94,6 +94,37 @@ void summarize(const Tallies& tallies, int part, int first_channel, int channels
   for (int c = 0; c < channels; ++c) *tallies.summary(part, first_channel + c) = each[c].summary();
 }
 
+// Bytes are tallied down the columns as they lie in memory, and sorted into channels only then.
+void summarize_bytes(const Tallies& tallies, int part, int first_channel, int channels) {
+  constexpr int kSegment = 3 * 1024;  // a whole number of pixels
+  const Image& in = tallies.pass.in;
+  const int length = in.size.width * channels;
+  const int top = tallies.first_row(part), bottom = tallies.first_row(part + 1);
+  Summary all[kSpanChannels];
+  for (Summary& each : all) each = Summary::of_nothing();
+  for (int begin = 0; begin < length; begin += kSegment) {
+    const int count = lesser(kSegment, length - begin);
+    uint32_t sums[kSegment];
+    uint8_t least[kSegment], most[kSegment];
+    for (int i = 0; i < count; ++i) sums[i] = 0, least[i] = 255, most[i] = 0;
+    for (int y = top; y < bottom; ++y) {
+      const uint8_t* __restrict row = in.at<uint8_t>(y, 0, first_channel) + begin;
+      if (tallies.pass.measurement.statistic == Statistic::kMeanGrey) {
+        for (int i = 0; i < count; ++i) sums[i] += row[i];
+      } else {
+        for (int i = 0; i < count; ++i) least[i] = lesser(least[i], row[i]), most[i] = greater(most[i], row[i]);
+      }
+    }
+    for (int c = 0; c < channels; ++c) {
+      uint64_t sum = 0;
+      uint8_t low = 255, high = 0;
+      for (int i = c; i < count; i += channels) sum += sums[i], low = lesser(low, least[i]), high = greater(high, most[i]);
+      all[c].add({double(sum), float(low), float(high)});
+    }
+  }
+  for (int c = 0; c < channels; ++c) *tallies.summary(part, first_channel + c) = all[c];
+}
+
 void count(const Tallies& tallies, int part, int first_channel, int channels) {
   const Image& in = tallies.pass.in;
   const auto [statistic, levels, bins] = tallies.pass.measurement;
@@ -117,6 +148,12 @@ void count(const Tallies& tallies, int part, int first_channel, int channels) {
 }  // namespace
 
 void tally_part(const PackedPass& pass, int part) {
+  const Image& in = pass.in;
+  if (!counts_bins(pass) && in.type == DType::kUInt8 && (in.stride_x == 1 || in.is_rgb())) {
+    const int packed = int(in.stride_x);
+    for (int c = 0; c < in.channels; c += packed) summarize_bytes({pass}, part, c, packed);
+    return;
+  }
   for (int first = 0; first < pass.in.channels; first += kSpanChannels) {
     const int channels = lesser(kSpanChannels, pass.in.channels - first);
     (counts_bins(pass) ? count : summarize)({pass}, part, first, channels);

@@ -79,7 +79,7 @@ struct RgbBytesSampler {
     const Image& in = pass.in;
     const std::span maps(tables.maps + pass.maps.first, pass.maps.count);
     return pass.sampling == Sampling::kBilinear && in.type == DType::kUInt8 &&
-           (in.is_rgb() || in.is_rgb(-1)) && in.size.width > 1 && in.size.height > 1 &&
+           (in.is_rgb() || in.is_rgb(-1)) && in.size.width > 1 && in.size.height > 1 && pass.fill_colour < 0 &&
            std::ranges::count(maps, Border::kWrap, &PackedMap::border) == 0;
   }
 
@@ -112,8 +112,7 @@ struct RgbBytesSampler {
     }
     if (at.meets_border) {
       each_value(values, [&](int c, int i) {
-        const float colour = fill_colour_of(block.pass, block.launch.tables, c);
-        return at.coverage[i].cover * values[c][i] + colour * at.coverage[i].backdrop;
+        return at.coverage[i].cover * values[c][i] + at.coverage[i].backdrop;
       });
     }
     finish(block, quad, 0, values);

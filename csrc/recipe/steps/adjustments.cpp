@@ -52,12 +52,8 @@ void adjust_sharpness(Draw& draw, double factor) {
 Convolution convolution_of(Draw& draw, const std::vector<float>& across,
                            const std::vector<float>& down) {
   const auto add = [&](const std::vector<float>& half) {
-    std::vector<float> weights(Convolution::kWeightMargin);
-    weights.insert(weights.end(), half.rbegin(), half.rend() - 1);
-    const int centre = static_cast<int>(weights.size());
-    weights.insert(weights.end(), half.begin(), half.end());
-    weights.resize(weights.size() + Convolution::kWeightMargin);
-    return draw.add_numbers(weights) + centre;
+    draw.add_numbers(std::vector(half.rbegin(), half.rend() - 1));
+    return draw.add_numbers(half);
   };
   return {add(across), add(down), int(across.size()) - 1, int(down.size()) - 1};
 }

@@ -41,7 +41,7 @@ AF_STEP(GaussianBlur) {
 }
 
 AF_STEP(RandomAdjustSharpness) {
-  const double factor = fields["sharpness_factor"].number({0});
+  const double factor = fields["sharpness_factor"].number({0, 1e6});
   return {Does::kAdjustValues, [=](Draw& draw) { adjust_sharpness(draw, factor); }};
 }
 

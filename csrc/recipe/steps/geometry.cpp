@@ -223,6 +223,7 @@ AF_STEP(RandomRotate90) {
                                         : Affine<double>{0, 1, 0, -1, 0, double(bottom)});
     map.interpolation = Interpolation::kNearest;
     map.border = Border::kReplicate;
+    map.is_quarter_turn = true;
     draw.add(std::move(map));
   };
   const auto size_for = [](Size input) {
