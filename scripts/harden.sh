@@ -2,7 +2,7 @@
 # The slow robustness checks. With no arguments it runs every step:
 #
 #   fuzz     libFuzzer on the native entry points, under ASan and UBSan (clang 16 or newer)
-#   parsers  Atheris on the record, list and cache parsers
+#   parsers  Atheris on the parsers of records, lists, labels, shards, DICOM and the cache
 #   threads  ThreadSanitizer on the threaded paths
 #   arm      the portable path built for AArch64, run under QEMU
 #   soak     20,000 batches through a DALI pipeline and the loader, with flat memory

@@ -27,6 +27,7 @@ OPTIONAL_PACKAGES = {
         "sklearn",
     ),
     *("PIL", "tifffile", "imagecodecs", "netpbmfile", "av", "yaml", "tqdm", "loky"),
+    *("msgspec", "pycocotools", "pydicom", "braceexpand", "monai"),
     *("pytorch_lightning", "accelerate", "paddle"),
 }
 

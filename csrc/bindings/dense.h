@@ -24,10 +24,24 @@ class Arrays final : public Outputs {
     layout_is_default_ = !layout;
   }
 
-  Arrays(const Array& input, Layout layout, std::string_view argument)
+  Arrays(const Array& input, Layout layout, std::string_view argument, bool has_tile_axis = false)
       : input_(input), tensor_(Front::view(input)), layout_(layout) {
-    batch_.append(tensor_, layout_, argument);
+    batch_.append(tensor_, layout_, argument, has_tile_axis);
+    if (!has_tile_axis) return;
+    tile_count_ = tensor_.shape[layout.leading_axes()];
+    for (Shape* each : {&tensor_.shape, &tensor_.strides})
+      each->erase(each->begin() + layout.leading_axes());
   }
+
+  // Tiles, whose axis lies just before those of one image. `layout` does not name it.
+  static Arrays of_tiles(const Array& input, const std::optional<std::string>& layout) {
+    const int rank = Front::view(input).rank() - 1;
+    require(rank >= 2 && rank <= 5, "tiles must have 3 to 6 axes, but have ", rank + 1);
+    return Arrays(input,
+                  Layout::parse(layout ? *layout : Front::kLayouts[rank - 2], rank, "each tile"),
+                  "image", true);
+  }
+  int64_t tile_count() const { return tile_count_; }
 
   static Layout layout_of(const Tensor& tensor, const std::optional<std::string>& name) {
     if (name) return Layout::parse(*name, tensor.rank(), "image");
@@ -81,7 +95,7 @@ class Arrays final : public Outputs {
         interleaved ? channels_last_strides(tensor.shape) : contiguous_strides(tensor.shape);
     outputs_.push_back(Front::empty(input_, tensor));
     Batch batch;
-    batch.append(Front::view(outputs_.back()), layout, "the output", spec.tiles > 0);
+    batch.append(Front::view(outputs_.back()), layout, "the output", bool(spec.tiles));
     return batch;
   }
 
@@ -103,6 +117,7 @@ class Arrays final : public Outputs {
   Tensor tensor_;
   Layout layout_;
   bool layout_is_default_ = false;
+  int64_t tile_count_ = 0;
   Batch batch_;
   std::vector<Array> outputs_;
 };

@@ -5,6 +5,7 @@
 #include "ops/gamma.h"
 #include "ops/grid_split.h"
 #include "ops/thin_plate_spline.h"
+#include "ops/tiles.h"
 
 namespace augfuse::dense {
 
@@ -30,6 +31,23 @@ struct Operators {
     const Grid grid = Grid::make(rows, cols, size, include_whole, stack);
     return arrays.run(
         [&](const Context& context) { augfuse::grid_split(context, arrays.input(), grid); });
+  }
+
+  static Array tile(Array image, Shape size, double overlap, double fill, LayoutName layout) {
+    Arrays<Front> arrays(image, layout);
+    arrays.require_likely_axes();
+    return arrays.run([&](const Context& context) {
+      augfuse::tile(context, arrays.input(), *parse_size(size), overlap, fill);
+    })[0];
+  }
+
+  static Array merge(Array tiles, Shape image_size, double overlap, std::string window,
+                     LayoutName layout) {
+    auto arrays = Arrays<Front>::of_tiles(tiles, layout);
+    return arrays.run([&](const Context& context) {
+      augfuse::merge(context, arrays.input(), arrays.tile_count(), *parse_size(image_size), overlap,
+                     window);
+    })[0];
   }
 
   static Array thin_plate_spline(Array image, Array src, Array dst, Array smoothing, Array fill,

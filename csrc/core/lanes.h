@@ -16,12 +16,15 @@
 #if defined(__CUDA_ARCH__)
 #define AF_UNROLL _Pragma("unroll")
 #define AF_KEEP_LOOP _Pragma("unroll 1")
+#define AF_UNROLL_THRICE _Pragma("unroll 3")
 #elif defined(__CUDACC__)
 #define AF_UNROLL
 #define AF_KEEP_LOOP
+#define AF_UNROLL_THRICE
 #else
 #define AF_UNROLL _Pragma("GCC unroll 16")
 #define AF_KEEP_LOOP
+#define AF_UNROLL_THRICE
 #endif
 
 namespace augfuse {

@@ -42,7 +42,8 @@ Affine<double> jacobian(const Map& map, Point output, Point at) {
 std::optional<Point> solve_from(const Map& map, Point guess, Point target) {
   Point reached = map.source_of(guess);
   for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
-    const Point step = jacobian(map, guess, reached).inverse()({target.x - reached.x, target.y - reached.y});
+    const Point step =
+        jacobian(map, guess, reached).inverse()({target.x - reached.x, target.y - reached.y});
     const double length = std::hypot(step.x, step.y), miss = distance(reached, target);
     if (!std::isfinite(length)) break;
     if (length < kConvergedPixels) return Point{guess.x + step.x, guess.y + step.y};
@@ -196,6 +197,7 @@ Point Map::source_of(Point output) const {
 }
 
 std::optional<Point> Map::image_of(Point input) const {
+  if (runs_backwards) return source_of(input);
   switch (kind) {
     case Kind::kResize:  // written out, so that the image's edges land exactly on the output's
       return Point{(input.x + 0.5) * to.width / from.width - 0.5,

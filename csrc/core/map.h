@@ -25,6 +25,7 @@ struct Map : PackedMap {
   Kind kind = Kind::kAffine;
   Size to;  // of the output
   Interpolation interpolation = Interpolation::kBilinear;
+  bool runs_backwards = false;  // `image_of` is then `source_of`, and no pixels can be sampled
   std::vector<Knot<double>> knots;
   std::vector<float> fill_colour;  // if the fill differs by channel; `fill` is then 1
 

@@ -4,6 +4,7 @@
 
 #include "core/packed_map.h"
 #include "core/pixel_ops.h"
+#include "core/tiling.h"
 
 namespace augfuse {
 
@@ -14,6 +15,7 @@ enum class Sampling : uint8_t {
   kResize,
   kConvolve,
   kBlend,  // the same pixel of two images
+  kMerge,
   kBilinear,
   kNearest,
   kNearestBits,  // copied without conversion or operations, in any element type
@@ -26,6 +28,7 @@ AF_INLINE Interpolation interpolation_of(Sampling sampling) {
     case Sampling::kConvert:
     case Sampling::kConvolve:
     case Sampling::kBlend:
+    case Sampling::kMerge:
     case Sampling::kNearest:
     case Sampling::kNearestBits:
       return Interpolation::kNearest;
@@ -76,6 +79,7 @@ struct PackedPass {
   Resampling resampling;
   Convolution convolution;
   Blend blend;
+  Merging merging;
   Measurement measurement;
   uint64_t fill_bits = 0;  // for kNearestBits
   Sampling sampling = Sampling::kSamePixel;

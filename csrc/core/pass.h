@@ -21,6 +21,7 @@ struct Pass {
   std::optional<Measured> measured;
   std::optional<Convolution> convolution;
   std::optional<Blend> blend;
+  std::optional<Merging> merging;
   std::optional<Resampling> resampling;  // excludes maps
   std::vector<Map> maps;                 // in the order of the steps
   std::vector<PixelOp> operations;

@@ -12,6 +12,7 @@ Range extend(std::vector<T>& table, const std::vector<T>& rows) {
 
 Sampling sampling_of(const Pass& pass, DType in, DType out) {
   if (in != out && !(is_image_type(in) && is_image_type(out))) return Sampling::kConvert;
+  if (pass.merging) return Sampling::kMerge;
   if (pass.blend) return Sampling::kBlend;
   if (pass.convolution) return Sampling::kConvolve;
   if (pass.resampling) return Sampling::kResize;
@@ -46,6 +47,7 @@ void Plan::add(const Clip& given, const Clip& out, const Pass& pass) {
   packed.resampling = pass.resampling.value_or(Resampling{});
   packed.convolution = pass.convolution.value_or(Convolution{});
   packed.blend = pass.blend.value_or(Blend{});
+  packed.merging = pass.merging.value_or(Merging{});
   if (pass.convolution ? packed.resampling.x.step < 0 : pass.resampling && in.first.stride_x < 0) {
     mirror_across(in, packed.resampling);
   }

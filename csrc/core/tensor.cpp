@@ -91,7 +91,7 @@ Layout OutputSpec::layout(const Layout& input) const {
 
 Shape OutputSpec::shape(const Shape& input, const Layout& input_layout) const {
   const int y = input_layout.height_axis();
-  const Size plane = size({static_cast<int>(input[y]), static_cast<int>(input[y + 1])});
+  const Size image{static_cast<int>(input[y]), static_cast<int>(input[y + 1])}, plane = size(image);
   const int given =
       input_layout.channels ? int(input[input_layout.channels_first ? y - 1 : y + 2]) : 1;
   const int count = channels ? channels(given) : given;
@@ -100,7 +100,7 @@ Shape OutputSpec::shape(const Shape& input, const Layout& input_layout) const {
           "no axis for them in layout ", input_layout.name(), "; give it one of length 1");
 
   Shape result(input.begin(), input.begin() + output.leading_axes());
-  if (tiles) result.push_back(tiles);
+  if (tiles) result.push_back(tiles(image));
   if (output.channels_first) result.push_back(count);
   result.push_back(plane.height);
   result.push_back(plane.width);

@@ -52,8 +52,8 @@ struct Layout {
 // What an operator asks a binding to allocate for each sample.
 struct OutputSpec {
   DType type;
-  std::function<Size(Size)> size;  // from the size of the input
-  int tiles = 0;                   // the length of the tile axis, if there is one
+  std::function<Size(Size)> size;       // from the size of the input
+  std::function<int(Size)> tiles = {};  // likewise the length of the tile axis, if there is one
   std::optional<bool> channels_first = std::nullopt;  // as the input unless given
   std::function<int(int)> channels = {};              // from the input's, if they may differ
 

@@ -8,6 +8,7 @@
 #include "kernels/copy/convert.h"
 #include "kernels/copy/copy.h"
 #include "kernels/filter/filter.h"
+#include "kernels/merge/merge.h"
 #include "kernels/pointwise/pointwise.h"
 #include "kernels/reduce/measure.h"
 #include "kernels/resample/resample.h"
@@ -33,6 +34,8 @@ void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int botto
       return run(AF_ACTIVE_SIMD(convolve_rows));
     case Sampling::kBlend:
       return run(AF_ACTIVE_SIMD(blend_rows));
+    case Sampling::kMerge:
+      return run(AF_ACTIVE_SIMD(merge_rows));
     case Sampling::kNearest:
     case Sampling::kNearestBits:
       if (is_plain_shift(pass, tables)) return shift_rows(pass, tables, top, bottom, run_on_cpu);
@@ -58,6 +61,8 @@ cuda::Kernel cuda_kernel(const PackedPass& pass, const Tables& tables) {
       return convolve_cuda_kernel(pass);
     case Sampling::kBlend:
       return blend_cuda_kernel(pass);
+    case Sampling::kMerge:
+      return merge_cuda_kernel(pass);
     case Sampling::kBilinear:
     case Sampling::kNearest:
     case Sampling::kNearestBits:

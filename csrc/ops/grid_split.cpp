@@ -33,7 +33,7 @@ std::vector<Batch> Grid::allocate(Outputs& outputs, const OutputSpec& image) con
   const auto allocate_part = [&](int index) {
     OutputSpec spec = image;
     spec.size = [&](Size input) { return size.value_or(part(index, image.size(input)).size); };
-    spec.tiles = stack ? parts() : 0;
+    if (stack) spec.tiles = [&](Size) { return parts(); };
     return outputs.allocate(spec);
   };
   std::vector<Batch> batches;

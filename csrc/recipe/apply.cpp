@@ -42,8 +42,13 @@ void interpolate_as_float32(Fusion& fusion, Size input, int channels) {
 
 class Runner {
  public:
-  Runner(const Context& context, const Recipe& recipe, Role role, const Batch& input)
-      : device_(context.device), recipe_(recipe), role_(role), input_(input) {
+  Runner(const Context& context, const Recipe& recipe, Role role, double mask_fill,
+         const Batch& input)
+      : device_(context.device),
+        recipe_(recipe),
+        role_(role),
+        mask_fill_(mask_fill),
+        input_(input) {
     const OutputSteps& output = recipe.output;
     OutputSpec spec{input.type, [&](Size size) { return recipe.output_size(size); }};
     if (role == Role::kImage) {
@@ -62,9 +67,12 @@ class Runner {
     group.reserve(samples.size());
     size_t bytes = 0;
     for (int64_t row = 0; row < input_.size(); ++row) {
-      if (input_[row].first.channels == 0) continue;  // an image without objects has no masks
+      // An image without objects has no masks.
+      if (input_[row].first.channels == 0 || input_[row].frames == 0) continue;
       group.push_back({row, fuse(samples[row], input_[row].first.channels)});
       for (const Fusion::Kept& kept : group.back().fusion.kept) {
+        require(kept.pass.size.can_be_stored(), "an image of ", kept.pass.size,
+                " is too large to store");
         bytes += bytes_of(intermediate_for(input_[row], kept));
       }
       if (bytes < budget) continue;
@@ -89,7 +97,7 @@ class Runner {
               "GridSplit cannot resize what was erased after Normalize");
       fusion.cut();
     }
-    if (role_ == Role::kMask) fusion.last.exact_fill = recipe_.mask_fill;
+    if (role_ == Role::kMask) fusion.last.exact_fill = mask_fill_;
     if (role_ == Role::kMap && !is_image_type(input_.type)) {
       require(!resizes_tiles, "GridSplit cannot resize a ", input_.type,
               " map; give it as float32");
@@ -151,6 +159,7 @@ class Runner {
   const Device& device_;
   const Recipe& recipe_;
   const Role role_;
+  const double mask_fill_;
   const Batch& input_;
   std::vector<Batch> outputs_;
   std::unique_ptr<char[]> host_scratch_;
@@ -179,10 +188,12 @@ void apply(const Context& context, const Recipe& recipe, std::span<const DrawnSa
             clip.first.size, " pixels, but its image has ", image.frames, " of ", image.first.size);
     if (recipe.output.grid) recipe.output.grid->require_fits(samples[row].size, samples[row].index);
   }
+  if (role == Role::kImage && recipe.inverse_of)
+    return Runner(context, recipe, Role::kMask, 0, field).run(samples);
   if (role == Role::kImage && recipe.clamps) {
     recipe.range_check.look_at(context.device, field, recipe.levels);
   }
-  Runner(context, recipe, role, field).run(samples);
+  Runner(context, recipe, role, recipe.mask_fill, field).run(samples);
 }
 
 Layout layout_beside(Layout image, Role role, int rank, bool channels_first) {

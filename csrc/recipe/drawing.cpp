@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "cpu/parallel.h"
+#include "recipe/inversion.h"
 
 namespace augfuse {
 namespace {
@@ -64,19 +65,21 @@ std::vector<DrawnSample> draw_batch(const Recipe& recipe, const Identities& iden
                                     const Batch& images, Threads& threads, DrawOptions options) {
   require_image_type(images.type);
   identities.require_samples(images.size());
-  const GivenLevels given = options.only ? GivenLevels{} : recipe.levels;
-  const Values values{images.type, given.resolve(images.type), false, options.knows_type};
+  const GivenLevels given = options.only || recipe.inverse_of ? GivenLevels{} : recipe.levels;
+  const Values values{images.type, given.resolve(images.type), false,
+                      options.knows_type && !recipe.inverse_of};
   std::vector<DrawnSample> samples(images.size());
   const auto draw = [&](int64_t index) {
-    const Size input = images[index].first.size;
+    const Size input = recipe.inverse_of.value_or(images[index].first.size);
     DrawnSample& sample = samples[index] = {index, input, input};
     try {
-      const Size size = options.only ? input : recipe.output_size(input);
+      const Size size = options.only ? input : recipe.forward_size(input);
       const uint64_t key = identities.key(recipe.seed, index, recipe.view.count, recipe.view.index);
       Walker{recipe, key, values, options, sample}.visit(recipe.root);
       require(sample.size == size, "the recipe's size varies by draw");
       require(sample.size.can_be_stored(), "Resize would make ", input, " into ", sample.size,
               ", past the limit of ", kMaxSide, " pixels a side");
+      if (recipe.inverse_of) sample = inverted(sample);
     } catch (const std::invalid_argument& error) {
       fail("sample ", index, ": ", error.what());
     }

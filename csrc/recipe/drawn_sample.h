@@ -54,6 +54,7 @@ struct DrawnSample {
   // A resize that opens the recipe rounds to the image's type, so that its result can be cached.
   std::optional<size_t> rounded_action = {};
   Mix mix = {};
+  bool is_inverse = false;  // it takes predictions back to the image
   std::vector<Note> notes = {};
 
   template <class Body>

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/error.h"
+
 namespace augfuse {
 namespace {
 
@@ -21,7 +23,8 @@ Map nearest_resize(Size from, Size to) {
 bool only_pads_for(const Map& first, const Map& next) {
   const auto is_kept = [&](Point input) {
     const Point output = first.affine.inverse()(input);
-    return output.x >= 0 && output.y >= 0 && output.x < first.to.width && output.y < first.to.height;
+    return output.x >= 0 && output.y >= 0 && output.x < first.to.width &&
+           output.y < first.to.height;
   };
   return first.is_whole_shift && next.kind == Map::Kind::kAffine &&
          first.border == Border::kConstant && next.border == Border::kConstant &&
@@ -54,7 +57,11 @@ void store_only_what_is_read(Pass& writer, Pass& reader) {
 
 Fusion::Fusion(const DrawnSample& sample, Role role, DType type, int channels,
                std::vector<int>* pass_of_action)
-    : last(sample.input), role_(role), type_(type), channels_(channels) {
+    : last(sample.input),
+      role_(role),
+      type_(type),
+      channels_(channels),
+      is_inverse_(sample.is_inverse) {
   const std::span<const Action> actions = sample.actions;
   for (size_t i = 0; i < actions.size(); ++i) {
     if (role == Role::kImage || std::holds_alternative<Map>(actions[i])) {
@@ -100,6 +107,7 @@ void Fusion::resize(Pass& pass, Size size, Interpolation interpolation) const {
 }
 
 void Fusion::add(const Map& map) {
+  require(!map.runs_backwards, "masks and maps cannot go back through a spline or a lattice");
   if (map.kind == Map::Kind::kWindow) return last.look_through(map.window());
   if (map.kind == Map::Kind::kResize) {
     cut();
@@ -115,6 +123,9 @@ void Fusion::add(const Map& map) {
   Map own = map;
   if (role_ == Role::kMask) own.interpolation = Interpolation::kNearest;
   if (role_ != Role::kImage) own.set_fill({0});  // the step's is in the image's units
+  // A prediction must not fade towards the edge of what was seen. The caller clears what is beyond.
+  if (is_inverse_ && role_ == Role::kMap && own.border == Border::kConstant)
+    own.border = Border::kReplicate;
   // Joining the two moves positions in their last bits, which only integers do not show.
   if (!info(type_).is_float && !last.maps.empty() && only_pads_for(last.maps.back(), own)) {
     own.affine = last.maps.back().affine.after(own.affine);

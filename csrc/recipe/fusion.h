@@ -41,6 +41,7 @@ class Fusion {
   DType type_;
   int channels_;
   size_t rounded_operations_ = 0;  // how many the last pass had when it was rounded
+  bool is_inverse_;
   bool keeps_integers_ = false;
   bool has_resized_ = false;  // in the last pass
 };

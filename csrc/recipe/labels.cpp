@@ -94,10 +94,17 @@ double rolled(double low, double high, double shift, int extent, size_t row) {
   return 0;
 }
 
-void move_outline(const Map& map, Outline& outline, size_t row) {
+// Keeps the part within a frame, and lowers `share` as its area falls.
+void clip(Outline& outline, Size frame, double& share) {
+  const double before = area(outline);
+  outline = clipped(outline, frame);
+  share = before > 0 ? share * (area(outline) / before) : 0;
+}
+
+void move_outline(const Map& map, Outline& outline, double& share, size_t row) {
   // A map with a border could bring back what an earlier step has pushed out of the frame.
   if (map.kind != Map::Kind::kWindow && map.kind != Map::Kind::kResize)
-    outline = clipped(outline, map.from);
+    clip(outline, map.from, share);
   if (outline.empty()) return;
   if (is_roll(map)) {
     const auto [low, high] = bounds(outline);
@@ -136,7 +143,23 @@ std::array<double, 4> box_of(Role format, Point a, Point b) {
   return {(a.x + b.x) / 2, (a.y + b.y) / 2, b.x - a.x, b.y - a.y};
 }
 
-void move_boxes(const DrawnSample& sample, Role format, Table& table) {
+void require_pixels(const Table& table, Size image) {
+  constexpr int kSmallImage = 16;
+  bool has_area = false;
+  for (size_t row = 0; row < table.rows(); ++row) {
+    const double* box = &table.values[4 * row];
+    if (!table.visible[row]) continue;
+    if (!std::all_of(box, box + 4, [](double value) { return value >= 0 && value <= 1; })) return;
+    has_area |= box[2] > 0 && box[3] > 0;
+  }
+  require(!has_area || std::max(image.height, image.width) <= kSmallImage,
+          "they all lie within 0 to 1 on an image of ", image,
+          ", so they look normalised; multiply them by its width and height");
+}
+
+void move_boxes(const Recipe& recipe, const DrawnSample& sample, Role format, Table& table) {
+  constexpr double kSlack = 1e-9;
+  if (!recipe.is_later_part) require_pixels(table, sample.input);
   const auto on_edges = [&](Point corner) {
     return Point{std::clamp<double>(corner.x + 0.5, 0, sample.size.width),
                  std::clamp<double>(corner.y + 0.5, 0, sample.size.height)};
@@ -147,12 +170,17 @@ void move_boxes(const DrawnSample& sample, Role format, Table& table) {
                     {b.x - 0.5, a.y - 0.5},
                     {b.x - 0.5, b.y - 0.5},
                     {a.x - 0.5, b.y - 0.5}};
-    sample.for_each_map([&](const Map& map) { move_outline(map, outline, row); });
+    double share = 1;
+    sample.for_each_map([&](const Map& map) { move_outline(map, outline, share, row); });
 
-    const auto [low, high] = bounds(outline);
+    // A box that has left the image stays on the edge that it left by.
+    Outline seen = outline;
+    clip(seen, sample.size, share);
+    const auto [low, high] = bounds(seen.empty() ? outline : seen);
     std::ranges::copy(box_of(format, on_edges(low), on_edges(high)), table.row(row).begin());
-    table.visible[row] =
-        table.visible[row] && a.x < b.x && a.y < b.y && area(clipped(outline, sample.size)) > 1e-9;
+    table.visible[row] = table.visible[row] && a.x < b.x && a.y < b.y && area(seen) > kSlack &&
+                         share >= recipe.min_visibility - kSlack &&
+                         std::min(high.x - low.x, high.y - low.y) >= recipe.min_size - kSlack;
   }
 }
 
@@ -191,7 +219,7 @@ void move_rows(const Recipe& recipe, const DrawnSample& sample, Role role, const
   try {
     Table table = read_table(role, given);
     if (is_boxes(role)) {
-      move_boxes(sample, role, table);
+      move_boxes(recipe, sample, role, table);
     } else {
       swap_if_mirrored(sample, recipe.keypoint_flip, table);
       move_keypoints(sample, table);

@@ -26,8 +26,16 @@ class Reader {
       recipe_.mask_fill = double(fill.integer(-(int64_t{1} << 53), int64_t{1} << 53));
     }
     if (const Field flip = fields["keypoint_flip"]; flip.is_given()) read_permutation(flip);
+    if (const Field share = fields["min_visibility"]; share.is_given())
+      recipe_.min_visibility = share.number({0, 1});
+    if (fields.step == "Compose" || fields.step == "OneOf") {  // RandomResize has one of its own
+      if (const Field side = fields["min_size"]; side.is_given())
+        recipe_.min_size = side.number({0});
+    }
+    if (const Field size = fields["inverse_of"]; size.is_given()) recipe_.inverse_of = size.size();
     if (const Field part = fields["part"]; part.is_given())
       wanted_part_ = part.integer(0, INT32_MAX);
+    recipe_.is_later_part = wanted_part_ > 0;
     if (const Field view = fields["view"]; view.is_given()) {
       if (view.count() != 2) view.refuse("an index and a count");
       const int count = int(view.item(1).integer(1, INT32_MAX));
@@ -143,6 +151,11 @@ Recipe::Recipe(std::string_view program) {
   if (!reader.keeps_output()) output = {};
   if (output.normalize && !info(output.normalize->type).is_float && !makes_floats) clamps = true;
   augfuse::makes_floats(root);
+  if (inverse_of) {
+    has_size_step = true;
+    const std::vector<int> forwards = keypoint_flip;
+    for (size_t row = 0; row < forwards.size(); ++row) keypoint_flip[forwards[row]] = int(row);
+  }
   const int mixing_steps = most_mixes(root);
   require(mixing_steps <= 1, "a sample can be mixed only once; put MixUp and CutMix in a OneOf");
   mixes = mixing_steps;
@@ -156,10 +169,16 @@ Recipe::Recipe(std::string_view program) {
 }
 
 Size Recipe::output_size(Size input) const {
+  return inverse_of ? *inverse_of : forward_size(input);
+}
+
+Size Recipe::forward_size(Size input) const {
   return has_size_step ? size_after(root, {input}).required() : input;
 }
 
-std::optional<Size> Recipe::fixed_output_size() const { return size_after(root, {}).size; }
+std::optional<Size> Recipe::fixed_output_size() const {
+  return inverse_of ? inverse_of : size_after(root, {}).size;
+}
 
 int Recipe::output_channels(int input) const {
   return has_channel_rule ? channels_after(root, input) : input;

@@ -4,6 +4,18 @@ from collections.abc import Sequence
 
 from augfuse import transforms as t
 
+__all__ = [
+    "deit",
+    "detection",
+    "dino",
+    "face",
+    "imagenet",
+    "mammography",
+    "segmentation",
+    "three_augment",
+    "trivial_augment",
+]
+
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 

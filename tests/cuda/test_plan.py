@@ -68,7 +68,7 @@ def test_the_machine_code_has_wide_loads_and_stores():
             env={"PATH": str(tools)},
         )
         kernels |= dict(re.findall(r"Function : (\S+)(.*?)(?=Function : |\Z)", listing, re.DOTALL))
-    assert len(kernels) == 37
+    assert len(kernels) == 39
     for name, code in kernels.items():
         assert not re.search(r"\b(STL|LDL)\b", code), name
         assert re.search(r"STG\.E\.128", code) or re.search("ConvertBody|JoinBody", name), name

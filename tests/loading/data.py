@@ -1,7 +1,9 @@
 """Writers for each format, from the formats' descriptions and apart from our readers."""
 
 import io
+import json
 import struct
+import tarfile
 
 import numpy as np
 from PIL import Image
@@ -153,3 +155,47 @@ def write_video(path, codec, frames, first=0, **options):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode())
     return path
+
+
+def write_tar(path, members):
+    with tarfile.open(path, "w") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return path
+
+
+def write_coco(path, images, keypoints=None):
+    """`images` gives each file's name its size, and what its objects have apart from the usual."""
+    usual = {"category_id": 7, "bbox": [0, 0, 2, 2], "iscrowd": 0, "area": 1}
+    described = [
+        {"id": 10 * index, "file_name": name, "height": size[0], "width": size[1]}
+        for index, (name, (size, _)) in enumerate(images.items())
+    ]
+    objects = [
+        usual | {"image_id": image["id"]} | own
+        for image, (_, objects) in zip(described, images.values(), strict=True)
+        for own in objects
+    ]
+    content = {
+        "images": described,
+        "annotations": [own | {"id": index} for index, own in enumerate(objects)],
+        "categories": [
+            {"id": 90, "name": "kite"},
+            {"id": 7, "name": "cat", "keypoints": keypoints},
+        ],
+    }
+    path.write_text(json.dumps(content, indent=1))
+    return path
+
+
+def dicom(pixels, photometric="MONOCHROME2", bits=None, **elements):
+    import pydicom
+
+    file, buffer = pydicom.Dataset(), io.BytesIO()
+    file.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
+    file.set_pixel_data(pixels, photometric, bits or 8 * pixels.itemsize)
+    file.update(elements)
+    file.save_as(buffer, enforce_file_format=True)
+    return buffer.getvalue()

@@ -18,6 +18,7 @@ import numpy as np
 def formats():
     """For each format: a good file, and a function that reads every sample of it."""
     from augfuse import Compose, sources
+    from augfuse.formats import read_image
     from augfuse.loader import store
     from augfuse.loader.images import Reading
     from augfuse.loader.reading import Reader
@@ -44,7 +45,21 @@ def formats():
     ]
     store.open_or_build(root / "augfuse-f", "f", lambda: ({}, 3, entries), lambda _: False)
 
-    maker = SampleMaker(Compose([]), Reading())
+    (root / "images").mkdir()
+    (root / "images" / "e.png").write_bytes(png)
+    (root / "e.txt").write_text("0 0.5 0.5 1 1\n\n1 0.25 0.5 0.5 0.1\n")
+    shapes = [
+        [[0, 0, 2, 0, 2, 3]],
+        {"size": [3, 2], "counts": "123"},
+        {"size": [3, 2], "counts": [1, 5]},
+    ]
+    objects = [{"segmentation": shape, "keypoints": [1, 1, 2]} for shape in shapes]
+    data.write_coco(root / "f.json", {"e.png": ((3, 2), objects)}, keypoints=["nose"])
+    array = (root / "d.npy").read_bytes()
+    data.write_tar(root / "g.tar", {"1.png": png, "1.cls": b"3", "1.json": b"{}", "1.x.npy": array})
+    (root / "h.dcm").write_bytes(data.dicom(pixels[..., 0].astype(np.int16), RescaleSlope=2))
+
+    maker = SampleMaker(Compose([], roles=sources.Coco.roles), Reading())
 
     def load_all(source):
         for index in range(len(source)):
@@ -69,6 +84,10 @@ def formats():
         "b.idx": lambda _: load_all(sources.TFRecord(root / "b.tfrecord")),
         "c.csv": lambda path: load_all(sources.FileList(path)),
         "d.npy": lambda path: load_all(sources.NumpyFiles(path)),
+        "e.txt": lambda _: load_all(sources.Yolo(root / "images", root)),
+        "f.json": lambda x: load_all(sources.Coco(x, root / "images", keypoints=True, masks=True)),
+        "g.tar": lambda path: load_all(sources.WebDataset(path)),
+        "h.dcm": lambda path: read_image(path.read_bytes(), 1),
         "datum": lambda path: lmdb._from_caffe(path.read_bytes()),
         "protos": lambda path: lmdb._from_caffe2(data.field(1, b"") + path.read_bytes()),
         "example": lambda path: messages.parse("Example", path.read_bytes()),

@@ -203,6 +203,7 @@ std::string any_program(Choices& choose) {
   recipe.field("seed", choose.below(256)).field("mask_fill", 1);
   if (choose.below(4)) recipe.field("max_value", choose.number(1, 255));
   if (choose.below(8) == 1) recipe.field("min_value", choose.number(-1, 1));
+  if (choose.below(2)) recipe.field("min_visibility", choose.number(0, 1));
   if (choose.below(2)) recipe.list("keypoint_flip", {1, 0});
   std::string steps = any_steps(choose, 1 + choose.below(4), 1);
   if (choose.below(3) == 1) {

@@ -8,6 +8,7 @@
 #include "fuzz_operators.h"
 #include "ops/gamma.h"
 #include "ops/thin_plate_spline.h"
+#include "ops/tiles.h"
 #include "recipe/apply.h"
 #include "recipe/labels.h"
 #include "trial.h"
@@ -62,7 +63,7 @@ void move_labels(const Recipe& recipe, const DrawnSample& sample, std::vector<do
 
 bool fuzz_operators(std::span<const uint8_t> bytes) {
   Choices choose(bytes);
-  const int kind = choose.below(7);
+  const int kind = choose.below(9);
   const Role role = kind == 5 ? Role::kMask : kind == 6 ? Role::kMap : Role::kImage;
   const bool guard_after = choose.below(2);
   const GuardedArray input = any_array(choose,
@@ -99,6 +100,26 @@ bool fuzz_operators(std::span<const uint8_t> bytes) {
         choose.among({"constant", "replicate", "reflect"})};
     trial.apply = [arguments](const Context& context, const Batch& images) {
       thin_plate_spline(context, images, arguments);
+    };
+  } else if (kind == 7) {
+    trial.cuda_tolerance = 0;
+    trial.apply = [size = Size{4 + choose.below(50), 4 + choose.below(80)},
+                   overlap = choose.number(0, 0.6),
+                   fill = choose.below(2)](const Context& context, const Batch& images) {
+      tile(context, images, size, overlap, fill);
+    };
+  } else if (kind == 8) {
+    // Every tile is the same image.
+    trial.apply = [image = Size{1 + choose.below(60), 1 + choose.below(100)},
+                   overlap = choose.number(0, 0.9),
+                   window = choose.among({"constant", "gaussian"})](const Context& context,
+                                                                    const Batch& tiles) {
+      int64_t count = 0;
+      for (const Clip& clip : tiles.samples) {
+        count = Tiling(image, clip.first.size, overlap).count();
+        require(count <= 1000, "too many");
+      }
+      merge(context, tiles, count, image, overlap, window);
     };
   } else {
     const std::string program = any_program(choose);

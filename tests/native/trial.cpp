@@ -28,7 +28,7 @@ struct GuardedOutputs final : Outputs {
     const GuardedArray& array = arrays.emplace_back(spec.type, shape, strides, trial.guard_after);
     std::ranges::fill(array.bytes, poison);
     Batch batch;
-    batch.append(array.tensor, spec.layout(trial.layout), "the output", spec.tiles > 0);
+    batch.append(array.tensor, spec.layout(trial.layout), "the output", bool(spec.tiles));
     return batch;
   }
 

@@ -64,6 +64,13 @@ def results_of(name):
     return results
 
 
+def assert_same_boxes(boxes, released, size):
+    """The release bounded an outline before clipping it, so a box on the edge may be tighter."""
+    is_inside = (released[..., :2] > 0).all(-1) & (released[..., 2:] < size[::-1]).all(-1)
+    assert_close(boxes[is_inside], released[is_inside], 1e-9)
+    assert ((boxes - released) * [1, 1, -1, -1] > -1e-9).all()
+
+
 @pytest.mark.parametrize("name", RECIPES)
 def test_draws_and_pixels_are_those_of_the_release(name):
     with np.load(RECORD) as record:
@@ -71,8 +78,13 @@ def test_draws_and_pixels_are_those_of_the_release(name):
     results = results_of(name)
     assert results.keys() == expected.keys()
     for key, value in results.items():
-        if key in ("keypoints", "boxes"):  # float64, through the C library's sine and cosine
+        if key == "keypoints":  # float64, through the C library's sine and cosine
             assert_close(value, expected[key], 1e-9)
+        elif key == "boxes":
+            assert_same_boxes(value, expected[key], np.shape(results["mask"])[-2:])
+        elif key == "boxes_visible":  # the release had no `min_size`
+            sides = results["boxes"][..., 2:] - results["boxes"][..., :2]
+            assert_same_bytes(value, expected[key] & (sides >= 1).all(-1))
         elif key == "image" and name in MAY_ROUND_OTHERWISE:
             assert_close(value, expected[key], MAY_ROUND_OTHERWISE[name])
             assert (value != expected[key]).mean() < 0.01

@@ -167,6 +167,35 @@ def test_boxes_through_size_steps_are_clipped_and_flagged(front):
     assert result["boxes_visible"][0].tolist() == [True, True, False, False]
 
 
+def test_a_turned_box_is_bounded_by_what_stays_in_the_image(front):
+    box, masks = [10, 5, 390, 45], np.zeros((6, 300, 400), np.uint8)
+    masks[:, 5:45, 10:390] = 1
+    recipe = af.Compose([af.RandomAffine((25, 60), p=1)])
+    result = run(front, recipe, masks[..., None], mask=masks, boxes=np.tile([box], (6, 1, 1)))
+    for (moved,), mask in zip(result["boxes"], result["mask"], strict=True):
+        y, x = np.nonzero(mask)
+        assert_close(moved, [x.min(), y.min(), x.max() + 1, y.max() + 1], 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [True, True, True, False]),
+        ({"min_size": 0}, [True, True, True, True]),
+        ({"min_size": 5}, [True, True, False, False]),
+        ({"min_visibility": 0.5}, [True, True, False, False]),
+        ({"min_visibility": 0.51}, [True, False, False, False]),
+    ],
+)
+@pytest.mark.parametrize("later", [[], [af.Pad(9)]])
+def test_how_much_of_a_box_must_stay(front, options, expected, later):
+    # The crop starts at x = 20, and leaves of each: all, half, 2 px and 0.1 px.
+    boxes = [[25, 10, 35, 30], [10, 10, 30, 30], [10, 10, 22, 30], [10, 10, 20.1, 30]]
+    recipe = af.Compose([af.CenterCrop((48, 30)), *later], **options)
+    result = run(front, recipe, boxes=np.tile(boxes, (6, 1, 1)))
+    assert result["boxes_visible"][0].tolist() == expected
+
+
 def test_a_cropped_box_does_not_return(front):
     steps = [af.CenterCrop(20), af.RandomAffine(0, scale=(0.25, 0.25), p=1)]
     result = run(
@@ -224,6 +253,7 @@ def test_one_image_takes_labels_without_a_batch_axis():
         ([], {"keypoints": np.zeros((6, 3, 2))}, "keypoint_flip has 2 entries"),
         ([], {"keypoints": np.full((6, 2, 2), np.inf)}, "keypoints of sample 0: .* must be finite"),
         ([], {"boxes": np.tile([[30, 30, 5, 5]], (6, 1, 1))}, "boxes must be XYXY"),
+        ([], {"boxes": np.tile([[0.1, 0.2, 0.5, 1]], (6, 1, 1))}, "look normalised"),
         ([af.GridSplit()], {"boxes": np.zeros((6, 1, 4))}, "GridSplit has no meaning for boxes"),
     ],
 )

@@ -136,7 +136,7 @@ template <class Backend>
 Batch Call<Backend>::allocate(const OutputSpec& spec) {
   const auto& input = workspace_.Input<Backend>(index_);
   const Layout layout = spec.layout(layout_);
-  const dali::TensorLayout name = layout_name(layout, spec.tiles > 0);
+  const dali::TensorLayout name = layout_name(layout, bool(spec.tiles));
   dali::TensorListShape<> shapes(input.num_samples(), name.ndim());
   for (int sample = 0; sample < input.num_samples(); ++sample) {
     shapes.set_tensor_shape(sample, spec.shape(view(input, sample).shape, layout_));
@@ -150,7 +150,7 @@ Batch Call<Backend>::allocate(const OutputSpec& spec) {
   Batch batch;
   for (int sample = 0; sample < input.num_samples(); ++sample) {
     output.SetSourceInfo(sample, input.GetMeta(sample).GetSourceInfo());
-    batch.append(view(output, sample), layout, "the output", spec.tiles > 0);
+    batch.append(view(output, sample), layout, "the output", bool(spec.tiles));
   }
   return batch;
 }

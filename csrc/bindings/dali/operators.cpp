@@ -1,7 +1,10 @@
+#include <charconv>
+
 #include "bindings/dali/call.h"
 #include "ops/gamma.h"
 #include "ops/grid_split.h"
 #include "ops/thin_plate_spline.h"
+#include "ops/tiles.h"
 
 namespace augfuse::dali_binding {
 
@@ -35,6 +38,28 @@ struct GridSplit : PureOperator<Backend> {
   void RunImpl(dali::Workspace& workspace) override {
     Call<Backend> call(workspace, input_layout(this->spec_, workspace, 0));
     grid_split(call.context(), call.input(), grid_of(this->spec_));
+  }
+};
+
+// DALI keeps a constant as a float, whose shortest decimal is what the user wrote.
+double as_written(float value) {
+  char text[32] = {};
+  double written = value;
+  std::from_chars(text, std::to_chars(text, text + sizeof text, value).ptr, written);
+  return written;
+}
+
+template <class Backend>
+struct Tile : PureOperator<Backend> {
+  using PureOperator<Backend>::PureOperator;
+
+  void RunImpl(dali::Workspace& workspace) override {
+    const dali::OpSpec& spec = this->spec_;
+    Call<Backend> call(workspace, input_layout(spec, workspace, 0));
+    Shape size = *read_size(spec);
+    if (size.size() == 1) size.push_back(size[0]);
+    tile(call.context(), call.input(), *parse_size(size),
+         as_written(spec.GetArgument<float>("overlap")), spec.GetArgument<float>("fill"));
   }
 };
 
@@ -99,6 +124,21 @@ Edges fall at ``i * height // rows``, so no pixel is dropped or repeated.)")
     .AddOptionalArg<std::string>("layout", kLayoutDoc, nullptr);
 DALI_REGISTER_OPERATOR(augfuse__GridSplit, GridSplit<dali::CPUBackend>, dali::CPU);
 DALI_REGISTER_OPERATOR(augfuse__GridSplit, GridSplit<dali::GPUBackend>, dali::GPU);
+
+DALI_SCHEMA(augfuse__Tile)
+    .DocStr(R"(Cuts each image into overlapping tiles of one size, as many as that image needs.
+
+The tile axis comes before the image axes, and is labelled F (T in a video). The last tile of a row or
+column moves back inside, and a smaller image is padded on both sides.)")
+    .NumInput(1)
+    .NumOutput(1)
+    .AllowSequences()
+    .AddArg("size", "A tile's ``(height, width)``, or one side.", DALI_INT_VEC)
+    .AddOptionalArg("overlap", "A share of the tile below 1, or else whole pixels.", 0.0f)
+    .AddOptionalArg("fill", "The value around an image that is smaller than a tile.", 0.0f)
+    .AddOptionalArg<std::string>("layout", kLayoutDoc, nullptr);
+DALI_REGISTER_OPERATOR(augfuse__Tile, Tile<dali::CPUBackend>, dali::CPU);
+DALI_REGISTER_OPERATOR(augfuse__Tile, Tile<dali::GPUBackend>, dali::GPU);
 
 DALI_SCHEMA(augfuse__ThinPlateSpline)
     .DocStr(R"(Warps each image so that what lies at ``src[i]`` moves to ``dst[i]``.

@@ -100,6 +100,28 @@ inline py::list grid_edges(py::object height, py::object width, int64_t rows, in
   return parts;
 }
 
+inline py::array_t<int64_t> tile_origins(const Shape& image, const Shape& size, double overlap) {
+  const Tiling tiling(*parse_size(image), *parse_size(size), overlap);
+  py::array_t<int64_t> origins(Shape{tiling.count(), 2});
+  for (int index = 0; index < tiling.count(); ++index) {
+    origins.mutable_at(index, 0) = tiling.left_of(index);
+    origins.mutable_at(index, 1) = tiling.top_of(index);
+  }
+  return origins;
+}
+
+// What each pixel of a tile counts for in a merge.
+inline py::array_t<float> tile_weights(const Shape& size, const std::string& window) {
+  const auto [height, width] = *parse_size(size);
+  const std::vector<float> weights = window_weights({height, width}, window);
+  py::array_t<float> plane(size);
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x)
+      plane.mutable_at(y, x) = Merging::weight(weights[x], weights[width + y]);
+  }
+  return plane;
+}
+
 inline void define_inspection(py::module_& module) {
   module.attr("ROLES") = py::tuple(py::cast(kRoleNames));
   module.def("recipe_facts", facts_of);
@@ -111,6 +133,8 @@ inline void define_inspection(py::module_& module) {
     return prepared(program)->output_channels(input);
   });
   module.def("lambda_seeds", lambda_seeds);
+  module.def("tile_origins", tile_origins);
+  module.def("tile_weights", tile_weights);
   module.def("grid_edges", grid_edges);
   module.def("require_unit_range", [](py::array image, std::string layout,
                                       std::optional<double> min_value) {

@@ -105,9 +105,8 @@ struct ConvolveBody : QuadBody {
     const PackedPass& pass = block.pass;
     const Image in = read_record(&pass.in);
     const int radius = pass.convolution.radius_x;
-    y += pass.resampling.y.first - pass.convolution.radius_y;
-    if (y < 0 || y >= in.size.height) y = mirrored(y, in.size.height);
-    const Row row{in, y, channel};
+    const int first_row = pass.resampling.y.first - pass.convolution.radius_y;
+    const Row row{in, mirrored(first_row + y, in.size.height), channel};
     const float* weights =
         block.launch.tables.numbers + pass.table + pass.convolution.centre_x - radius;
     int x = pass.resampling.x.first + left - radius;
@@ -151,7 +150,7 @@ struct ConvolveBody : QuadBody {
     }
     const int begin = greater(row, strip.top), end = lesser(row + 2 * radius + 1, strip.bottom);
     const float* weight = weights + (begin - row);
-    AF_KEEP_LOOP
+    AF_UNROLL_THRICE
     for (int slot = (begin - strip.top) * kQuadsAcross + column,
              past = (end - strip.top) * kQuadsAcross;
          slot < past; slot += kQuadsAcross, ++weight) {

@@ -8,6 +8,7 @@ namespace augfuse {
 
 // The pixel that a position beyond an edge reflects. The edge's own pixel is not repeated.
 AF_INLINE int mirrored(int position, int extent) {
+  if (static_cast<unsigned>(position) < static_cast<unsigned>(extent)) return position;
   const int period = greater(2 * extent - 2, 1);
   int folded = position < 0 ? -position : position;
   if (folded >= period) folded %= period;

@@ -117,7 +117,7 @@ class _Call:
         as_image = kinds.is_tensor(field.value)
         if as_image == kinds.is_tensor(self.image) and "C" in self.letters():
             as_image = self.letters().endswith("CHW")
-        return axis_is_first(field, array.shape, canvas.size, as_image)
+        return axis_is_first(field.path, array.shape, canvas.size, as_image)
 
     def output_size(self, output: Any) -> tuple[int, int]:
         channels_first = self.step.program.channels_first

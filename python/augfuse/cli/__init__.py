@@ -6,7 +6,24 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from augfuse import __version__
+from augfuse import __version__, presets
+
+
+def _add_source(command: argparse.ArgumentParser, kinds: str) -> None:
+    command.add_argument("source", type=Path, help=kinds)
+    options = command.add_argument_group("for some kinds of source")
+    options.add_argument("--root", type=Path, help="where the names in a list or COCO file start")
+    options.add_argument("--masks", type=Path, help="the folder of a folder's masks")
+    options.add_argument("--suffix", help="what the masks' names have more, such as _mask")
+    options.add_argument("--labels", type=Path, help="the folder of a folder's YOLO labels")
+    options.add_argument("--classes", nargs="+", metavar="NAME", help="in the order of the labels")
+    options.add_argument("--encoding", help="of a list file (default: UTF-8)")
+    options.add_argument("--image-key", help="of a TFRecord (default: image/encoded) or a .tar")
+    options.add_argument("--label-key", help="of a TFRecord (default: image/class/label)")
+    options.add_argument(
+        "--with", nargs="+", choices=("masks", "keypoints"), dest="details", help="of a COCO file"
+    )
+    options.add_argument("--exif", choices=("apply", "ignore"), help="as for the loader")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -21,8 +38,10 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--output", type=Path, default=Path("augfuse-demo.png"), metavar="FILE")
 
     preview = commands.add_parser("preview", help="write a contact sheet of a recipe's draws")
-    preview.add_argument("image", type=Path)
-    preview.add_argument("--recipe", metavar="MODULE:NAME", help="default: the standard recipe")
+    _add_source(preview, "an image, or a source as for check")
+    recipe = preview.add_mutually_exclusive_group()
+    recipe.add_argument("--recipe", metavar="MODULE:NAME", help="default: the standard recipe")
+    recipe.add_argument("--preset", choices=presets.__all__)
     preview.add_argument("--output", type=Path, default=Path("augfuse-preview.png"), metavar="FILE")
     preview.add_argument("--count", type=int, default=14, help="how many draws (default: 14)")
     preview.add_argument("--epoch", type=int, default=0, help="another number gives other draws")
@@ -30,11 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser(
         "check", help="decode every sample of a source and list the bad ones"
     )
-    check.add_argument("source", type=Path, help="a folder, list file, .rec, TFRecord or LMDB")
-    check.add_argument("--root", type=Path, help="where a list file's names start")
-    check.add_argument("--encoding", help="of a list file (default: UTF-8)")
-    check.add_argument("--image-key", help="of a TFRecord (default: image/encoded)")
-    check.add_argument("--label-key", help="of a TFRecord (default: image/class/label)")
+    _add_source(check, "a folder, list file, COCO .json, .tar, .rec, TFRecord or LMDB")
     check.add_argument("--channels", type=int, default=3, help="as for the loader (default: 3)")
 
     commands.add_parser("info", help="show versions, hardware and which bindings load")

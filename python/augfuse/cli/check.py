@@ -4,53 +4,20 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from augfuse import _install, sources
-from augfuse.formats import IMAGE_SUFFIXES
+from augfuse import _install
+from augfuse.cli.opening import open_source
 from augfuse.loader import BadSample, Loader
-from augfuse.sources.video import VIDEO_SUFFIXES
-from augfuse.sources.walking import Walk
 from augfuse.transforms import Resize
 
-CLIP_FRAMES = 8
 
-
-def open_source(path: Path, **options: Any) -> sources.Source:
-    """Picks the kind of source from the path. `options` that do not apply to it are ignored."""
-
-    def given(*names: str) -> dict[str, Any]:
-        return {name: options[name] for name in names if options[name] is not None}
-
-    def holds(suffixes: tuple[str, ...]) -> bool:
-        return path.suffix.lower() in suffixes or (
-            path.is_dir() and any(Walk([str(path)], suffixes).files)
-        )
-
-    if not path.exists():
-        raise ValueError(f"{path} does not exist")
-    if path.suffix == ".mdb" or (path / "data.mdb").exists():
-        return sources.Lmdb(path)
-    if path.suffix == ".rec":
-        return sources.RecordIO(path)
-    if path.is_file() and ("tfrec" in path.name.lower() or "-of-" in path.name):
-        return sources.TFRecord(path, **given("image_key", "label_key"))
-    if holds(IMAGE_SUFFIXES):
-        return sources.ImageFolder(path)
-    if holds((".npy",)):
-        return sources.NumpyFiles(path)
-    if holds(VIDEO_SUFFIXES):
-        return sources.VideoClips(path, CLIP_FRAMES)
-    if path.is_dir():
-        raise ValueError(f"{path} holds no images, videos, .npy files or LMDB")
-    return sources.FileList(path, **given("root", "encoding"))
-
-
-def run(source: Path, channels: int, **options: Any) -> int:
+def run(source: Path, channels: int, exif: Any, **options: Any) -> int:
     samples = open_source(source, **options)
     loader = Loader(
         samples,
         32,
         Resize((8, 8)),
         channels=channels,
+        exif=exif,
         on_error="skip",
         framework="numpy",
         rank=0,

@@ -1,20 +1,29 @@
 """`augfuse preview`: a contact sheet of a recipe's random draws."""
 
 import importlib
+import math
 import os
 import sys
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from augfuse import formats
-from augfuse.cli import sheet
-from augfuse.transforms import Compose, Step, standard_recipe
+from augfuse import formats, presets
+from augfuse.cli import overlays, sheet
+from augfuse.cli.opening import open_source
+from augfuse.sources.base import Source, roles_of
+from augfuse.transforms import Compose, CutMix, MixUp, Step, Window, standard_recipe
 from augfuse.transforms.compose import as_recipe
+from augfuse.transforms.groups import Group, walk
 from augfuse.transforms.output import OutputStep
+from augfuse.transforms.policies import OPERATIONS
 
 COLUMNS = 5
+SHOWN = ("image", "mask", "masks", "boxes", "box_labels", "keypoints")
+Sample = dict[str, Any]
 
 
 def load_recipe(reference: str) -> Compose:
@@ -34,34 +43,134 @@ def load_recipe(reference: str) -> Compose:
     return as_recipe(found)
 
 
-def read_image(path: Path) -> Any:
+def _is_image(path: Path) -> bool:
+    if path.suffix.lower() in formats.IMAGE_SUFFIXES or not path.is_file():
+        return path.suffix.lower() in formats.IMAGE_SUFFIXES and not path.is_dir()
+    with path.open("rb") as file:  # scans often have no extension
+        return formats.starts_as_image(file.read(256))
+
+
+def _read_image(path: Path) -> Sample:
     try:
-        return formats.read_image(path.read_bytes(), channels=3)
+        return {"image": formats.read_image(path.read_bytes(), channels=3)}
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def run(image: Path, recipe: str | None, output: Path, count: int, epoch: int) -> None:
+def _read_sample(source: Source, index: int, exif: Any) -> Sample:
+    """As the loader gives it. Of a clip, the first frame."""
+    from augfuse.loader import Loader
+
+    options: dict[str, Any] = {"framework": "numpy", "rank": 0, "world_size": 1, "exif": exif}
+    (batch,) = Loader(source, sampler=[index], **options)
+    sample = {name: batch[name][0] for name in SHOWN if name in batch}
+    if sample["image"].ndim == 4:
+        return {"image": sample["image"][0]}
+    return sample
+
+
+def _levels(pixels: Any) -> tuple[float, float]:
+    """A black and a white under which it can be seen: a 12-bit scan uses little of its type."""
+    least, most = float(np.nanmin(pixels)), float(np.nanmax(pixels))
+    if pixels.dtype == np.uint8:
+        return 0, 255
+    return (0, 1) if least >= 0 and most <= 1 else (min(least, 0), max(most, 1))
+
+
+def _caption(recipe: Compose, size: tuple[int, int], index: int, epoch: int) -> str:
+    names = []
+    for step, parameters in recipe.draws(size, ids=[index], epoch=epoch)[0]:
+        if "operations" in parameters:
+            names += [OPERATIONS[int(number)] for number, _ in parameters["operations"]]
+        elif not isinstance(step, Group):
+            names.append(type(step).__name__.removeprefix("Random"))
+    return ", ".join(names) or "nothing drawn"
+
+
+class Previewer:
+    """Draws samples before and after a recipe."""
+
+    def __init__(self, recipe: Compose, fits_levels: bool = False) -> None:
+        self._grid, self._fits_levels = recipe.program.grid, fits_levels
+        # Without the steps whose result is not a picture of this one sample.
+        self.recipe = recipe.changed(
+            lambda step: None if isinstance(step, (OutputStep, MixUp, CutMix)) else step
+        )
+
+    def _prepared(self, sample: Sample) -> tuple[Compose, Sample, tuple[float, float]]:
+        """The recipe, its input, and the black and white of that."""
+        recipe, pixels = self.recipe, sample["image"]
+        black, white = _levels(pixels)
+        if recipe.max_value is None:
+            is_fitted = self._fits_levels and pixels.dtype != np.uint8
+            fitted = recipe.changed(min_value=black, max_value=white) if is_fitted else recipe
+            return fitted, sample, (black, white)
+        black, white = recipe.min_value or 0, recipe.max_value
+        if pixels.dtype == np.uint8:  # a photo stands in for a scan
+            sample = sample | {"image": black + pixels * np.float32((white - black) / 255)}
+        return recipe, sample, (black, white)
+
+    def original(self, sample: Sample, caption: str) -> Any:
+        _, sample, levels = self._prepared(sample)
+        return sheet.captioned(overlays.picture(sample, levels, sheet.CELL), caption)
+
+    def draws(self, sample: Sample, index: int, epoch: int) -> Iterator[Any]:
+        """A cell for each view."""
+        recipe, sample, levels = self._prepared(sample)
+        for view in recipe.views or [recipe]:
+            has_window = any(isinstance(step, Window) for step in walk(view))
+            drawn = view(sample, ids=index, epoch=epoch)
+            picture = overlays.picture(drawn, (0, 1) if has_window else levels, sheet.CELL)
+            if self._grid:
+                overlays.draw_grid(picture, *self._grid[:2])
+            yield sheet.captioned(picture, _caption(view, sample["image"].shape[:2], index, epoch))
+
+
+def _cells_of_image(previewer: Previewer, path: Path, count: int, epoch: int) -> list[Any]:
+    sample = _read_image(path)
+    draws = (cell for index in range(count) for cell in previewer.draws(sample, index, epoch))
+    return [previewer.original(sample, "original"), *islice(draws, count)]
+
+
+def _cells_of_source(
+    previewer: Previewer, source: Source, count: int, epoch: int, exif: Any
+) -> list[Any]:
+    """A row for each of a few samples from all over it, with its draws in successive epochs."""
+    rows, cells = min(math.ceil(count / (COLUMNS - 1)), len(source)), []
+    for index in np.linspace(0, len(source) - 1, rows).astype(int).tolist():
+        sample = _read_sample(source, index, exif)
+        epochs = range(epoch, epoch + COLUMNS)
+        draws = (cell for each in epochs for cell in previewer.draws(sample, index, each))
+        cells += [previewer.original(sample, f"sample {index}"), *islice(draws, COLUMNS - 1)]
+    return cells
+
+
+def run(
+    source: Path,
+    recipe: str | None,
+    preset: str | None,
+    output: Path,
+    count: int,
+    epoch: int,
+    exif: Any,
+    **options: Any,
+) -> None:
     if not 1 <= count <= 400:
         raise ValueError(f"--count must be from 1 to 400, but is {count}")
-    sheet.require_writable(output, [image])
-    # Without Normalize and GridSplit, whose results are not one picture.
-    steps = (load_recipe(recipe) if recipe else standard_recipe()).changed(
-        lambda step: None if isinstance(step, OutputStep) else step
-    )
-    pixels = read_image(image)
-    white = steps.max_value
-    if pixels.dtype == np.uint8 and white:
-        pixels = pixels * np.float32(white / 255)
-    if pixels.dtype.kind == "f" and not white and pixels.max() > 1:
-        raise ValueError(f"{image} has floats above 1; give the recipe their white as max_value")
-    to_bytes = 255 / (white or (1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max))
+    steps = standard_recipe()
+    if recipe or preset:
+        steps = load_recipe(recipe) if recipe else getattr(presets, str(preset))()
+    if _is_image(source):
+        sheet.require_writable(output, [source])
+        previewer = Previewer(steps, fits_levels=not recipe)
+        cells = _cells_of_image(previewer, source, count, epoch)
+    else:
+        samples = open_source(source, **options)
+        sheet.require_writable(output, map(Path, samples.files()))
+        previewer = Previewer(steps.changed(roles=roles_of(samples, steps)), not recipe)
+        cells = _cells_of_source(previewer, samples, count, epoch, exif)
 
-    steps.explain()
-    cells = []
-    for index in range(-1, count):
-        drawn = pixels if index < 0 else steps(pixels, ids=index, epoch=epoch)
-        cells.append(sheet.cell(np.rint(drawn * to_bytes).clip(0, 255).astype(np.uint8)))
+    previewer.recipe.explain()
     rows = [cells[start : start + COLUMNS] for start in range(0, len(cells), COLUMNS)]
     sheet.write_sheet(output, ["original, then draws"], rows)
     print(f"Wrote {output}")

@@ -51,13 +51,11 @@ def role_of(path: str, value: Any, roles: Roles) -> str | None:
     return roles.get(path, kinds.declared_role(value) or (path if path in DEFAULT_NAMES else None))
 
 
-def axis_is_first(
-    field: Field, shape: tuple[int, ...], size: tuple[int, int], as_image: bool
-) -> bool:
+def axis_is_first(path: str, shape: tuple[int, ...], size: tuple[int, int], as_image: bool) -> bool:
     """Whether the further axis of a mask or map comes before its rows. If the rows fit either way,
     it does for "masks", and else lies `as_image` has its channels."""
     fits_first, fits_last = tuple(shape[-2:]) == size, tuple(shape[-3:-1]) == size
-    return fits_first if fits_first != fits_last else as_image or field.path.endswith("masks")
+    return fits_first if fits_first != fits_last else as_image or path.endswith("masks")
 
 
 def image_name(sample: Mapping[Any, Any], roles: Roles) -> Any:

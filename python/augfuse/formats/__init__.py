@@ -12,6 +12,7 @@ from augfuse.formats.files import (
     plain_sizes,
     read_header,
     read_image,
+    starts_as_image,
 )
 from augfuse.formats.header import Header
 from augfuse.formats.orientation import UPRIGHT, is_transposed, orient
@@ -32,4 +33,5 @@ __all__ = [
     "plain_sizes",
     "read_header",
     "read_image",
+    "starts_as_image",
 ]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augfuse import _native
-from augfuse.formats import avif, jpeg, jpeg2000, netpbm, pillow, png, tiff
+from augfuse.formats import avif, dicom, jpeg, jpeg2000, netpbm, pillow, png, tiff
 from augfuse.formats.header import Header
 from augfuse.formats.orientation import UPRIGHT
 from augfuse.formats.raster import Raster
@@ -47,6 +47,8 @@ def _by_pillow(name: str, signature: bytes, suffixes: str, in_full: bool) -> Fil
 
 
 FORMATS = (
+    # First, since its preamble may be anything, and is often a TIFF header.
+    _by_module("DICOM", rb".{128}DICM", ".dcm .dicom .dic .ima", dicom, in_full=False),
     _by_module("JPEG", rb"\xff\xd8\xff", ".jpg .jpeg .jpe .jfif .jif .mpo", jpeg, in_full=True),
     _by_module("PNG", re.escape(png.SIGNATURE), ".png .apng", png, in_full=True),
     _by_module("TIFF", rb"II[*+]\0|MM\0[*+]", ".tif .tiff .btf .tf8", tiff, in_full=False),
@@ -71,12 +73,15 @@ UNSUPPORTED_FORMATS = {
     "OpenEXR": rb"\x76\x2f\x31\x01",
     "Radiance HDR": rb"#\?(?:RADIANCE|RGBE)",
     "Photoshop": rb"8BPS",
-    "DICOM": rb".{128}DICM",
     "QOI": rb"qoif",
 }
 # How the libraries word a kind of file that they cannot read.
 LACKS_SUPPORT = re.compile("unsupported|not supported|not implemented|not a known", re.IGNORECASE)
 ENDS_EARLY = re.compile("truncated|failed to read|cannot reshape|too small", re.IGNORECASE)
+
+
+def starts_as_image(start: bytes) -> bool:
+    return any(each.signature.match(start) for each in FORMATS)
 
 
 def _format_of(data: bytes) -> FileFormat:

@@ -97,7 +97,7 @@ def _join_rows(parts: list[Field], is_listed: bool) -> dict[str, Any]:
 def _with_axis_last(found: Field, array: Any, rank: int, size: tuple[int, int]) -> dict[str, Any]:
     if array.ndim <= rank:
         return {"array": array}
-    is_first = axis_is_first(found, array.shape, size, hasattr(found.value, "detach"))
+    is_first = axis_is_first(found.path, array.shape, size, hasattr(found.value, "detach"))
     return {
         "array": np.moveaxis(array, -3, -1) if is_first else array,
         "was_stacked_first": is_first,

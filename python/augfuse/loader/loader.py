@@ -23,7 +23,7 @@ from augfuse.loader.producer import Producer
 from augfuse.loader.reading import Reader, is_framework_iterable, is_iterable, stated_length
 from augfuse.loader.samples import SampleMaker
 from augfuse.loader.schema import HOLDS
-from augfuse.sources import Source
+from augfuse.sources.base import Source, roles_of
 from augfuse.transforms import Step
 from augfuse.transforms.base import Roles
 from augfuse.transforms.compose import as_recipe
@@ -158,7 +158,9 @@ class Loader:
 
         given = as_recipe(recipe or [])
         mixed_seed = given.options["seed"] ^ (seed and seeding.derive("recipe", seed))
-        self.recipe = given.changed(seed=mixed_seed, roles=roles)
+        self.recipe = given.changed(
+            seed=mixed_seed, roles={**roles_of(source, given), **(roles or {})}
+        )
         """The recipe with the loader's seed mixed in, which replays any row of any batch."""
         if framework == "numpy" and self.recipe.program.dtype == "bfloat16":
             raise ValueError("NumPy has no bfloat16")

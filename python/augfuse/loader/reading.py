@@ -19,7 +19,6 @@ from augfuse.loader.exif import AmbiguousOrientation
 from augfuse.loader.order import Rows
 from augfuse.loader.samples import BadSample, Sample, SampleMaker
 from augfuse.sources import Source
-from augfuse.sources.base import SpanSource
 
 PIECES_AHEAD = 2
 # A step of large images is read and decoded in pieces of about this many decoded bytes.
@@ -105,7 +104,7 @@ class Reader:
 
     def _read_together(self, ids: list[int]) -> list[Any]:
         """Empty at any hitch, which reading each sample alone will then name."""
-        if isinstance(self.dataset, SpanSource):
+        if isinstance(self.dataset, Source):
             with contextlib.suppress(ValueError, OSError):
                 return self.dataset.read_many(ids)
         return []

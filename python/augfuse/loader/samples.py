@@ -13,9 +13,10 @@ from augfuse import formats
 from augfuse.fields import Canvas, find_fields, image_name, kinds, with_names
 from augfuse.fields.search import role_of
 from augfuse.loader import images
-from augfuse.loader.exif import require_unambiguous
+from augfuse.loader.exif import AmbiguousOrientation, require_unambiguous
 from augfuse.loader.images import Picture, Reading
 from augfuse.loader.labels import Label, Slot, read_labels
+from augfuse.sources.base import LabelledSize
 from augfuse.transforms import Compose
 
 RESERVED = ("id", "valid")
@@ -92,7 +93,10 @@ class SampleMaker:
             return Sample(pictures, {}, fields, size)
 
         for name, value in fields.items():
-            if name != key and role_of(name, value, self.recipe.field_roles) == "image":
+            if isinstance(value, LabelledSize):
+                _require_size(picture, value)
+                fields[name] = np.array(value)
+            elif name != key and role_of(name, value, self.recipe.field_roles) == "image":
                 pictures[name], fields[name] = self._read(value), Slot(name)
                 if pictures[name].size != picture.size:
                     raise ValueError(
@@ -122,6 +126,19 @@ class SampleMaker:
 
     def with_roles(self, roles: Mapping[str, Any]) -> "SampleMaker":
         return dataclasses.replace(self, recipe=self.recipe.changed(roles=roles))
+
+
+def _require_size(picture: Picture, labelled: LabelledSize) -> None:
+    height, width = picture.size
+    if (height, width) == labelled:
+        return
+    sizes = f"it is {width}x{height}, but its labels are for {labelled.width}x{labelled.height}"
+    if (width, height) == labelled and any(map(formats.is_transposed, picture.orientations)):
+        raise AmbiguousOrientation(
+            f'{sizes}. Its EXIF orientation turns it: Loader(exif="apply") gives the upright '
+            'image, and Loader(exif="ignore") the pixels as stored'
+        )
+    raise ValueError(sizes)
 
 
 def _without_tensors(value: Any) -> Any:

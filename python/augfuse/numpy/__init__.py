@@ -12,15 +12,26 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from augfuse import _native
-from augfuse._arguments import Border, Interpolation, size_list
+from augfuse._arguments import (
+    Border,
+    Interpolation,
+    MergeWindow,
+    merge_window,
+    size_list,
+    size_pair,
+    tile_size,
+)
 from augfuse.numpy._arrays import readable
 
 __all__ = [
     "gamma",
     "get_num_threads",
     "grid_split",
+    "merge",
     "set_num_threads",
     "thin_plate_spline",
+    "tile",
+    "tile_origins",
     "warp_points",
 ]
 
@@ -83,6 +94,53 @@ def grid_split(
         readable(image), rows, cols, size_list(size), include_whole, stack, layout
     )
     return tiles[0] if stack else tiles
+
+
+def tile(
+    image: NDArray[Any],
+    size: int | Sequence[int],
+    *,
+    overlap: float = 0,
+    fill: float = 0,
+    layout: str | None = None,
+) -> NDArray[Any]:
+    """Cuts each image into overlapping tiles of one `size`, which is (height, width) or one side.
+
+    The tile axis comes just before the image axes, and runs in row-major order. An `overlap` below
+    1 is a share of the tile, so that tiles start `floor(size * (1 - overlap))` apart, and a whole
+    number is in pixels. The last tile of a row or column moves back inside. An image that is
+    smaller than a tile is padded with `fill` on both sides.
+    """
+    return _native.tile(readable(image), tile_size(size), overlap, fill, layout)
+
+
+def tile_origins(
+    image_size: Sequence[int], size: int | Sequence[int], *, overlap: float = 0
+) -> NDArray[Any]:
+    """The top-left pixel of each of `tile`'s tiles, as (T, 2) integers in (x, y) order.
+
+    Add one to what a model found in that tile to place it in the image. It is negative where the
+    image was padded.
+    """
+    return _native.tile_origins(size_pair(image_size, "image_size"), tile_size(size), overlap)
+
+
+def merge(
+    tiles: NDArray[Any],
+    image_size: Sequence[int],
+    *,
+    overlap: float = 0,
+    window: MergeWindow = "constant",
+    layout: str | None = None,
+) -> NDArray[Any]:
+    """Puts tiles together again, into an image whose (height, width) is `image_size`.
+
+    The tiles lie as `tile` gives them for the same `overlap`, but may have any number of channels.
+    Each pixel is the mean of the tiles over it. The "gaussian" window trusts a tile's middle most,
+    with a sigma of an eighth of its side. `layout` names the axes without the tile axis.
+    """
+    size = size_pair(image_size, "image_size")
+    return _native.merge(readable(tiles), size, overlap, merge_window(window), layout)
 
 
 def thin_plate_spline(

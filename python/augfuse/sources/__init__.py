@@ -5,21 +5,29 @@ anything, so a read-only data folder works.
 """
 
 from augfuse.sources.base import Source
+from augfuse.sources.coco import Coco
 from augfuse.sources.file_list import FileList
 from augfuse.sources.folders import FrameSequences, ImageFolder, NumpyFiles
 from augfuse.sources.lmdb import Lmdb
+from augfuse.sources.mask_folder import MaskFolder
 from augfuse.sources.recordio import RecordIO
 from augfuse.sources.tfrecord import TFRecord
 from augfuse.sources.video import VideoClips
+from augfuse.sources.web_dataset import WebDataset
+from augfuse.sources.yolo import Yolo
 
 __all__ = [
+    "Coco",
     "FileList",
     "FrameSequences",
     "ImageFolder",
     "Lmdb",
+    "MaskFolder",
     "NumpyFiles",
     "RecordIO",
     "Source",
     "TFRecord",
     "VideoClips",
+    "WebDataset",
+    "Yolo",
 ]

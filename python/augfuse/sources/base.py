@@ -4,16 +4,27 @@ import itertools
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 from augfuse import _native
+from augfuse.transforms.base import Roles, Step
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 
 
+class LabelledSize(NamedTuple):
+    """The size of the image that a sample's labels were made for. The loader holds it to that."""
+
+    height: int
+    width: int
+
+
 class Source(ABC):
     """Samples by id, from 0 to `len(source) - 1`. Reading is safe from many threads at once."""
+
+    roles: ClassVar[Roles] = {}  # of its fields whose names do not tell
+    box_format: ClassVar[str | None] = None  # if it has boxes
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -28,6 +39,18 @@ class Source(ABC):
     @abstractmethod
     def _identity(self) -> tuple[Iterable[str], Any]:
         """The files that the samples come from, and any other facts that decide them."""
+
+    def files(self) -> Iterable[str]:
+        """The paths that it reads."""
+        return self._identity()[0]
+
+    def read_many(self, ids: list[int]) -> list[dict[str, Any]]:
+        """The same as `self[index]` for each, or empty if it has no faster way than that."""
+        is_ours = type(self).__getitem__.__module__.startswith("augfuse.")
+        return self._read_together(ids) if is_ours else []
+
+    def _read_together(self, ids: list[int]) -> list[dict[str, Any]]:
+        return []
 
     def fingerprint(self) -> str:
         """Changes whenever a sample may have changed."""
@@ -55,10 +78,7 @@ class SpanSource(Source):
     def sample_from(self, index: int, content: bytes) -> dict[str, Any]:
         """The same as `self[index]`."""
 
-    def read_many(self, ids: list[int]) -> list[dict[str, Any]]:
-        """The same as `self[index]` for each. Empty if a subclass reads in its own way."""
-        if not type(self).__getitem__.__module__.startswith("augfuse."):
-            return []
+    def _read_together(self, ids: list[int]) -> list[dict[str, Any]]:
         return [
             self[index] if content is None else self.sample_from(index, content)
             for index, content in zip(ids, _native.read_spans(self._spans(ids)), strict=True)
@@ -98,3 +118,25 @@ def path_list(paths: Paths) -> list[str]:
 def read_file(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:
         return file.read()
+
+
+def sources_in(dataset: Any) -> list[Source]:
+    """Looks through torch's and Paddle's subset and concatenation wrappers."""
+    if type(dataset).__name__ == "Subset":
+        return sources_in(dataset.dataset)
+    if type(dataset).__name__ == "ConcatDataset":
+        return [source for part in dataset.datasets for source in sources_in(part)]
+    return [dataset] if isinstance(dataset, Source) else []
+
+
+def roles_of(dataset: Any, recipe: Step) -> Roles:
+    """Those of the recipe and of the dataset's sources, whose boxes must suit the recipe."""
+    roles: dict[str, Any] = {}
+    for source in sources_in(dataset):
+        if source.box_format not in (None, recipe.field_box_format):
+            raise ValueError(
+                f'{type(source).__name__} gives its boxes as "{source.box_format}", whatever its '
+                f'files hold, but the recipe has box_format="{recipe.field_box_format}"'
+            )
+        roles.update(source.roles)
+    return {**roles, **recipe.field_roles}

@@ -14,7 +14,7 @@ from augfuse.sources.walking import Walk, is_dangling, is_folder, is_hidden, lea
 logger = logging.getLogger("augfuse")
 
 # Pictures that nothing here decodes, as opposed to the notes and labels that lie among data.
-UNSUPPORTED_SUFFIXES = (".heic", ".heif", ".jxl", ".exr", ".hdr", ".tga", ".psd", ".dcm", ".qoi")
+UNSUPPORTED_SUFFIXES = (".heic", ".heif", ".jxl", ".exr", ".hdr", ".tga", ".psd", ".qoi")
 REPEATS = "links to what is read anyway"
 
 
@@ -23,14 +23,21 @@ def numeric_order(name: str) -> list[Any]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
 
 
-def _some(names: Sequence[str]) -> str:
+def some_of(names: Sequence[str]) -> str:
     more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
     return ", ".join(names[:3]) + more
 
 
 def warn_of(left_out: Sequence[str], what: str) -> None:
     if left_out:
-        logger.warning("left out %s (%d): %s", what, len(left_out), _some(left_out))
+        logger.warning("left out %s (%d): %s", what, len(left_out), some_of(left_out))
+
+
+def warn_of_walk(walk: Walk, more_dangling: Sequence[str] = ()) -> None:
+    warn_of(walk.repeats, REPEATS)
+    warn_of([*more_dangling, *walk.dangling], "dangling links")
+    unsupported = [path for path in walk.others if path.lower().endswith(UNSUPPORTED_SUFFIXES)]
+    warn_of(unsupported, "images in formats that are not supported")
 
 
 def _checked(classes: Sequence[str]) -> list[str]:
@@ -40,7 +47,7 @@ def _checked(classes: Sequence[str]) -> list[str]:
     names = list(map(str, classes))
     if len(set(names)) < len(names):
         repeated = sorted({name for name in names if names.count(name) > 1})
-        raise ValueError(f"classes names a folder more than once: {_some(repeated)}")
+        raise ValueError(f"classes names a folder more than once: {some_of(repeated)}")
     return names
 
 
@@ -72,7 +79,7 @@ class Listing:
         folders, loose, dangling = _look_into(root, suffixes)
         if dangling and given is None:
             raise ValueError(
-                f"{root} has links that lead nowhere, and may be classes: {_some(dangling)}. "
+                f"{root} has links that lead nowhere, and may be classes: {some_of(dangling)}. "
                 "Mend or remove them, or pass classes="
             )
         classes = folders if given is None else given
@@ -90,17 +97,14 @@ class Listing:
             _account_for_loose_files(root, loose, self.files)
             warn_of(sorted(set(folders) - present), f"folders of {root} that are not in classes")
         elif given is not None:
-            raise ValueError(f"{root} holds no files in any of the classes given: {_some(given)}")
+            raise ValueError(f"{root} holds no files in any of the classes given: {some_of(given)}")
         else:
             walk = Walk([root], suffixes, keeps_links)
             self.files = sorted(walk.files[0], key=numeric_order)
             if not self.files:
                 raise ValueError(f"{root} holds no files that end in {', '.join(suffixes)}")
 
-        warn_of(walk.repeats, REPEATS)
-        warn_of([os.path.join(root, x) for x in dangling] + walk.dangling, "dangling links")
-        unsupported = [path for path in walk.others if path.lower().endswith(UNSUPPORTED_SUFFIXES)]
-        warn_of(unsupported, "images in formats that are not supported")
+        warn_of_walk(walk, [os.path.join(root, name) for name in dangling])
 
     def sample(self, index: int, image: Any) -> dict[str, Any]:
         if self.labels is None:
@@ -131,7 +135,7 @@ def _refuse_empty_classes(root: str, by_class: dict[str, list[str]]) -> None:
     if empty := [name for name, files in by_class.items() if not files]:
         raise ValueError(
             f"{root} has classes that are empty, or only link to other classes' files: "
-            f"{_some(empty)}. Remove them, or pass classes= to number the classes yourself"
+            f"{some_of(empty)}. Remove them, or pass classes= to number the classes yourself"
         )
 
 

@@ -12,6 +12,23 @@ _install.require("torch", "augfuse.torch", "torch")
 
 from augfuse.torch import _gradients, _recipe, _shapes  # noqa: F401 (they register themselves)
 from augfuse.torch._module import Augment
-from augfuse.torch._operators import gamma, grid_split, thin_plate_spline, warp_points
+from augfuse.torch._operators import (
+    gamma,
+    grid_split,
+    merge,
+    thin_plate_spline,
+    tile,
+    tile_origins,
+    warp_points,
+)
 
-__all__ = ["Augment", "gamma", "grid_split", "thin_plate_spline", "warp_points"]
+__all__ = [
+    "Augment",
+    "gamma",
+    "grid_split",
+    "merge",
+    "thin_plate_spline",
+    "tile",
+    "tile_origins",
+    "warp_points",
+]

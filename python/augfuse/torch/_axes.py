@@ -19,6 +19,12 @@ class Axes:
             raise ValueError(f"image of shape {tuple(image.shape)} does not fit layout {layout}")
         return cls(letters)
 
+    @classmethod
+    def of_tiles(cls, tiles: Tensor, layout: str | None) -> tuple["Axes", Tensor]:
+        """The axes without that of the tiles, and the first tile."""
+        axes = cls.of(tiles[..., 0], layout)
+        return axes, tiles.select(axes.leading, 0)
+
     @property
     def leading(self) -> int:
         """How many axes come before those of one image."""
@@ -27,6 +33,10 @@ class Axes:
     def size(self, tensor: Tensor) -> tuple[int, int]:
         axis = self.letters.index("H")
         return tensor.shape[axis], tensor.shape[axis + 1]
+
+    def spread(self, plane: Tensor) -> Tensor:
+        """An HW plane, as it broadcasts over images of this layout."""
+        return plane[..., None] if self.letters.endswith("C") else plane
 
     def to_planes(self, tensor: Tensor) -> Tensor:
         """As (N, T * C, H, W): all planes of a sample share its parameters."""

@@ -79,6 +79,28 @@ def _grid_split_backward(ctx: Any, upstream: list[Tensor]) -> tuple[Tensor | Non
     return by_image, None, None, None, None, None, None
 
 
+def _tile_backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+    (image,) = ctx.saved_tensors
+    _size, overlap, _fill, layout = ctx.options
+    size = Axes.of(image, layout).size(image)
+    total = torch.ops.augfuse.merge(upstream.float(), size, overlap, "sum", layout)
+    return total.to(image.dtype), None, None, None, None
+
+
+def _merge_backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+    (tiles,) = ctx.saved_tensors
+    image_size, overlap, window, layout = ctx.options
+    axes, first = Axes.of_tiles(tiles, layout)
+    size = list(map(int, axes.size(first)))
+    weights = torch.tensor(_native.tile_weights(size, window), device=tiles.device)
+    if window != "sum":
+        for_each_tile = weights.expand(tiles.shape[axes.leading], *size)
+        totals = torch.ops.augfuse.merge(for_each_tile, image_size, overlap, "sum", None)
+        upstream = upstream / axes.spread(totals)
+    shares = torch.ops.augfuse.tile(upstream, size, overlap, 0, layout)
+    return (shares * axes.spread(weights)).to(tiles.dtype), None, None, None, None
+
+
 def _spline_backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
     image, *parameters = ctx.saved_tensors
     _size, normalized, interpolation, border, layout = ctx.options
@@ -105,6 +127,8 @@ def _spline_backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
 for _name, _backward in (
     ("gamma", _gamma_backward),
     ("grid_split", _grid_split_backward),
+    ("tile", _tile_backward),
+    ("merge", _merge_backward),
     ("thin_plate_spline", _spline_backward),
 ):
     torch.library.register_autograd(

@@ -9,6 +9,8 @@ SCHEMAS = (
     " str? layout) -> Tensor",
     "grid_split(Tensor image, int rows, int cols, int[]? size, bool include_whole, bool stack,"
     " str? layout) -> Tensor[]",
+    "tile(Tensor image, int[] size, float overlap, float fill, str? layout) -> Tensor",
+    "merge(Tensor tiles, int[] image_size, float overlap, str window, str? layout) -> Tensor",
     "thin_plate_spline(Tensor image, Tensor src, Tensor dst, Tensor smoothing, Tensor fill,"
     " int[]? size, bool normalized, str interpolation, str border, str? layout) -> Tensor",
     "warp_points(Tensor points, Tensor src, Tensor dst, Tensor smoothing) -> Tensor",

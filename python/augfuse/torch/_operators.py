@@ -6,7 +6,16 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from augfuse._arguments import Border, Interpolation, size_list
+from augfuse import _native
+from augfuse._arguments import (
+    Border,
+    Interpolation,
+    MergeWindow,
+    merge_window,
+    size_list,
+    size_pair,
+    tile_size,
+)
 from augfuse.torch import _library  # noqa: F401 (defines torch.ops.augfuse)
 
 Parameter = Tensor | ArrayLike
@@ -77,6 +86,59 @@ def grid_split(
         image, rows, cols, size_list(size), include_whole, stack, layout
     )
     return tiles[0] if stack else tiles
+
+
+def tile(
+    image: Tensor,
+    size: int | Sequence[int],
+    *,
+    overlap: float = 0,
+    fill: float = 0,
+    layout: str | None = None,
+) -> Tensor:
+    """Cuts each image into overlapping tiles of one `size`, which is (height, width) or one side.
+
+    The tile axis comes just before the image axes, and runs in row-major order. An `overlap` below
+    1 is a share of the tile, so that tiles start `floor(size * (1 - overlap))` apart, and a whole
+    number is in pixels. The last tile of a row or column moves back inside. An image that is
+    smaller than a tile is padded with `fill` on both sides. Gradients reach `image`.
+    """
+    tiles: Tensor = torch.ops.augfuse.tile.default(image, tile_size(size), overlap, fill, layout)
+    return tiles
+
+
+def tile_origins(
+    image_size: Sequence[int], size: int | Sequence[int], *, overlap: float = 0
+) -> Tensor:
+    """The top-left pixel of each of `tile`'s tiles, as (T, 2) integers in (x, y) order.
+
+    Add one to what a model found in that tile to place it in the image. It is negative where the
+    image was padded.
+    """
+    image_size = size_pair(image_size, "image_size")
+    return torch.from_numpy(_native.tile_origins(image_size, tile_size(size), overlap))
+
+
+def merge(
+    tiles: Tensor,
+    image_size: Sequence[int],
+    *,
+    overlap: float = 0,
+    window: MergeWindow = "constant",
+    layout: str | None = None,
+) -> Tensor:
+    """Puts tiles together again, into an image whose (height, width) is `image_size`.
+
+    The tiles lie as `tile` gives them for the same `overlap`, but may have any number of channels.
+    Each pixel is the mean of the tiles over it. The "gaussian" window trusts a tile's middle most,
+    with a sigma of an eighth of its side. `layout` names the axes without the tile axis.
+    Gradients reach `tiles`.
+    """
+    size = size_pair(image_size, "image_size")
+    image: Tensor = torch.ops.augfuse.merge.default(
+        tiles, size, overlap, merge_window(window), layout
+    )
+    return image
 
 
 def thin_plate_spline(

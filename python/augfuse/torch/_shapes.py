@@ -73,6 +73,19 @@ def _grid_split(image: Tensor, *arguments: Any) -> list[Tensor]:
     return _tiles(image, axes, axes.size(image), *grid)
 
 
+@torch.library.register_fake("augfuse::tile", lib=library)
+def _tile(image: Tensor, size: list[int], overlap: float, fill: float, layout: Any) -> Tensor:
+    axes = Axes.of(image, layout)
+    origins = _native.tile_origins(list(map(int, axes.size(image))), size, overlap)
+    return empty_output(image, axes, size, len(origins))
+
+
+@torch.library.register_fake("augfuse::merge", lib=library)
+def _merge(tiles: Tensor, image_size: list[int], *arguments: Any) -> Tensor:
+    axes, first = Axes.of_tiles(tiles, arguments[-1])
+    return empty_output(first, axes, image_size)
+
+
 @torch.library.register_fake("augfuse::thin_plate_spline", lib=library)
 def _thin_plate_spline(image: Tensor, *arguments: Any) -> Tensor:
     *_, size, _normalized, _interpolation, _border, layout = arguments

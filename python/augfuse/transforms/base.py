@@ -61,6 +61,13 @@ class Encoded:
     options: dict[str, Any]
 
 
+@dataclasses.dataclass(frozen=True)
+class Original:
+    """Stands for the image that predictions are to go back to."""
+
+    size: Sequence[int]
+
+
 class Step:
     """One step of a recipe. Steps are immutable, and check their arguments when they are built."""
 
@@ -127,6 +134,31 @@ class Step:
         """
         decoding = {"output_type": output_type, "dtype": dtype}
         return _run(self, (Encoded(encoded, device, decoding),), options)
+
+    def invert(
+        self,
+        size: Sequence[int],
+        *,
+        boxes: Any = None,
+        keypoints: Any = None,
+        mask: Any = None,
+        map: Any = None,
+        ids: Any = None,
+        epoch: Any = None,
+        view: Any = 0,
+    ) -> dict[str, Any]:
+        """Takes predictions on the recipe's output back to an input of `size` (height, width).
+
+        Give the `ids`, `epoch` and `view` of the call that made the output. One id means one
+        sample, and a list of them a batch. Boxes and keypoints go back through any geometry, with
+        `boxes_visible` and `keypoints_visible`. A `mask` of classes and a `map` of scores go back
+        through all but splines and elastic lattices, and come with `covered`, which is false where
+        the output never saw the input. There the mask is `mask_fill`, and the map is 0.
+        """
+        labels = {"boxes": boxes, "keypoints": keypoints, "mask": mask, "map": map}
+        who = {"ids": ids, "epoch": epoch, "view": view}
+        back: dict[str, Any] = _run(self, (Original(size),), labels | who)
+        return back
 
     def to_dict(self) -> dict[str, Any]:
         """The step as plain data for JSON or YAML, from which `augfuse.from_dict` rebuilds it."""

@@ -53,6 +53,8 @@ class Compose(Group):
         another scale, unless `max_value` is given.
     mask_fill: the class that masks take beyond a constant border.
     keypoint_flip: the permutation of keypoint rows after an odd number of mirrorings.
+    min_visibility, min_size: a box is visible if at least this share of its area stays in the
+        image, and its shorter side is then at least so many pixels.
     box_format: "xyxy", "xywh" or "cxcywh", in pixels.
     roles: how fields with other names than "mask", "keypoints" and "boxes" follow the image, such
         as `{"right": "image", "seg": "mask", "depth": "map", "target.bbox": "boxes"}`. A field
@@ -69,6 +71,8 @@ class Compose(Group):
     max_value: float | None = None
     mask_fill: int = 0
     keypoint_flip: Sequence[int] | None = None
+    min_visibility: float = 0.0
+    min_size: float = 1.0
     box_format: str = "xyxy"
     roles: Roles | None = field(default=None, hash=False)
 

@@ -14,6 +14,8 @@ OPTION_DEFAULTS: dict[str, Any] = {
     "max_value": None,
     "mask_fill": 0,
     "keypoint_flip": None,
+    "min_visibility": 0.0,
+    "min_size": 1.0,
     "box_format": "xyxy",
     "roles": None,
 }

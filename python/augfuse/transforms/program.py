@@ -58,6 +58,10 @@ class Program:
         """Its steps after so many `Lambda`s, and before the next."""
         return self.of(json.loads(self.text) | {"part": index})
 
+    def inverse(self, input_size: Size) -> "Program":
+        """Its geometry backwards. It moves the image as a mask with a fill of 0."""
+        return self.of(json.loads(self.text) | {"inverse_of": input_size})
+
     @property
     def returns_list(self) -> bool:
         return self.has_views or (self.grid is not None and not self.grid[4])

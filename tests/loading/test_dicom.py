@@ -1,0 +1,135 @@
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pydicom
+import pytest
+from PIL import Image
+from pydicom.pixels import apply_modality_lut
+
+import augfuse as af
+from augfuse import formats
+from augfuse.cli import main
+from helpers import assert_close, assert_same_bytes
+from loading.data import dicom, write_tar
+
+SHIPPED = Path(pydicom.__file__).parent / "data" / "test_files"
+RAMP = np.arange(4096).reshape(64, 64)
+
+
+def read(data, channels=1):
+    pixels = formats.read_image(data, channels)
+    assert pixels.dtype == formats.read_header(data).dtype
+    return pixels[..., 0] if channels == 1 else pixels
+
+
+@pytest.mark.parametrize(
+    "name", ["CT_small", "MR_small", "JPEG2000", "examples_overlay", "rtdose_1frame", "image_dfl"]
+)
+def test_real_scans_keep_their_numbers(name):
+    file = pydicom.dcmread(path := SHIPPED / f"{name}.dcm")
+    np.testing.assert_array_equal(
+        read(path.read_bytes()), apply_modality_lut(file.pixel_array, file)
+    )
+
+
+@pytest.mark.parametrize(
+    "kind", ["RLE", "bigendian", "implicit", "jp2klossless", "jpeg_ls_lossless"]
+)
+def test_each_lossless_encoding_gives_the_same_scan(kind):
+    expected = read((SHIPPED / "MR_small.dcm").read_bytes())
+    assert_same_bytes(read((SHIPPED / f"MR_small_{kind}.dcm").read_bytes()), expected)
+
+
+@pytest.mark.parametrize(
+    ("stored", "bits"),
+    [(RAMP.astype("u2"), 12), (RAMP.astype("i2") - 2048, 12), (RAMP.astype("i2") - 3000, 16)],
+)
+def test_lossless_jpeg_keeps_every_bit(stored, bits, tmp_path):
+    (tmp_path / "a.dcm").write_bytes(dicom(stored, bits=bits))
+    file, low_bits = pydicom.dcmread(tmp_path / "a.dcm"), stored.view("u2") & (2**bits - 1)
+    frame = imagecodecs.jpeg8_encode(low_bits, lossless=True, bitspersample=bits)
+    file.PixelData = pydicom.encaps.encapsulate([frame])
+    file.file_meta.TransferSyntaxUID = pydicom.uid.JPEGLosslessSV1
+    file.save_as(tmp_path / "a.dcm")
+    np.testing.assert_array_equal(read((tmp_path / "a.dcm").read_bytes()), stored)
+
+
+@pytest.mark.parametrize(
+    ("stored", "elements", "expected"),
+    [
+        (RAMP.astype("u2"), {"bits": 12}, RAMP),
+        (RAMP.astype("u2") * 16 + 15, {}, RAMP * 16 + 15),
+        (RAMP.astype("i2") - 2048, {"bits": 12}, RAMP - 2048),
+        (RAMP.astype("u2"), {"RescaleSlope": 0.5, "RescaleIntercept": -1024}, RAMP / 2 - 1024),
+        (RAMP.astype("u1"), {"RescaleSlope": 2, "RescaleIntercept": 0}, RAMP % 256 * 2),
+        (RAMP.astype("u1"), {"photometric": "MONOCHROME1"}, 255 - RAMP % 256),
+        (RAMP.astype("u2") // 2, {"photometric": "MONOCHROME1", "bits": 12}, 4095 - RAMP // 2),
+        (RAMP.astype("i2") - 99, {"photometric": "MONOCHROME1"}, 98 - RAMP),
+        (
+            RAMP.astype("u2"),
+            {"photometric": "MONOCHROME1", "bits": 12, "RescaleSlope": 2, "RescaleIntercept": 5},
+            (4095 - RAMP) * 2 + 5,
+        ),
+    ],
+)
+def test_rescale_sign_and_inversion(stored, elements, expected):
+    np.testing.assert_array_equal(read(dicom(stored, **elements)), expected)
+
+
+def test_an_enhanced_file_has_its_rescale_in_a_group():
+    group, rescale = pydicom.Dataset(), pydicom.Dataset()
+    rescale.RescaleSlope, rescale.RescaleIntercept = 1, -1000
+    group.PixelValueTransformationSequence = [rescale]
+    data = dicom(RAMP.astype("u2"), SharedFunctionalGroupsSequence=[group])
+    np.testing.assert_array_equal(read(data), RAMP - 1000)
+
+
+def test_colour_is_rgb_whatever_was_stored():
+    plain = read((SHIPPED / "SC_rgb_rle.dcm").read_bytes(), 3)
+    assert plain[0, 0].tolist() == [255, 0, 0]
+    assert_close(read((SHIPPED / "SC_ybr_full_422_uncompressed.dcm").read_bytes(), 3), plain, 6)
+    assert np.ptp(read((SHIPPED / "examples_palette.dcm").read_bytes(), 3), axis=2).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("rtdose", "15 frames"),
+        ("rtplan", "no image"),
+        ("MR_truncated", "less than expected"),
+        ("SC_rgb_rle_32bit", "more bits than float32"),
+    ],
+)
+def test_what_cannot_be_one_whole_image_is_refused(name, message):
+    with pytest.raises(ValueError, match=message):
+        read((SHIPPED / f"{name}.dcm").read_bytes(), 3)
+
+
+@pytest.mark.parametrize("kind", ["folder", "list", "tar"])
+def test_scans_of_each_kind_share_a_batch(kind, tmp_path):
+    scans = {
+        "1.dcm": dicom(RAMP.astype("u2"), bits=12),
+        "2.DCM": dicom(RAMP.astype("i2") - 1024, RescaleSlope=1, RescaleIntercept=1024),
+    }
+    for name, data in scans.items():
+        (tmp_path / name).write_bytes(data)
+    (tmp_path / "list.txt").write_text("1.dcm 0\n2.DCM 1\n")
+    source = {
+        "folder": af.sources.ImageFolder(tmp_path),
+        "list": af.sources.FileList(tmp_path / "list.txt"),
+        "tar": af.sources.WebDataset(write_tar(tmp_path / "a.tar", scans)),
+    }[kind]
+    (batch,) = af.Loader(source, 2, af.Window(0, 4095), channels=1)
+    assert_close(batch["image"].numpy()[:, 0], [RAMP / 4095] * 2, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["scan.png", "IM0001"])
+@pytest.mark.parametrize("options", [[], ["--preset", "mammography"]])
+def test_a_preview_makes_twelve_bits_visible(name, options, tmp_path):
+    Image.fromarray(RAMP.astype("u2")).save(tmp_path / "scan.png")
+    (tmp_path / "IM0001").write_bytes(dicom(RAMP.astype("u2"), bits=12))
+    output = tmp_path / "sheet.png"
+    assert main(["preview", str(tmp_path / name), *options, "--output", str(output)]) == 0
+    cells = np.asarray(Image.open(output))[26:250]
+    assert abs(cells[:, 6:230].mean() - 127.5) < 1 and 30 < cells[:, 300:400].mean() < 225
