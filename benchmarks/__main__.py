@@ -11,6 +11,7 @@ SUITES = (
     "operators",
     "dali_operators",
     "recipes",
+    "tiles",
     "loading",
     "limits",
     "gpu",
@@ -43,14 +44,17 @@ def main() -> None:
     from benchmarks import harness, report
 
     cv2.setNumThreads(1)
-    machine, results, skipped = report.machine(), [], {}
+    machine, results, figures, skipped = report.machine(), [], [], {}
     print(json.dumps(machine), report.HEADER, sep="\n\n", flush=True)
     for name in options.suites or SUITES:
         try:
             suite = importlib.import_module(f"benchmarks.{name}")
             has_summary = hasattr(suite, "summary")  # for a suite too long to read in order
             for case in suite.cases(options.only) if name in SELECTIVE else suite.cases():
-                if re.search(options.only, case.name):
+                if isinstance(case, harness.Figure):
+                    figures.append(vars(case) | {"value": float(f"{case.value:.4g}")})
+                    print(report.figure_row(case), flush=True)
+                elif re.search(options.only, case.name):
                     seconds = options.seconds or case.seconds or 1.0
                     results.append({"suite": name, **harness.measure(case, seconds)})
                     if not has_summary:
@@ -61,7 +65,7 @@ def main() -> None:
             skipped[name] = str(error)
 
     options.output.parent.mkdir(parents=True, exist_ok=True)
-    record = {"machine": machine, "skipped": skipped, "results": results}
+    record = {"machine": machine, "skipped": skipped, "results": results, "figures": figures}
     options.output.write_text(json.dumps(record, indent=1) + "\n")
     for name, reason in skipped.items():
         print(f"\nSkipped {name}: {reason}")

@@ -35,6 +35,16 @@ class Case:
     seconds: float | None = None  # for each contender, where the usual would take too long
 
 
+@dataclass
+class Figure:
+    """What is measured by itself, with no peer beside it."""
+
+    name: str
+    value: float
+    unit: str
+    mark: float | None = None  # the most that it should be
+
+
 def _as_float(array: Any) -> Any:
     if isinstance(array, torch.Tensor):
         array = array.cpu().numpy()

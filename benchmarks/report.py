@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from augfuse import _native
-from benchmarks.harness import OURS
+from benchmarks.harness import OURS, Figure
 
 PACKAGES = (
     "augfuse",
@@ -20,6 +20,8 @@ PACKAGES = (
     "kornia",
     "albumentations",
     "opencv-python-headless",
+    "timm",
+    "monai",
     "numpy",
     "pillow",
     "nvidia-dali-cuda120",
@@ -41,6 +43,11 @@ def machine() -> dict[str, Any]:
         "python": platform.python_version(),
         "packages": {name: installed[name] for name in PACKAGES if name in installed},
     }
+
+
+def figure_row(figure: Figure) -> str:
+    mark = figure.mark and f"{figure.mark:g}: {'met' if figure.value <= figure.mark else 'MISSED'}"
+    return f"| {figure.name} | | {figure.value:.4g} {figure.unit} | | {mark or ''} |"
 
 
 def table_rows(result: dict[str, Any]) -> str:

@@ -1,25 +1,11 @@
 """16-bit scans that hold 12 bits, with masks that follow them.
 
-python examples/scans_with_masks.py scans/ masks/     (PNG files with matching names)
+python examples/scans_with_masks.py scans/ masks/     (PNG or DICOM, paired by name)
 """
 
 import sys
-from pathlib import Path
 
 import augfuse as af
-
-
-class Scans:
-    def __init__(self, scans: Path, masks: Path) -> None:
-        self.pairs = [(path, masks / path.name) for path in sorted(scans.glob("*.png"))]
-
-    def __len__(self) -> int:
-        return len(self.pairs)
-
-    def __getitem__(self, index: int) -> dict[str, bytes]:
-        scan, mask = self.pairs[index]
-        return {"image": scan.read_bytes(), "mask": mask.read_bytes()}
-
 
 recipe = af.Compose(
     [
@@ -32,8 +18,7 @@ recipe = af.Compose(
     mask_fill=255,  # for the loss to ignore
 )
 
-if __name__ == "__main__":
-    dataset = Scans(*map(Path, sys.argv[1:]))
-    for batch in af.Loader(dataset, batch_size=4, recipe=recipe, channels=1, num_workers=2):
-        image, mask = batch["image"], batch["mask"]
-        print(list(image.shape), f"{image.max():.2f}", list(mask.shape), mask.unique().tolist())
+source = af.sources.MaskFolder(sys.argv[1], sys.argv[2])
+for batch in af.Loader(source, batch_size=4, recipe=recipe, channels=1):
+    image, mask = batch["image"], batch["mask"]
+    print(list(image.shape), f"{image.max():.2f}", list(mask.shape), mask.unique().tolist())

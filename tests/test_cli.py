@@ -91,7 +91,7 @@ def test_selftest_reports_every_kernel_on_every_front(gpus, capsys):
     printed = capsys.readouterr().out
     fronts = ["NumPy", "torch CPU", *["DALI CPU"] * bool(HAS_DALI), *["torch GPU"] * gpus]
     for front in fronts:
-        assert printed.count(f"{front:10} ok") == len(selftest.TRIALS)
+        assert printed.count(f"{front:10} ok") == len(selftest.TRIALS) - ("DALI" in front)
 
 
 def test_selftest_passes_the_cuda_bodies(monkeypatch, capsys):

@@ -15,7 +15,7 @@ from torchvision.io import decode_image
 
 import augfuse as af
 
-BATCH, CORES = 32, len(os.sched_getaffinity(0))
+BATCH, ROUNDS, CORES = 32, 5, len(os.sched_getaffinity(0))
 
 
 class Files(Dataset):

@@ -1,41 +1,40 @@
 """What is measured by itself, with no peer beside it."""
 
 import os
-import subprocess
-import sys
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 import augfuse as af
+from benchmarks.harness import Figure
 from benchmarks.loading.epochs import CORES
-
-PEAK = """
-peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) // 1024
-print(f"| {sys.argv[2]} takes {time.perf_counter() - start:.1f} s and {peak} MiB |")
-"""
+from benchmarks.memory import mebibytes_and_seconds
 
 
-def _report_peak(what: str, statement: str, path: Path) -> None:
-    script = f"import re, sys, time, augfuse as af\nstart = time.perf_counter()\n{statement}{PEAK}"
-    subprocess.run([sys.executable, "-c", script, path, what], check=True)
+def of_opening(
+    name: str, source: str, marks: tuple[float | None, float | None] = (None, None)
+) -> Iterator[Figure]:
+    mebibytes, seconds = mebibytes_and_seconds(f"import augfuse as af\naf.sources.{source}")
+    yield Figure(f"opening {name}: time", seconds, "s", marks[0])
+    yield Figure(f"opening {name}: memory", mebibytes, "MiB", marks[1])
 
 
-def report_long_list(folder: Path) -> None:
+def of_long_list(folder: Path) -> Iterator[Figure]:
     path = folder / "million.csv"
     path.write_text(
         "".join(f"train/n{i % 1000:08}/n{i % 1000:08}_{i}.JPEG,{i % 1000}\n" for i in range(10**6))
     )
-    _report_peak("opening a million-entry list", "af.sources.FileList(sys.argv[1])", path)
+    return of_opening("a list of a million files", f"FileList('{path}')")
 
 
-def report_large_batch(folder: Path, photos: af.sources.Source) -> None:
+def of_large_batch(folder: Path, photos: af.sources.Source) -> Iterator[Figure]:
     path = folder / "large.txt"
     path.write_text("".join(f"{photos.name(i % len(photos))} 0\n" for i in range(256)))
     for step in ("RandomResizedCrop(224)", "Resize((224, 224))"):
-        statement = (
-            f"list(af.Loader(af.sources.FileList(sys.argv[1]), 256, af.{step}, device='cpu'))"
-        )
-        _report_peak(f"a batch of 256 12-megapixel photos through {step}", statement, path)
+        loader = f"af.Loader(af.sources.FileList('{path}'), 256, af.{step}, device='cpu')"
+        mebibytes, _ = mebibytes_and_seconds(f"import augfuse as af\nlist({loader})")
+        name = f"a batch of 256 12-megapixel photos through {step}: memory"
+        yield Figure(name, mebibytes, "MiB", 2048)
 
 
 def _user_seconds() -> float:
@@ -45,7 +44,7 @@ def _user_seconds() -> float:
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def report_python_time(name: str, source: af.sources.Source, recipe: af.Step) -> None:
+def of_python_time(name: str, source: af.sources.Source, recipe: af.Step) -> Figure:
     batch, steps = 512, 80
     ids = [index % len(source) for index in range(batch * (steps + 20))]
     batches = iter(af.Loader(source, batch, recipe, sampler=ids, device="cpu", num_threads=CORES))
@@ -55,6 +54,4 @@ def report_python_time(name: str, source: af.sources.Source, recipe: af.Step) ->
             next(batches)
         readings.append(_user_seconds())
     each = (readings[1] - readings[0]) / (batch * steps)
-    print(
-        f"| Python's threads take {each * 1e6:.1f} us a sample for {name} (mark: 15) |", flush=True
-    )
+    return Figure(f"time in Python's threads for a sample from {name}", each * 1e6, "µs", 15)

@@ -13,11 +13,12 @@ from nvidia.dali.auto_aug import rand_augment, trivial_augment
 
 import augfuse as af
 from benchmarks import peers, presets
-from benchmarks.harness import OURS, Case, Contender
+from benchmarks.harness import OURS, Case, Contender, Figure
 from benchmarks.inputs import MEAN, STD
-from benchmarks.loading import data, figures
+from benchmarks.loading import data, figures, labelled
 from benchmarks.loading.epochs import (
     BATCH,
+    ROUNDS,
     Files,
     by_hand,
     in_workers,
@@ -28,7 +29,6 @@ from benchmarks.loading.epochs import (
 )
 from benchmarks.ordinary import CROP_FLIP, dalis_normalize
 
-ROUNDS = 5
 FLIP = af.Compose([af.RandomHorizontalFlip(), af.Normalize(MEAN, STD)])
 
 
@@ -180,7 +180,7 @@ def long_video(folder: Path) -> Case:
     return Case("load video: a clip from 6,000 frames", 32, contenders, draws=ROUNDS)
 
 
-def _photos(folder: Path) -> Iterator[Case]:
+def _photos(folder: Path) -> Iterator[Case | Figure]:
     source = data.folder_of(folder / "all", 1024, data.jpegs((375, 500), 4.5))
     yield crop_and_flip("500x375", source, 2)
     for name in IN_DALI:
@@ -190,13 +190,13 @@ def _photos(folder: Path) -> Iterator[Case]:
     yield cached(source, folder)
 
 
-def _large(folder: Path) -> Iterator[Case]:
+def _large(folder: Path) -> Iterator[Case | Figure]:
     source = data.folder_of(folder / "all", 48, data.jpegs((3000, 4000), 2.5))
     yield crop_and_flip("12 megapixels", source, 1.2, is_large=True)
-    figures.report_large_batch(folder, source)
+    yield from figures.of_large_batch(folder, source)
 
 
-def _small(folder: Path) -> Iterator[Case]:
+def _small(folder: Path) -> Iterator[Case | Figure]:
     faces = data.jpegs((112, 112), 3)
     files = data.folder_of(folder / "faces", 8192, faces)
     records = data.records_of(folder / "faces.rec", 8192, faces)
@@ -206,18 +206,24 @@ def _small(folder: Path) -> Iterator[Case]:
     yield flip_only(
         "small, 32x32 files", data.folder_of(folder / "tiny", 16384, data.jpegs((32, 32), 0)), 1
     )
-    figures.report_python_time("files", files, FLIP)
-    figures.report_python_time("RecordIO", records, FLIP)
+    yield figures.of_python_time("files", files, FLIP)
+    yield figures.of_python_time("RecordIO", records, FLIP)
 
 
-def _others(folder: Path) -> Iterator[Case]:
+def _others(folder: Path) -> Iterator[Case | Figure]:
     yield long_video(folder)
-    figures.report_long_list(folder)
+    yield from figures.of_long_list(folder)
 
 
-def cases(only: str = "") -> Iterator[Case]:
+def cases(only: str = "") -> Iterator[Case | Figure]:
     """Making a dataset is slow, so `only` is first tried on the words that its rows begin with."""
-    groups = {"500x375 cached": _photos, "12 megapixels": _large, "small": _small, "video": _others}
+    groups = {
+        "500x375 cached": _photos,
+        "12 megapixels": _large,
+        "small": _small,
+        "video": _others,
+        "labelled": labelled.rows,
+    }
     chosen = [rows for words, rows in groups.items() if re.search(only, f"load {words}")]
     for rows in chosen or groups.values():
         with tempfile.TemporaryDirectory() as folder:

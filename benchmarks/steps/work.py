@@ -49,6 +49,7 @@ OPERATOR_ARGUMENTS: dict[str, dict[str, Any]] = {
     "thin_plate_spline": {"src": SRC, "dst": DST, "normalized": True},
 }
 NOT_ON_IMAGES = {"get_num_threads", "set_num_threads", "warp_points"}
+TIMED_APART = {"tile", "tile_origins", "merge"}  # in benchmarks/tiles.py
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def all_work(white: float = 255) -> list[Work]:
             }
             always = {"p": 1} if "p" in kind.__dataclass_fields__ else {}
             found.append(Work(name, af.Compose([kind(**arguments, **always)])))
-    operators = [name for name in augfuse.numpy.__all__ if name not in NOT_ON_IMAGES]
+    operators = [name for name in augfuse.numpy.__all__ if name not in NOT_ON_IMAGES | TIMED_APART]
     return found + [Work(name, None, OPERATOR_ARGUMENTS[name]) for name in operators]
 
 

@@ -1,4 +1,7 @@
+import json
+
 import numpy as np
+from PIL import Image
 
 from helpers import ROOT, noise, run_python
 from loading import data
@@ -32,6 +35,29 @@ def test_scans_with_masks(tmp_path):
             (tmp_path / kind / f"{i}.png").write_bytes(data.encode(pixels))
     printed = run("scans_with_masks.py", tmp_path / "scans", tmp_path / "masks")
     assert printed == ["[4, 1, 256, 256] 1.00 [4, 256, 256] [0, 1, 255]"]
+
+
+def test_tiled_inference_leaves_no_seams(tmp_path):
+    Image.new("L", (700, 600), 200).save(tmp_path / "scan.png")
+    printed = run("tiled_inference.py", tmp_path / "scan.png", tmp_path / "edges.png")
+    edges = np.asarray(Image.open(tmp_path / "edges.png"))
+    assert printed == ["12 tiles gave [1, 600, 700]"]
+    # Near the image's border all tiles have the least weight, and so count alike.
+    assert edges[0].min() > 100 and edges[32:-32, 32:-32].max() < 20
+
+
+def test_averaging_at_test_time_helps():
+    lines = run("averaging_at_test_time.py", ROOT / "python/augfuse/photos/astronaut.jpg")
+    alone, averaged = (float(line.split()[2].rstrip("%")) for line in lines)
+    assert averaged > max(alone + 3, 90)
+
+
+def test_letterboxed_boxes_come_back(tmp_path):
+    (tmp_path / "a.png").write_bytes(data.encode(data.numbered(0, (90, 200))))
+    objects = [{"bbox": [10.5, 20, 100, 50], "category_id": 90}]
+    path = data.write_coco(tmp_path / "a.json", {"a.png": ((90, 200), objects)})
+    (line,) = run("letterboxed_boxes.py", path, tmp_path)
+    assert json.loads(line) == {"image_id": 0, **objects[0]}
 
 
 def test_video_clips(tmp_path):

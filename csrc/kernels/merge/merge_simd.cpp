@@ -4,6 +4,7 @@
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
+// For any type and strides.
 class Merger {
  public:
   Merger(const PackedPass& pass, const Tables& tables)
@@ -55,9 +56,91 @@ class Merger {
   Span tile_;
 };
 
+// What a model gives: planes of floats, few of which overlap. Each row is cut into runs under the
+// same tiles, whose sums then stay in registers.
+class PlaneMerger {
+ public:
+  static bool suits(const PackedPass& pass) {
+    const auto most_over = [](TileAxis axis) {
+      return int64_t{divide_up(axis.size, axis.step)} + 1;
+    };
+    return pass.in.type == DType::kFloat32 && pass.in.stride_x == 1 && pass.out.stride_x == 1 &&
+           most_over(pass.merging.x) * most_over(pass.merging.y) <= kMostTiles;
+  }
+
+  PlaneMerger(const PackedPass& pass, const Tables& tables)
+      : pass_(pass), merging_(pass.merging), weights_(tables.numbers + pass.table) {}
+
+  void merge_row(int y, int channel) {
+    for (int x = 0, end; x < merging_.x.extent; x = end) {
+      end = find_run(y, x, channel);
+      float* to = pass_.out.at<float>(y, x, channel);
+      const int pixels = end - x;
+      for (int i = 0; i < count_; ++i) {
+        for (int at = 0; at < pixels; at += kCacheLine / sizeof(float))
+          prefetch(tiles_[i].values + at, bytes_ahead<float>(pass_.in));
+      }
+      if (count_ == 1) {
+        memcpy(to, tiles_[0].values, pixels * sizeof(float));
+      } else if (pixels < kLanes) {
+        for (int at = 0; at < pixels; ++at) to[at] = mean<float>(at);
+      } else {
+        for (int at = 0; at < pixels - kLanes; at += kLanes) store(to + at, mean<Floats>(at));
+        store(to + pixels - kLanes, mean<Floats>(pixels - kLanes));
+      }
+    }
+  }
+
+ private:
+  static constexpr int kMostTiles = 25;
+
+  // Notes the tiles over a pixel, and returns the column at which they change.
+  int find_run(int y, int x, int channel) {
+    const TileAxis &across = merging_.x, &down = merging_.y;
+    const int first = across.first_over(x), last = across.last_over(x);
+    count_ = 0;
+    for (int row = down.first_over(y); row <= down.last_over(y); ++row) {
+      for (int column = first; column <= last; ++column) {
+        const int tile_y = y - down.origin(row), tile_x = x - across.origin(column);
+        tiles_[count_++] = {
+            pass_.in.at<float>(tile_y, tile_x, channel) + merging_.offset_of(row, column),
+            weights_ + tile_x, weights_[across.size + tile_y]};
+      }
+    }
+    const int next = last + 1 < across.count() ? across.origin(last + 1) : across.extent;
+    return lesser(next, across.origin(first) + across.size);
+  }
+
+  template <class F>
+  AF_INLINE F mean(int at) const {
+    F sum = {}, total = {};
+    for (int i = 0; i < count_; ++i) {
+      const F weight = Merging::weight(load<F>(tiles_[i].of_columns + at), tiles_[i].of_row);
+      sum += weight * load<F>(tiles_[i].values + at), total += weight;
+    }
+    return merging_.divides ? sum / total : sum;
+  }
+
+  const PackedPass& pass_;
+  const Merging merging_;
+  const float* const weights_;
+  struct {
+    const float *values, *of_columns;
+    float of_row;
+  } tiles_[kMostTiles];
+  int count_ = 0;
+};
+
 }  // namespace
 
 void merge_rows(const PackedPass& pass, const Tables& tables, int top, int bottom) {
+  if (PlaneMerger::suits(pass)) {
+    PlaneMerger merger(pass, tables);
+    for (int channel = 0; channel < pass.in.channels; ++channel) {
+      for (int y = top; y < bottom; ++y) merger.merge_row(y, channel);
+    }
+    return;
+  }
   Merger merger(pass, tables);
   Span span;
   for (span.y = top; span.y < bottom; ++span.y) {

@@ -55,6 +55,18 @@ class Trial:
         return float(errors.max()) if errors.mean() <= LEVEL / 4 else np.inf
 
 
+class MergeTrial(Trial):
+    def recipe(self) -> Any:
+        return _tile_and_merge
+
+
+def _tile_and_merge(fields: dict[str, Any], **_: Any) -> dict[str, Any]:
+    image = fields["image"]
+    front = af.numpy if isinstance(image, np.ndarray) else af.torch
+    tiles = front.tile(image, 96, overlap=0.25, layout="NHWC")
+    return {"image": front.merge(tiles, SIZE, overlap=0.25, window="gaussian", layout="NHWC")}
+
+
 TRIALS = (
     Trial("copy", (af.CenterCrop(224),), tolerance=0),
     Trial("mirror", (FLIP,), tolerance=0),
@@ -80,6 +92,7 @@ TRIALS = (
     Trial("noise", (af.GaussianNoise(),), np.float32, 2e-5),
     Trial("mask", (FLIP, af.RandomRoll(p=1)), tolerance=0, role="mask"),
     Trial("map", (af.Resize((112, 112)),), np.float64, 2e-5, role="map"),
+    MergeTrial("tile and merge", (), np.float32, 2e-5),
 )
 
 
@@ -109,6 +122,8 @@ def _rows() -> Iterator[tuple[str, bool]]:
         inputs = trial.inputs()
         expected = _reference(trial, inputs)
         for runner in runners:
+            if isinstance(trial, MergeTrial) and runner.name.startswith("DALI"):
+                continue  # which has no merge
             try:
                 cells, passed = _row(trial, runner, inputs, expected)
             except Exception as error:  # whatever it is, it belongs in the report

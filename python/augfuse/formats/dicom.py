@@ -87,15 +87,13 @@ def _grey(stored: NDArray[Any], file: Any) -> NDArray[Any]:
     is_whole = stored.dtype.kind in "iu"
     if is_whole and stored.itemsize > 2 and np.abs(stored, dtype=float).max() > EXACT_IN_FLOAT32:
         raise NotImplementedError("its pixels have more bits than float32 holds")
-    values = _measured(stored, file).astype(_dtype(file))
+    values, dtype = _measured(stored, file), _dtype(file)
     if file.PhotometricInterpretation != INVERTED:
-        return values
-    if not is_whole:
-        return -values
+        return values.astype(dtype)
     least = -(2 ** (file.BitsStored - 1)) if file.PixelRepresentation else 0
-    ends = _measured(np.array([least, least + 2**file.BitsStored - 1]), file)
-    np.subtract(values.dtype.type(ends.sum(dtype=float)), values, out=values)
-    return values
+    ends = _measured(np.array([least, least + 2**file.BitsStored - 1]), file) if is_whole else [0]
+    inverted: NDArray[Any] = np.subtract(np.sum(ends), values, dtype=dtype, casting="unsafe")
+    return inverted
 
 
 def decode(data: bytes) -> Raster:
