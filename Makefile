@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation
 NATIVE_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo test test-gpu bench lint format dev
+.PHONY: demo test test-gpu bench lint docs format dev
 
 demo: .venv/build-tools
 	$(INSTALL) --editable '.[all]' -C build-dir=build/demo
@@ -29,6 +29,9 @@ lint: dev
 	$(BIN)/mypy
 	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/check_includes.py
+
+docs: dev
+	$(BIN)/mkdocs build --strict
 
 format:
 	$(BIN)/ruff format --quiet .

@@ -13,6 +13,7 @@ SUITES = (
     "recipes",
     "tiles",
     "loading",
+    "single_steps",
     "limits",
     "gpu",
 )

@@ -14,13 +14,13 @@ set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_ARCHITECTURES 75)  # for CMake's own trial of the compiler
 enable_language(CUDA)
 
-# CUDAARCHS=90 builds one architecture, for development.
+# CUDAARCHS=90 builds one architecture, for development. The code for sm_80 also runs on 86 and 89.
 if(NOT "$ENV{CUDAARCHS}" STREQUAL "")
   set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}")
 elseif(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.8)
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
 else()
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90-real 100-real 120)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 120)
 endif()
 
 # The kernels read bytes as subnormal floats.

@@ -1,12 +1,15 @@
 """The harness's own checks. Nothing here depends on a time."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
 
 pytest.importorskip("kornia")
 
-from benchmarks import chart, gpu, harness, steps
+from benchmarks import gpu, harness, publishing, steps
+from benchmarks.publishing import tables
 from benchmarks.steps.work import all_work
 
 
@@ -42,8 +45,16 @@ def test_every_step_is_timed_beside_a_peer_that_agrees_with_it():
         assert harness.require_agreement(case), case.name
 
 
-def test_the_chart_shows_every_row_beside_its_strongest_peer():
-    ratios = {harness.OURS: 1, harness.FLOOR: 0.1, "slow": 6.5, "strong": 0.8}
-    contenders = {name: {"ratio": ratio} for name, ratio in ratios.items()}
-    case = {"name": "gamma", "suite": "operators", "contenders": contenders}
-    assert chart.beside_the_strongest([case]) == {"gamma\nbeside strong": 0.8}
+def test_a_row_leads_with_its_strongest_peer():
+    ratios = {harness.OURS: 1, harness.FLOOR: 0.1, "ours by hand": 0.5, "slow": 65.4, "strong": 0.8}
+    contenders = {name: {"ratio": ratio, "ms_per_image": 2} for name, ratio in ratios.items()}
+    record = {"results": [{"name": "gamma", "suite": "operators", "contenders": contenders}]}
+    page = tables.filled("<!-- operators -->\nstale\n<!-- end -->", record)
+    assert "| gamma | 2.0 | strong | **0.80x** | slow: 65x |" in page and "stale" not in page
+
+
+@pytest.mark.parametrize("page", publishing.PAGES, ids=lambda page: page.name)
+def test_the_published_figures_are_those_of_the_results_file(page):
+    text = page.read_text()
+    assert "<!-- end -->" in text
+    assert tables.filled(text, json.loads(publishing.RESULTS.read_text())) == text

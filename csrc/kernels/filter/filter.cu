@@ -114,7 +114,8 @@ struct ConvolveBody : QuadBody {
     const auto add_tap = [&](int tap) {
       const float weight = Row::kWeightGain * read<float>(weights + tap);
       each_value(sums, [&](int c, int i) {
-        return sums[c][i] + weight * (i + tap < kQuad ? near : far)[c][(i + tap) % kQuad];
+        const int column = (i + tap) % kQuad;
+        return sums[c][i] + weight * (i + tap < kQuad ? near[c][column] : far[c][column]);
       });
     };
     row.read_four(x, near);

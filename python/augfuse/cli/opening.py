@@ -1,5 +1,6 @@
 """Opens the source that a command is given."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ from augfuse import sources
 from augfuse.formats import IMAGE_SUFFIXES
 from augfuse.sources.video import VIDEO_SUFFIXES
 from augfuse.sources.walking import Walk
-from augfuse.sources.yolo import labels_beside
+from augfuse.sources.yolo import NoLabels
 
 CLIP_FRAMES = 8
 
@@ -16,11 +17,6 @@ def _holds(path: Path, suffixes: tuple[str, ...]) -> bool:
     if path.is_dir():
         return any(Walk([str(path)], suffixes).files)
     return path.name.lower().endswith(suffixes)
-
-
-def _has_yolo_labels(folder: Path) -> bool:
-    labels = folder.is_dir() and labels_beside(str(folder.absolute()))
-    return bool(labels) and _holds(Path(str(labels)), (".txt",))
 
 
 def open_source(path: Path, **options: Any) -> sources.Source:
@@ -44,8 +40,11 @@ def open_source(path: Path, **options: Any) -> sources.Source:
         return sources.TFRecord(path, **given("image_key", "label_key"))
     if options["masks"]:
         return sources.MaskFolder(path, options["masks"], **given("suffix"))
-    if options["labels"] or _has_yolo_labels(path):
-        return sources.Yolo(path, options["labels"], **given("classes"))
+    if options["labels"]:
+        return sources.Yolo(path, **given("labels", "classes"))
+    if path.is_dir():
+        with contextlib.suppress(NoLabels):
+            return sources.Yolo(path, **given("classes"))
     if _holds(path, IMAGE_SUFFIXES):
         return sources.ImageFolder(path, **given("classes"))
     if _holds(path, (".npy",)):

@@ -48,7 +48,7 @@ def _by_pillow(name: str, signature: bytes, suffixes: str, in_full: bool) -> Fil
 
 FORMATS = (
     # First, since its preamble may be anything, and is often a TIFF header.
-    _by_module("DICOM", rb".{128}DICM", ".dcm .dicom .dic .ima", dicom, in_full=False),
+    _by_module("DICOM", rb".{128}DICM", ".dcm .dicom .ima", dicom, in_full=False),
     _by_module("JPEG", rb"\xff\xd8\xff", ".jpg .jpeg .jpe .jfif .jif .mpo", jpeg, in_full=True),
     _by_module("PNG", re.escape(png.SIGNATURE), ".png .apng", png, in_full=True),
     _by_module("TIFF", rb"II[*+]\0|MM\0[*+]", ".tif .tiff .btf .tf8", tiff, in_full=False),

@@ -76,7 +76,9 @@ def read(path: str, is_detailed: bool) -> File[Any]:
 
 
 def keypoints_of(each: DetailedObject, count: int) -> NDArray[np.float32]:
-    numbers = msgspec.json.decode(each.keypoints, type=list[float] | None) or [0] * (3 * count)
+    numbers = msgspec.json.decode(each.keypoints, type=list[float] | None, strict=False) or [0] * (
+        3 * count
+    )
     if len(numbers) != 3 * count:
         raise ValueError(f"its keypoints have {len(numbers)} numbers, not {count} times 3")
     return np.array(numbers, np.float32).reshape(count, 3)
@@ -107,7 +109,8 @@ def _from_polygons(given: list[list[float]], size: LabelledSize, tools: Any) -> 
 
 def mask_of(each: DetailedObject, size: LabelledSize) -> Any:
     tools = _install.require("pycocotools.mask", "Coco(masks=True)", "pycocotools")
-    shape = msgspec.json.decode(each.segmentation, type=list[list[float]] | RunLengths | None)
+    kinds = list[list[float]] | RunLengths | None
+    shape = msgspec.json.decode(each.segmentation, type=kinds, strict=False)
     if not shape:
         raise ValueError("it has no segmentation")
     if isinstance(shape, RunLengths):

@@ -15,7 +15,11 @@ SLACK = 0.01  # past 0 and 1, which rounding leaves
 MOST_CLASSES = 2**31
 
 
-def labels_beside(images: str) -> str | None:
+class NoLabels(ValueError):
+    pass
+
+
+def _labels_beside(images: str) -> str | None:
     """The folder "labels" in place of the last "images" in the path, or else beside its end."""
     folder = Path(images)
     named = next((x for x in (folder, *folder.parents) if x.name.lower() == "images"), folder)
@@ -71,20 +75,18 @@ class Yolo(WholeFiles):
         classes: Sequence[str] | None = None,
     ) -> None:
         (root,) = path_list(images)
-        self._images = files_under(root, formats.IMAGE_SUFFIXES)
-        if not self._images:
-            raise ValueError(f"{root} holds no images")
-        folder = labels_beside(root) if labels is None else path_list(labels)[0]
+        folder = _labels_beside(root) if labels is None else path_list(labels)[0]
         if folder is None:
-            raise ValueError(
+            raise NoLabels(
                 f'there is no "labels" folder beside {root}; pass labels=, which may also be the '
                 "images' own folder"
             )
+        self._images = files_under(root, formats.IMAGE_SUFFIXES)
         texts = files_under(folder, (".txt",))
         stems = [stem_of(path, folder) for path in texts]
         self._labels = pair(self._images, [stem_of(x, root) for x in self._images], texts, stems)
         if not any(self._labels):
-            raise ValueError(f"no image under {root} has a .txt file of its name under {folder}")
+            raise NoLabels(f"no image under {root} has a .txt file of its name under {folder}")
 
         others = set(texts) - set(self._labels)
         lists = [path for path in sorted(others) if stem_of(path, folder).lower() == CLASS_LIST]
