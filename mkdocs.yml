@@ -32,6 +32,7 @@ plugins:
           options:
             extensions: [scripts/argument_lists.py]
             docstring_style: null
+            filters: ["!^_", "^__call__$", "!^(opening_step|read_many)$"]
             heading_level: 3
             merge_init_into_class: true
             separate_signature: true

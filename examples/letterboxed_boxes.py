@@ -11,20 +11,18 @@ import augfuse as af
 
 
 def detector(batch: dict[str, Any]) -> Any:
-    """Stands in for yours, with the true answers on the 640x640 images."""
-    return zip(batch["boxes"], batch["box_labels"], strict=True)
+    """Stands in for yours, with the true boxes and classes on the 640x640 images."""
+    return batch["boxes"], batch["box_labels"]
 
 
 source = af.sources.Coco(sys.argv[1], sys.argv[2])
 recipe = af.presets.detection().for_evaluation()
 
 for batch in af.Loader(source, 8, recipe):
-    for row, (boxes, labels) in enumerate(detector(batch)):
-        boxes = recipe.invert(batch["image_size"][row], boxes=boxes)["boxes"]
+    found, classes = detector(batch)
+    back = recipe.invert(batch["image_size"], boxes=found)
+    for image, boxes, labels in zip(batch["image_id"], back["boxes"], classes, strict=True):
         for (left, top, right, bottom), label in zip(boxes.tolist(), labels, strict=True):
-            result = {
-                "image_id": batch["image_id"][row].item(),
-                "category_id": source.category_ids[label],
-                "bbox": [round(x, 2) for x in (left, top, right - left, bottom - top)],
-            }
-            print(json.dumps(result))
+            bbox = [round(x, 2) for x in (left, top, right - left, bottom - top)]
+            category = source.category_ids[label]
+            print(json.dumps({"image_id": image.item(), "category_id": category, "bbox": bbox}))

@@ -1,4 +1,4 @@
-"""Runs a network over a scan that is too large for it, tile by tile and without seams.
+"""Runs a network over a scan that is too large for it, tile by tile, and blends the seams.
 
 python examples/tiled_inference.py scan.tif edges.png
 """
@@ -11,7 +11,7 @@ from PIL import Image
 
 from augfuse.torch import merge, tile
 
-TILE, OVERLAP, BATCH = 256, 0.25, 16
+TILE, OVERLAP, BATCH = 256, 0.5, 16
 
 
 def network(tiles: torch.Tensor) -> torch.Tensor:

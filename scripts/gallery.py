@@ -13,6 +13,7 @@ from augfuse.transforms.output import OutputStep
 
 DOCS, PHOTOS = Path(__file__).parents[1] / "docs", Path(af.__file__).with_name("photos")
 SIDE, GAP, DRAWS = 150, 4, 4
+EPOCH = 4  # in which a step of p=0.5 is drawn for two of the four
 INTRODUCTION = """# Gallery
 
 Each row has the input on the left, and then what the code above it made of it. A mask, a box and
@@ -104,7 +105,7 @@ def results_of(step: Any, sample: dict[str, Any]) -> Iterator[dict[str, Any]]:
     elif step.views:
         yield from step(sample, ids=0, epoch=0)[:DRAWS]
     else:
-        yield from (step(sample, ids=i, epoch=0) for i in range(DRAWS if step.is_random else 1))
+        yield from (step(sample, ids=i, epoch=EPOCH) for i in range(DRAWS if step.is_random else 1))
 
 
 def row_of(code: str, has_labels: bool) -> Image.Image:

@@ -114,7 +114,7 @@ AF_INLINE V greater(V a, V b) {
   return a > b ? a : b;
 }
 
-// As those two if `a` is NaN, but a GPU, which takes one instruction, may lose a NaN in `b`.
+// These are `lesser` and `greater` in one GPU instruction, which may lose a NaN in `b`.
 template <class F>
 AF_INLINE F least_of(F a, F b) {
 #ifdef __CUDA_ARCH__

@@ -38,9 +38,9 @@ struct PackedMap {
   float fill = 0;
   Border border = Border::kConstant;
   Curve curve = Curve::kNone;
-  bool is_whole_shift = false;  // by whole pixels, perhaps mirrored
-  bool is_quarter_turn = false;  // likewise, and it never leaves its input
-  float float_error = 0;        // bounds, in pixels, what summing all the knots in float32 adds
+  bool is_whole_shift = false;   // by whole pixels, perhaps mirrored
+  bool is_quarter_turn = false;  // all its positions lie inside the input, so it needs no border
+  float float_error = 0;         // bounds, in pixels, what summing all the knots in float32 adds
 };
 
 // The fill that a chain of maps has let in so far.

@@ -70,11 +70,11 @@ struct PackedPass {
   Image in, out;  // if `out` has fewer channels, it takes the first
   Range maps;     // in the order that positions pass through them: the last step first
   Range operations;
-  int table = 0;      // where the operations' numbers start
+  int table = 0;      // where the numbers of its operations, filter or merge start
   int first_row = 0;  // if `out` is part of the image that the operations speak of
   int frame = 0;
   int measured = 0;      // where the table of a `Measurement` starts
-  int fill_colour = -1;  // likewise for each channel's factor on the maps' fill, if they differ
+  int fill_colour = -1;  // where each channel's fill lies, if they differ; the maps' is then 1
   int parts = 0;         // in which an image is measured
   Resampling resampling;
   Convolution convolution;

@@ -5,6 +5,14 @@
 
 namespace augfuse::AUGFUSE_SIMD {
 
+// Calls body(at) for steps of `step` that cover `count`, which is no less than one step. The last
+// steps back over elements that are already right.
+template <class Body>
+AF_INLINE void in_steps(int64_t count, int step, Body body) {
+  for (int64_t at = 0; at < count - step; at += step) body(at);
+  body(count - step);
+}
+
 // The rows [top, bottom) of a pass without maps or a resize.
 AF_INLINE PackedPass rows_of(PackedPass pass, int top, int bottom) {
   const Window rows{{}, {top}, {bottom - top, pass.out.size.width}};

@@ -1,6 +1,5 @@
 #include "recipe/fusion.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/error.h"
@@ -26,7 +25,7 @@ bool only_pads_for(const Map& first, const Map& next) {
     return output.x >= 0 && output.y >= 0 && output.x < first.to.width &&
            output.y < first.to.height;
   };
-  return first.is_whole_shift && next.kind == Map::Kind::kAffine &&
+  return first.is_whole_shift && next.kind == Map::Kind::kAffine && !next.is_quarter_turn &&
          first.border == Border::kConstant && next.border == Border::kConstant &&
          first.fill == next.fill && first.fill_colour == next.fill_colour && is_kept({0, 0}) &&
          is_kept({first.from.width - 1.0, first.from.height - 1.0});

@@ -42,7 +42,8 @@ std::vector<Map> undoing(const Map& map) {
     case Map::Kind::kAffine: {
       Map inverse = Map::of_affine(from, to, map.affine.inverse());
       inverse.is_quarter_turn = map.is_quarter_turn;
-      if (map.is_quarter_turn) inverse.interpolation = Interpolation::kNearest;
+      if (map.is_quarter_turn)
+        inverse.interpolation = map.interpolation, inverse.border = map.border;
       return {inverse};
     }
     case Map::Kind::kProjective:

@@ -159,7 +159,7 @@ void require_pixels(const Table& table, Size image) {
 
 void move_boxes(const Recipe& recipe, const DrawnSample& sample, Role format, Table& table) {
   constexpr double kSlack = 1e-9;
-  if (!recipe.is_later_part) require_pixels(table, sample.input);
+  require_pixels(table, sample.input);
   const auto on_edges = [&](Point corner) {
     return Point{std::clamp<double>(corner.x + 0.5, 0, sample.size.width),
                  std::clamp<double>(corner.y + 0.5, 0, sample.size.height)};

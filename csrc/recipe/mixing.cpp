@@ -1,6 +1,5 @@
 #include "recipe/mixing.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/error.h"

@@ -47,7 +47,7 @@ Size SizeSoFar::required() const {
                           ? "p must be 1 if it changes the size"
                           : "it gives each sample a size of its own";
   fail(varies_at->name, ": ", cause,
-       ", unless a later step sets the size, so that samples form a batch");
+       ", unless a later step sets the size, ahead of any Lambda, so that samples form a batch");
 }
 
 SizeSoFar size_after(const Node& root, SizeSoFar input) {

@@ -35,7 +35,6 @@ class Reader {
     if (const Field size = fields["inverse_of"]; size.is_given()) recipe_.inverse_of = size.size();
     if (const Field part = fields["part"]; part.is_given())
       wanted_part_ = part.integer(0, INT32_MAX);
-    recipe_.is_later_part = wanted_part_ > 0;
     if (const Field view = fields["view"]; view.is_given()) {
       if (view.count() != 2) view.refuse("an index and a count");
       const int count = int(view.item(1).integer(1, INT32_MAX));
@@ -150,7 +149,7 @@ Recipe::Recipe(std::string_view program) {
   reader.read_into(root, fields, false);
   if (!reader.keeps_output()) output = {};
   if (output.normalize && !info(output.normalize->type).is_float && !makes_floats) clamps = true;
-  augfuse::makes_floats(root);
+  augfuse::makes_floats(root);  // for its error, if only some draws do
   if (inverse_of) {
     has_size_step = true;
     const std::vector<int> forwards = keypoint_flip;

@@ -25,7 +25,7 @@ class Recipe {
   // These describe the image before any output step, and throw where draws could differ.
   Size output_size(Size input) const;
   std::optional<Size> fixed_output_size() const;  // if every input gives the same
-  Size forward_size(Size input) const;            // even if it runs backwards
+  Size forward_size(Size input) const;            // whatever `inverse_of` says
   int output_channels(int input) const;
   Values output_values(DType input) const;
   bool has_size_step = false, has_channel_rule = false, makes_floats = false;
@@ -36,7 +36,6 @@ class Recipe {
   double mask_fill = 0;
   std::vector<int> keypoint_flip;
   double min_visibility = 0, min_size = 1;  // of a box that counts as visible
-  bool is_later_part = false;
   // If given, the recipe runs backwards to an image of this size. What stands for the image is then
   // a mask with a fill of 0, which shows what the output saw.
   std::optional<Size> inverse_of;

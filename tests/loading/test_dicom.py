@@ -124,6 +124,14 @@ def test_scans_of_each_kind_share_a_batch(kind, tmp_path):
     assert_close(batch["image"].numpy()[:, 0], [RAMP / 4095] * 2, 1e-6)
 
 
+@pytest.mark.parametrize(("names", "dtype"), [("12", None), ("21", "float32")])
+def test_a_scan_is_not_mixed_with_images_on_another_scale(names, dtype, tmp_path):
+    (tmp_path / f"{names[0]}.dcm").write_bytes(dicom(RAMP.astype("u2"), bits=12))
+    Image.fromarray(RAMP.astype("u2")).save(tmp_path / f"{names[1]}.png")
+    with pytest.raises(ValueError, match="share no scale"):
+        list(af.Loader(af.sources.ImageFolder(tmp_path), 2, channels=1, dtype=dtype))
+
+
 @pytest.mark.parametrize("name", ["scan.png", "IM0001"])
 @pytest.mark.parametrize("options", [[], ["--preset", "mammography"]])
 def test_a_preview_makes_twelve_bits_visible(name, options, tmp_path):

@@ -41,9 +41,9 @@ def test_tiled_inference_leaves_no_seams(tmp_path):
     Image.new("L", (700, 600), 200).save(tmp_path / "scan.png")
     printed = run("tiled_inference.py", tmp_path / "scan.png", tmp_path / "edges.png")
     edges = np.asarray(Image.open(tmp_path / "edges.png"))
-    assert printed == ["12 tiles gave [1, 600, 700]"]
+    assert printed == ["20 tiles gave [1, 600, 700]"]
     # Near the image's border all tiles have the least weight, and so count alike.
-    assert edges[0].min() > 100 and edges[32:-32, 32:-32].max() < 20
+    assert edges[0].min() > 100 and edges[96:-96, 96:-96].max() < 20
 
 
 def test_averaging_at_test_time_helps():

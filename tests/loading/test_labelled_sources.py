@@ -17,6 +17,7 @@ import augfuse as af
 from augfuse.cli import main
 from augfuse.loader import BadSample
 from augfuse.sources import Coco, MaskFolder, WebDataset, Yolo
+from helpers import assert_close
 from loading.data import assert_same_batches, column, encode, numbered, write_coco, write_tar
 
 SIZE = (20, 30)
@@ -92,6 +93,13 @@ def test_unpaired_files_may_be_left_out(pairs, caplog):
     write(pairs, {"images/d.png": png()})
     assert len(MaskFolder(pairs / "images", pairs / "masks", allow_unpaired=True)) == 3
     assert "d.png" in caplog.text
+
+
+def test_a_one_bit_mask_takes_a_class_to_ignore(tmp_path):
+    write(tmp_path, {"images/1.png": png(), "masks/1.png": encode(np.ones(SIZE, bool))})
+    source = MaskFolder(tmp_path / "images", tmp_path / "masks")
+    (batch,) = batches(source, af.Compose([af.Pad(2)], mask_fill=255))
+    assert np.unique(batch["mask"]).tolist() == [1, 255]
 
 
 def test_a_mask_of_another_size_is_named(pairs):
@@ -261,9 +269,25 @@ def test_yolo_does_not_take_a_wrong_folder_for_no_objects(tmp_path):
 def test_boxes_on_a_turned_photo_are_never_guessed(tmp_path):
     source = Yolo(write(tmp_path, {"a.jpg": turned_jpeg(), "a.txt": LINES}), tmp_path)
     assert batches(source, [], exif="apply")[0]["boxes"][0].tolist() == BOXES
-    for exif in (None, "ignore"):
-        with pytest.raises(BadSample, match='exif="apply"'):
-            batches(source, exif=exif, on_error="skip")
+    (stored,) = batches(source, [], exif="ignore")
+    assert stored["boxes"][0].tolist() == [[0, 0, 20, 30], [4, 12, 6, 18]]
+    with pytest.raises(BadSample, match='exif="apply"'):
+        batches(source, on_error="skip")
+
+    coco = write_coco(tmp_path / "a.json", {"a.jpg": (SIZE, [{}])})
+    with pytest.raises(BadSample, match=r"it is 20x30, but .* EXIF orientation turns it"):
+        batches(Coco(coco, tmp_path), exif="ignore", on_error="skip")
+
+
+def test_a_batchs_predictions_go_back_whatever_its_sizes_and_repeats(tmp_path):
+    write(tmp_path, {"a.png": png(), "b.png": png(0, (40, 60)), "a.txt": LINES, "b.txt": LINES})
+    recipe = [af.Letterbox(64), af.RandomHorizontalFlip()]
+    loader = af.Loader(Yolo(tmp_path, tmp_path), 12, recipe, sampler=[0, 1] * 6, seed=5)
+    (batch,) = loader
+    who = {"ids": batch["id"], "epoch": 0, "view": batch["repeat"]}
+    back = loader.recipe.invert(batch["image_size"], boxes=batch["boxes"], **who)
+    assert len({tuple(boxes[1].tolist()) for boxes in batch["boxes"][::2]}) == 2
+    assert_close(np.stack(back["boxes"]), [BOXES, np.multiply(BOXES, 2)] * 6, 1e-4)
 
 
 def npy(array):
@@ -297,6 +321,19 @@ def test_shards_are_shuffled_as_one(tmp_path, given):
     assert len(set(loaded[0]["label"] // 8)) > 1
 
 
+@pytest.mark.parametrize("lacking", [3, 8, 10, 20, 31])
+def test_a_sample_without_its_label_is_the_only_bad_one(tmp_path, lacking):
+    files = {name: x for name, x in members(range(40)).items() if name != f"./x.y/{lacking}.cls"}
+    loader = af.Loader(WebDataset(write_tar(tmp_path / "a.tar", files)), 20, on_error="skip")
+    assert column(loader, "label") == [i for i in range(40) if i != lacking]
+
+
+def test_a_first_sample_without_its_label_does_not_lose_the_others(tmp_path):
+    files = {name: x for name, x in members(range(8)).items() if name != "./x.y/0.cls"}
+    with pytest.raises(BadSample, match="label"):
+        batches(WebDataset(write_tar(tmp_path / "a.tar", files)))
+
+
 class Trap:
     def __reduce__(self):
         return pytest.fail, ("a data file was unpickled",)
@@ -319,7 +356,9 @@ def test_the_members_of_a_sample_become_its_fields(tmp_path):
     assert len(source) == 2 and batch["boxes"][0].tolist() == [[0, 0, 30, 20], [21, 8, 24, 12]]
     np.testing.assert_array_equal(batch["mask"][0], classes_of(1)[:, ::-1])
     assert (batch["txt"], batch["pyd"]) == (["un café"], [files["1.pyd"]])
-    assert batch["json"]["score"].tolist() == [3]
+    assert batch["json"] == [{"score": 3}]
+    with pytest.raises(ValueError, match='keys has "mask", but no file ends so'):
+        WebDataset(tmp_path / "a.tar", keys=["mask"])
     assert WebDataset(tmp_path / "a.tar", keys=["TXT"])[0].keys() == {"image", "txt"}
 
 

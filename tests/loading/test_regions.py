@@ -13,6 +13,16 @@ from loading.data import encode
 IDS = np.arange(24)
 CROP = af.RandomResizedCrop((24, 31), scale=(0.02, 1))
 RECIPES = {
+    "faint-blur": [
+        af.RandomCrop(20, pad_if_needed=True),
+        af.GaussianBlur(5, (0.15, 0.25)),
+        af.CenterCrop(10),
+    ],
+    "function": [
+        af.RandomCrop(20, pad_if_needed=True),
+        af.Lambda(lambda image, _: 255 - image),
+        af.RandomCrop(10),
+    ],
     "crop": [CROP, af.RandomHorizontalFlip()],
     "mirrored first": [af.RandomHorizontalFlip(), af.RandomVerticalFlip(), CROP],
     "changed first": [af.RandomCutout(p=1), af.RandomGamma((0.5, 2), p=1), CROP],

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -82,6 +84,30 @@ def test_maps_and_masks_come_back_where_the_output_saw_them(dense_front, steps):
     assert_close(back["map"][inner], went[inner], 0.15)
     assert_close(back["mask"][inner], went[inner][:, 0], 1.01)
     assert (back["mask"][~covered] == -1).all() and (back["map"][~covered] == 0).all()
+
+
+EXACT = [
+    af.RandomRotate90(p=1),
+    af.RandomHorizontalFlip(),
+    af.RandomCrop(16, pad_if_needed=True),
+    af.CenterCrop(20),
+    af.Pad(3),
+    af.RandomRoll(p=1),
+]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64])
+def test_every_short_chain_of_whole_moves_gives_back_what_it_kept(numpy_front, dtype):
+    numbered = np.tile(np.arange(1, 226).reshape(15, 15), (len(IDS), 1, 1)).astype(dtype)
+    for steps in itertools.product(EXACT, repeat=3):
+        recipe = af.Compose(steps)
+        there = recipe(IMAGES[:, :15, :15], mask=numbered, **WHO)["mask"]
+        with numpy_front.active():
+            back = recipe.invert((15, 15), mask=there, map=there.astype(np.float32), **WHO)
+        kept = np.stack(list(map(np.isin, numbered, there)))
+        assert_same_bytes(back["covered"], kept)
+        assert_same_bytes(back["mask"], numbered * kept)
+        assert_close(back["map"], numbered * kept, 0)
 
 
 def test_a_map_does_not_fade_at_the_edge_of_what_was_seen():

@@ -253,3 +253,27 @@ def test_the_loader_takes_signed_scans(rng):
     assert_close(batch["image"], np.clip((scans + 160) / 400, 0, 1), 1e-6)
     with pytest.raises(ValueError, match="would rescale it under the recipe's Window"):
         list(af.Loader(list(scans), 2, af.Window(-160, 240), channels=1, dtype="float32"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (af.RandomAffine((45, 45), p=1), af.RandomAffine((-45, -45), p=1)),
+        (af.CenterCrop(30), af.CenterCrop(14)),
+        (af.Resize(8), af.Resize(80)),
+    ],
+)
+def test_a_lambda_changes_no_box(front, before, after):
+    images, boxes = np.zeros((2, 40, 40, 3), np.uint8), np.tile([[0.0, 15, 22, 25]], (2, 1, 1))
+    plain, cut = (
+        front.recipe(
+            af.Compose([before, between, after], min_visibility=0.5, min_size=4),
+            images,
+            boxes=boxes,
+            ids=np.arange(2),
+            epoch=0,
+        )
+        for between in (af.Compose([]), af.Lambda(lambda image, generator: image))
+    )
+    for name in ("boxes", "boxes_visible"):
+        np.testing.assert_array_equal(cut[name], plain[name])

@@ -138,7 +138,7 @@ def test_fake_kernels(images, steps):
     fields.add(image[0].double(), "mask", 0, True)
     fields.add(image.permute(0, 2, 3, 1), "image")
     if not isinstance(steps[-1], af.GridSplit):
-        fields.add(torch.ones(2, 5, 4), "xyxy")
+        fields.add(torch.full((2, 5, 4), 3.0), "xyxy")
         fields.add(torch.ones(2, 5, dtype=torch.bool), "visible")
         fields.add(torch.ones(0), "keypoints", 1)
     lists = fields.arrays, fields.roles, fields.owners, fields.channels_first

@@ -1,4 +1,5 @@
-#include "cuda/quad.cuh"
+#include "cuda/quad_load.cuh"
+#include "cuda/quad_store.cuh"
 #include "kernels/blend/blend.h"
 
 namespace augfuse {
@@ -10,7 +11,7 @@ struct BlendBody : QuadBody {
   AF_INLINE static void run(const Block& block, Shared&) {
     each_quad(block, square_of(block), [](const Block& block, Quad quad) {
       AF_KEEP_LOOP
-      for (int channel = 0; channel < (C == 1 ? block.pass.in.channels : C); channel += C) {
+      for (int channel = 0; channel < channels_of<C>(block.pass); channel += C) {
         const PackedPass& pass = block.afresh().pass;
         float values[C][kQuad], partners[C][kQuad];
         read_quad(read_record(&pass.in), quad, channel, values);

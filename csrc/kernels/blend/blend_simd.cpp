@@ -10,8 +10,7 @@ void blend_run(const T* own, const T* partner, T* to, int64_t count, float share
   const auto blend_at = [=](int64_t at) __attribute__((always_inline)) {
     store_pixels(to + at, blended(load_pixels(own + at), load_pixels(partner + at), share));
   };
-  for (int64_t at = 0; at < count - kLanes; at += kLanes) blend_at(at);
-  blend_at(count - kLanes);
+  in_steps(count, kLanes, blend_at);
 }
 
 }  // namespace

@@ -59,7 +59,8 @@ template <class T>
 void turn_elements(const Turn turn) {
   constexpr int kSide = 16 / sizeof(T), kBand = kCacheLine / sizeof(T);
   if (lesser(turn.rows, turn.columns) < kSide) {
-    return copy_pixels(turn, {0, 0, turn.columns, turn.rows}, std::integral_constant<int, sizeof(T)>{});
+    return copy_pixels(turn, {0, 0, turn.columns, turn.rows},
+                       std::integral_constant<int, sizeof(T)>{});
   }
   // The last squares step back over pixels that are already right.
   for (int band = 0; band < turn.rows; band += kBand) {
@@ -99,7 +100,8 @@ void turn_rows(const PackedPass& pass, const Tables& tables, int top, int bottom
   const Image &in = pass.in, &out = pass.out;
   const int size = info(in.type).size, packed = int(out.stride_x), pixel = packed * size;
   for (int c = 0; c < in.channels; c += packed) {
-    const int64_t first = int(corner.y) * in.stride_y + int(corner.x) * in.stride_x + c * in.stride_c;
+    const int64_t first =
+        int(corner.y) * in.stride_y + int(corner.x) * in.stride_x + c * in.stride_c;
     const Turn turn{static_cast<char*>(in.data) + first * size,
                     static_cast<char*>(out.data) + (top * out.stride_y + c * out.stride_c) * size,
                     int(map.xy) * in.stride_x * size,

@@ -1,6 +1,7 @@
 // A block filters the input rows under its square across, into shared memory, and then down. A
 // tall filter takes several strips of rows, so any radius works.
-#include "cuda/quad.cuh"
+#include "cuda/quad_load.cuh"
+#include "cuda/quad_store.cuh"
 #include "kernels/filter/filter.h"
 
 namespace augfuse {
@@ -72,7 +73,7 @@ struct ConvolveBody : QuadBody {
   AF_INLINE static void run(const Block& block, Shared& shared) {
     const Square square = square_of(block);
     const int rows = square.size.height + 2 * block.pass.convolution.radius_y;
-    for (int channel = 0; channel < (C == 1 ? block.pass.in.channels : C); channel += C) {
+    for (int channel = 0; channel < channels_of<C>(block.pass); channel += C) {
       AF_KEEP_LOOP
       for (int top = 0; top < rows; top += kStripRows) {
         const Strip strip{top, lesser(top + kStripRows, rows), top + kStripRows >= rows};

@@ -1,4 +1,5 @@
-#include "cuda/quad.cuh"
+#include "cuda/quad_load.cuh"
+#include "cuda/quad_store.cuh"
 #include "kernels/merge/merge.h"
 
 namespace augfuse {
@@ -12,7 +13,7 @@ struct MergeBody : QuadBody {
   AF_INLINE static void run(const Block& block, Shared&) {
     each_quad(block, square_of(block), [](const Block& block, Quad quad) {
       AF_KEEP_LOOP
-      for (int channel = 0; channel < (C == 1 ? block.pass.in.channels : C); channel += C) {
+      for (int channel = 0; channel < channels_of<C>(block.pass); channel += C) {
         float values[C][kQuad] = {};
         gather(block.afresh(), quad, channel, values);
         store_values(block.afresh(), quad, channel, values);

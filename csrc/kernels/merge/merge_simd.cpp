@@ -1,3 +1,4 @@
+#include "cpu/runs.h"
 #include "cpu/span.h"
 #include "kernels/merge/merge.h"
 
@@ -85,8 +86,7 @@ class PlaneMerger {
       } else if (pixels < kLanes) {
         for (int at = 0; at < pixels; ++at) to[at] = mean<float>(at);
       } else {
-        for (int at = 0; at < pixels - kLanes; at += kLanes) store(to + at, mean<Floats>(at));
-        store(to + pixels - kLanes, mean<Floats>(pixels - kLanes));
+        in_steps(pixels, kLanes, [&](int64_t at) { store(to + at, mean<Floats>(int(at))); });
       }
     }
   }

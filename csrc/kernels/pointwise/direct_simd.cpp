@@ -6,14 +6,6 @@
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
-// Calls body(at) for steps of `step` that cover `count`, which is no less than one step. The last
-// steps back over elements that are already right.
-template <class Body>
-AF_INLINE void in_steps(int64_t count, int step, Body body) {
-  for (int64_t at = 0; at < count - step; at += step) body(at);
-  body(count - step);
-}
-
 template <class In, class Out, class Op>
 void transform_runs(const PackedPass& pass, Runs runs, const Op op) {
   for_each_run(pass, runs, [op](char* input, char* output, int64_t count) {
@@ -135,7 +127,8 @@ bool transform_directly(const PackedPass& pass, const Tables& tables) {
     with_pixel_type(pass.in.type, [&]<class In>(In) {
       if constexpr (std::is_same_v<Op, Saturate>) {
         if (pass.out.type == pass.in.type) is_done = saturate_packed<In>(pass.in, pass.out, op);
-      } else if constexpr (std::is_same_v<Op, Line> || std::is_same_v<Op, Stretch> || std::is_same_v<Op, AboutMean>) {
+      } else if constexpr (std::is_same_v<Op, Line> || std::is_same_v<Op, Stretch> ||
+                           std::is_same_v<Op, AboutMean>) {
         if (pass.out.type == pass.in.type) is_done = transform_as<In, In>(pass, op, tables);
       } else if constexpr (std::is_same_v<Op, Scale> || std::is_same_v<Op, ScaleByChannel>) {
         if (pass.out.type == DType::kFloat32) is_done = transform_as<In, float>(pass, op, tables);

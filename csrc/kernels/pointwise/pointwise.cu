@@ -1,5 +1,5 @@
 // Each thread takes 16-byte chunks of a run, cut where the output is aligned.
-#include "cuda/quad.cuh"
+#include "cuda/quad_store.cuh"
 #include "kernels/pointwise/pointwise.h"
 
 namespace augfuse {

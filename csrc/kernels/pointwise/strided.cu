@@ -1,6 +1,7 @@
 // The same pixel, where a pass is not a flat run: it mirrors, changes the layout or the type, or
 // has an operation that reads more than the value.
-#include "cuda/quad.cuh"
+#include "cuda/quad_load.cuh"
+#include "cuda/quad_store.cuh"
 #include "kernels/pointwise/pointwise.h"
 
 namespace augfuse {
@@ -12,7 +13,7 @@ struct StridedBody : QuadBody {
   AF_INLINE static void run(const Block& block, Shared&) {
     each_quad(block, square_of(block), [](const Block& block, Quad quad) {
       AF_KEEP_LOOP
-      for (int channel = 0; channel < (C == 1 ? block.pass.in.channels : C); channel += C) {
+      for (int channel = 0; channel < channels_of<C>(block.pass); channel += C) {
         float values[C][kQuad];
         read_quad(read_record(pinned(&block.pass.in)), quad, channel, values);
         finish(block.afresh(), quad, channel, values);

@@ -1,5 +1,5 @@
 // One kernel tallies each part in a block of its own, and a second joins the parts of each image.
-#include "cuda/quad.cuh"
+#include "cuda/quad_load.cuh"
 #include "kernels/reduce/reduce.h"
 
 namespace augfuse {
@@ -19,7 +19,7 @@ struct TallyBody {
   static int64_t blocks(const PackedPass& pass) { return pass.parts; }
 
   AF_INLINE static void run(const Block& block, Shared& shared) {
-    for (int channel = 0; channel < (C == 1 ? block.pass.in.channels : C); channel += C) {
+    for (int channel = 0; channel < channels_of<C>(block.pass); channel += C) {
       counts_bins(block.pass) ? count(block, channel, shared) : summarize(block, channel, shared);
     }
   }
@@ -49,7 +49,7 @@ struct TallyBody {
       Summary own[C];
       AF_UNROLL
       for (Summary& each : own) each = Summary::of_nothing();
-      const auto add_up = [&](const float(&values)[C][kQuad], int pixels) {
+      const auto add_up = [&](const float (&values)[C][kQuad], int pixels) {
         AF_UNROLL
         for (int c = 0; c < C; ++c) {
           float sum = values[c][0];
@@ -60,7 +60,7 @@ struct TallyBody {
           own[c].sum += sum;
         }
       };
-      const auto compare = [&](const float(&values)[C][kQuad], int) {
+      const auto compare = [&](const float (&values)[C][kQuad], int) {
         AF_UNROLL
         for (int n = 0; n < C * kQuad; ++n) {
           Summary& so_far = own[n / kQuad];
@@ -83,11 +83,13 @@ struct TallyBody {
       return all;
     };
     block.phase([&](int thread) {
-      if (thread < kJoiners) shared.summaries.set(thread, joined(thread, kJoiners, C * kBlockThreads));
+      if (thread < kJoiners)
+        shared.summaries.set(thread, joined(thread, kJoiners, C * kBlockThreads));
     });
     block.phase([&](int thread) {
       if (thread >= C) return;
-      write(Tallies{block.pass}.summary(block.index, channel + thread), joined(thread, C, kJoiners));
+      write(Tallies{block.pass}.summary(block.index, channel + thread),
+            joined(thread, C, kJoiners));
     });
   }
 

@@ -112,13 +112,15 @@ void summarize_bytes(const Tallies& tallies, int part, int first_channel, int ch
       if (tallies.pass.measurement.statistic == Statistic::kMeanGrey) {
         for (int i = 0; i < count; ++i) sums[i] += row[i];
       } else {
-        for (int i = 0; i < count; ++i) least[i] = lesser(least[i], row[i]), most[i] = greater(most[i], row[i]);
+        for (int i = 0; i < count; ++i)
+          least[i] = lesser(least[i], row[i]), most[i] = greater(most[i], row[i]);
       }
     }
     for (int c = 0; c < channels; ++c) {
       uint64_t sum = 0;
       uint8_t low = 255, high = 0;
-      for (int i = c; i < count; i += channels) sum += sums[i], low = lesser(low, least[i]), high = greater(high, most[i]);
+      for (int i = c; i < count; i += channels)
+        sum += sums[i], low = lesser(low, least[i]), high = greater(high, most[i]);
       all[c].add({double(sum), float(low), float(high)});
     }
   }

@@ -1,6 +1,7 @@
 // Separable: a block filters its rows downwards into a strip of shared memory, and then across it.
 // A footprint that is wider than the strip takes several strips, so any scale works.
-#include "cuda/quad.cuh"
+#include "cuda/quad_load.cuh"
+#include "cuda/quad_store.cuh"
 #include "kernels/resample/footprint.h"
 #include "kernels/resample/resample.h"
 
@@ -73,7 +74,7 @@ struct ResampleBody : QuadBody {
     const Filter first = shared.filters[0], last = shared.filters[kSquareSide - 1];
     const int begin = lesser(first.first, last.first), end = greater(first.end, last.end);
 
-    for (int channel = 0; channel < (C == 1 ? block.pass.in.channels : C); channel += C) {
+    for (int channel = 0; channel < channels_of<C>(block.pass); channel += C) {
       AF_KEEP_LOOP
       for (int top = 0; top < square.size.height; top += kRowsPerRound) {
         AF_KEEP_LOOP

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <span>
 
+#include "cuda/quad_load.cuh"
+#include "cuda/quad_store.cuh"
 #include "kernels/warp/positions.cuh"
 #include "kernels/warp/warp.h"
 
@@ -79,8 +81,8 @@ struct RgbBytesSampler {
     const Image& in = pass.in;
     const std::span maps(tables.maps + pass.maps.first, pass.maps.count);
     return pass.sampling == Sampling::kBilinear && in.type == DType::kUInt8 &&
-           (in.is_rgb() || in.is_rgb(-1)) && in.size.width > 1 && in.size.height > 1 && pass.fill_colour < 0 &&
-           std::ranges::count(maps, Border::kWrap, &PackedMap::border) == 0;
+           (in.is_rgb() || in.is_rgb(-1)) && in.size.width > 1 && in.size.height > 1 &&
+           pass.fill_colour < 0 && std::ranges::count(maps, Border::kWrap, &PackedMap::border) == 0;
   }
 
   AF_INLINE static bool is_nearest(const PackedPass&) { return false; }

@@ -9,6 +9,7 @@ namespace augfuse {
 namespace {
 
 constexpr int kMostTaps = 1023;
+constexpr double kNegligible = 1e-7, kNegligibleInBytes = 1e-4;
 
 // From the centre outwards. Outer taps that add up to less than `negligible` are left out.
 std::vector<float> gaussian(int radius, double sigma, double negligible) {
@@ -33,9 +34,11 @@ AF_STEP(GaussianBlur) {
   const Interval sigmas = fields["sigma"].interval({kTiny});
   const auto draw_blur = [radius_x = across / 2, radius_y = down / 2, sigmas](Draw& draw) {
     const double sigma = draw.uniform("sigma", sigmas);
-    const double negligible = draw.type() == DType::kUInt8 ? 1e-4 : 1e-7;
+    // Whether it blurs at all must not depend on the type, which a decoder's region cannot know.
+    if (gaussian(std::max(radius_x, radius_y), sigma, kNegligible).size() == 1) return;
+    const double negligible = draw.type() == DType::kUInt8 ? kNegligibleInBytes : kNegligible;
     const auto x = gaussian(radius_x, sigma, negligible), y = gaussian(radius_y, sigma, negligible);
-    if (x.size() + y.size() > 2) draw.add(convolution_of(draw, x, y));
+    draw.add(convolution_of(draw, x, y));
   };
   return {Does::kSetValues, draw_blur};
 }

@@ -44,14 +44,5 @@ AF_STEP(Window) {
   return {.does = Does::kSetValues, .draw = draw_window, .makes_floats = true};
 }
 
-// Python runs the function between two parts of the recipe, with a generator from this seed.
-AF_STEP(Lambda) {
-  const auto draw_seed = [](Draw& draw) {
-    draw.note("seed", double(draw.random.bits() >> 11));
-    draw.add(Change::kLeaveForPython);
-  };
-  return {Does::kCallPython, draw_seed};
-}
-
 }  // namespace
 }  // namespace augfuse

@@ -2,7 +2,6 @@
 
 import functools
 import operator
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -82,9 +81,22 @@ def _clear_beyond(covered: Any, scores: Any, given: Any, output_size: tuple[int,
         np.copyto(scores, scores.dtype.type(0), where=~covered)
 
 
-def invert(
-    step: Step, size: Sequence[int], ids: Any, epoch: Any, view: Any, **given: Any
-) -> dict[str, Any]:
+def _one_by_one(step: Step, sizes: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    """For a batch whose inputs each had a size of their own."""
+    per_sample = {k: v for k, v in arguments.items() if isinstance(v, (list, tuple)) or np.ndim(v)}
+    for name, values in per_sample.items():
+        if len(values) != len(sizes):
+            raise ValueError(f"{name} has {len(values)} entries for {len(sizes)} sizes")
+    results = [
+        invert(step, size, **arguments | {name: x[row] for name, x in per_sample.items()})
+        for row, size in enumerate(sizes)
+    ]
+    return {name: [result[name] for result in results] for name in results[0]}
+
+
+def invert(step: Step, size: Any, ids: Any, epoch: Any, view: Any, **given: Any) -> dict[str, Any]:
+    if np.ndim(size) == 2:
+        return _one_by_one(step, size, {"ids": ids, "epoch": epoch, "view": view, **given})
     height, width = map(operator.index, size_pair(size))
     recipe, output_size = _backwards(step, (height, width))
     labels = {name: value for name, value in given.items() if value is not None}

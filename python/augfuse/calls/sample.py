@@ -69,7 +69,10 @@ class _Call:
             _identities(front, self.step, options),
             (front.sizes_of(encoded.files),),
         )
-        region = front.region_of(self.step.first_part, *self.sizes, self.who)
+        # A Lambda must see more than the steps after it read.
+        region = (
+            [] if self.step.calls else front.region_of(self.step.program, *self.sizes, self.who)
+        )
         self.image = self.like = front.decode(
             encoded.files, region, encoded.device, **encoded.options
         )
@@ -94,7 +97,7 @@ class _Call:
 
     def mix(self, images: list[list[Any]], label: Any, valid: Any) -> Any:
         """Mixes the outputs of each image in place, and returns the soft label."""
-        program, letters = self.step.program, self.letters()
+        program, letters = self.step.program, self.letters()  # DALI's nodes know their own
         if program.channels_first is not None:
             letters = letters.strip("CHW") + ("CHW" if program.channels_first else "HWC")
         flags = None if valid is None else self.front.adopt(valid, "valid")

@@ -13,14 +13,22 @@ def run_parts(
     if len(step.calls) == 0:
         whole: list[list[Any]] = front.run(step.program, image, fields, who, layout, *sizes)
         return whole
-    results = front.run(step.parts[0], image, fields, who, layout, *sizes)
+    indices = range(len(fields.arrays))
+    pixels = [index for index in indices if fields.has_pixels(index)]
+    rows = [index for index in indices if index not in pixels]
+    own = fields.only(pixels)
+    outputs = front.run(step.parts[0], image, own, who, layout, *sizes)
     for call, part in zip(step.calls, step.parts[1:], strict=True):
-        for place in [0, *fields.places_of("image")]:
-            results[place] = [front.call_function(call, results[place][0], who, layout)]
-        moved, places = fields.holding(results)
-        outputs = front.run(part, results[0][0], moved, who, layout)
-        results = [outputs[place] if place is not None else [] for place in places]
-    return results  # type: ignore[no-any-return]
+        for place in [0, *own.places_of("image")]:
+            outputs[place] = [front.call_function(call, outputs[place][0], who, layout)]
+        own.arrays = [results[0] for results in outputs[1:]]
+        outputs = front.run(part, outputs[0][0], own, who, layout)
+
+    moved = dict(zip(pixels, outputs[1:], strict=True))
+    if rows:  # in one go, since a box would grow and be judged anew in each part
+        at_once = front.run(step.program, image, fields.only(rows), who, layout, *sizes)
+        moved.update(zip(rows, at_once[1:], strict=True))
+    return [outputs[0], *(moved[index] for index in indices)]
 
 
 def require_mixable(has_label: bool, spatial_paths: list[str]) -> None:

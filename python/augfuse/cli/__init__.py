@@ -19,6 +19,9 @@ def _add_source(command: argparse.ArgumentParser, kinds: str) -> None:
     options.add_argument("--classes", nargs="+", metavar="NAME", help="in the order of the labels")
     options.add_argument("--encoding", help="of a list file (default: UTF-8)")
     options.add_argument("--image-key", help="of a TFRecord (default: image/encoded) or a .tar")
+    options.add_argument(
+        "--keys", nargs="*", metavar="ENDING", help="the other files of a .tar to read"
+    )
     options.add_argument("--label-key", help="of a TFRecord (default: image/class/label)")
     options.add_argument(
         "--with", nargs="+", choices=("masks", "keypoints"), dest="details", help="of a COCO file"
@@ -50,6 +53,9 @@ def _parser() -> argparse.ArgumentParser:
         "check", help="decode every sample of a source and list the bad ones"
     )
     _add_source(check, "a folder, list file, COCO .json, .tar, .rec, TFRecord or LMDB")
+    check.add_argument(
+        "--roles", nargs="+", default=[], metavar="FIELD=ROLE", help="such as seg=mask json=none"
+    )
     check.add_argument("--channels", type=int, default=3, help="as for the loader (default: 3)")
 
     commands.add_parser("info", help="show versions, hardware and which bindings load")

@@ -10,7 +10,9 @@ from augfuse.loader import BadSample, Loader
 from augfuse.transforms import Resize
 
 
-def run(source: Path, channels: int, exif: Any, **options: Any) -> int:
+def run(source: Path, channels: int, exif: Any, roles: list[str], **options: Any) -> int:
+    pairs = (text.partition("=")[::2] for text in roles)
+    given: Any = {name: None if role.lower() == "none" else role for name, role in pairs}
     samples = open_source(source, **options)
     loader = Loader(
         samples,
@@ -18,6 +20,7 @@ def run(source: Path, channels: int, exif: Any, **options: Any) -> int:
         Resize((8, 8)),
         channels=channels,
         exif=exif,
+        roles=given,
         on_error="skip",
         framework="numpy",
         rank=0,

@@ -26,7 +26,7 @@ def open_source(path: Path, **options: Any) -> sources.Source:
         return {name: options[name] for name in names if options[name] is not None}
 
     if not path.is_dir() and _holds(path, (".tar", ".tar.gz", ".tgz")):  # it may be a pattern
-        return sources.WebDataset(path, **given("image_key"))
+        return sources.WebDataset(path, **given("image_key", "keys"))
     if not path.exists():
         raise ValueError(f"{path} does not exist")
     if path.suffix.lower() == ".json":
@@ -52,7 +52,7 @@ def open_source(path: Path, **options: Any) -> sources.Source:
     if _holds(path, VIDEO_SUFFIXES):
         return sources.VideoClips(path, CLIP_FRAMES, **given("classes"))
     if _holds(path, (".tar",)):
-        return sources.WebDataset(path, **given("image_key"))
+        return sources.WebDataset(path, **given("image_key", "keys"))
     if path.is_dir():
         raise ValueError(f"{path} holds no images, videos, .npy files, .tar files or LMDB")
     return sources.FileList(path, **given("root", "encoding"))

@@ -72,8 +72,8 @@ def _read_sample(source: Source, index: int, exif: Any) -> Sample:
 def _levels(pixels: Any) -> tuple[float, float]:
     """A black and a white under which it can be seen: a 12-bit scan uses little of its type."""
     least, most = float(np.nanmin(pixels)), float(np.nanmax(pixels))
-    if pixels.dtype == np.uint8:
-        return 0, 255
+    if pixels.dtype.kind == "u":
+        return 0, max(2 ** int(most).bit_length() - 1, 255)
     return (0, 1) if least >= 0 and most <= 1 else (min(least, 0), max(most, 1))
 
 

@@ -31,19 +31,6 @@ class NativeFields:
     def places_of(self, role: str) -> list[int]:
         return [index + 1 for index, number in enumerate(self.roles) if ROLES[number] == role]
 
-    def holding(self, results: list[list[Any]]) -> tuple["NativeFields", list[int | None]]:
-        """The fields as `results` leave them, and the new place of the image and of each."""
-        moved = NativeFields()
-        places: list[int | None] = [0]
-        for index, outputs in enumerate(results[1:]):
-            role, is_first = ROLES[self.roles[index]], bool(self.channels_first[index])
-            places.append(
-                moved.add(outputs[0], role, self.owners[index], is_first) if outputs else None
-            )
-            if len(outputs) > 1:
-                moved.add(outputs[1], "visible")
-        return moved, places
-
     def only(self, indices: Sequence[int]) -> "NativeFields":
         chosen = NativeFields()
         for i in indices:

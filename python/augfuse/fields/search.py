@@ -55,7 +55,9 @@ def axis_is_first(path: str, shape: tuple[int, ...], size: tuple[int, int], as_i
     """Whether the further axis of a mask or map comes before its rows. If the rows fit either way,
     it does for "masks", and else lies `as_image` has its channels."""
     fits_first, fits_last = tuple(shape[-2:]) == size, tuple(shape[-3:-1]) == size
-    return fits_first if fits_first != fits_last else as_image or path.endswith("masks")
+    if fits_first:
+        return not fits_last or as_image or path.endswith("masks")
+    return not fits_last and (as_image or path.endswith("masks"))
 
 
 def image_name(sample: Mapping[Any, Any], roles: Roles) -> Any:

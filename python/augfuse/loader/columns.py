@@ -26,11 +26,11 @@ class Columns(Sequence[Sample]):
 
     @classmethod
     def of(cls, items: list[dict[str, Any]], maker: SampleMaker) -> "Columns | None":
-        """None unless all the items, which have the same keys, are of that kind."""
+        """None unless all the items are of that kind, and have the same keys."""
         if not items or maker.recipe.field_roles or not all(map(has_at_most_a_number, items)):
             return None
         files, (channels, _, max_pixels) = [item["image"] for item in items], maker.reading
-        if set(map(type, files)) != {bytes}:
+        if set(map(type, files)) != {bytes} or len(set(map(len, items))) > 1:
             return None
         if (sizes := formats.plain_sizes(files, channels, max_pixels)) is None:
             return None
@@ -51,7 +51,8 @@ class Columns(Sequence[Sample]):
 
 def joined(parts: Sequence[Sequence[Loaded]]) -> Sequence[Loaded]:
     columns = [part for part in parts if isinstance(part, Columns)]
-    if not columns or any(len(part) and not isinstance(part, Columns) for part in parts):
+    are_alike = len({len(part.fields) for part in columns}) == 1
+    if not are_alike or any(len(part) and not isinstance(part, Columns) for part in parts):
         return [sample for part in parts for sample in part]
     return Columns(
         [data for part in columns for data in part.files],

@@ -37,13 +37,10 @@ class Delivery:
         channels: int,
         ragged: Collection[str],
         named: Collection[str],
+        may_repeat: bool,
     ) -> None:
-        self.framework, self.recipe, self.channels, self._ragged = (
-            framework,
-            recipe,
-            channels,
-            ragged,
-        )
+        self.framework, self.recipe, self.channels = framework, recipe, channels
+        self._ragged, self._may_repeat = ragged, may_repeat
         self._named = named  # fields that the user spoke of, which must exist
         self.to_bfloat16 = recipe.program.dtype == "bfloat16"
         given = recipe.program.channels_first
@@ -79,6 +76,8 @@ class Delivery:
         }
         batch["id"] = self.framework.from_numpy(result.rows.ids.copy())
         batch["valid"] = self.framework.from_numpy(result.rows.valid.copy())
+        if self._may_repeat:
+            batch.setdefault("repeat", self.framework.from_numpy(result.rows.views.copy()))
         if self.recipe.program.mixes:
             self._mix(batch, result, epoch)
         return batch

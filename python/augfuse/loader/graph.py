@@ -58,7 +58,7 @@ class Graph:
 
     def decodes_regions(self, route: Route) -> bool:
         reads_all = self.recipe.program.keeps_size or isinstance(self.recipe.opening_step, Resize)
-        return not (reads_all or self.recipe.views or all(route))
+        return not (reads_all or self.recipe.views or self.recipe.calls or all(route))
 
     def feeds(self, route: Route, rows: Rows, samples: Sequence[Sample], epoch: int) -> Feeds:
         """The pipeline reads these arrays in place."""
@@ -107,7 +107,7 @@ class Graph:
 
     def _augment(self, route: Route, nodes: Feeds, on_gpu: bool) -> Outputs:
         who = {key: nodes[key] for key in WHO}
-        program, identities, sizes = self.recipe.first_part, tuple(who.values()), nodes.get("sizes")
+        program, identities, sizes = self.recipe.program, tuple(who.values()), nodes.get("sizes")
         region = front.region_of(program, sizes, identities) if self.decodes_regions(route) else []
         images = {}
         for name, form in self.schema.images.items():

@@ -23,7 +23,7 @@ from augfuse.loader.producer import Producer
 from augfuse.loader.reading import Reader, is_framework_iterable, is_iterable, stated_length
 from augfuse.loader.samples import SampleMaker
 from augfuse.loader.schema import HOLDS
-from augfuse.sources.base import Source, roles_of
+from augfuse.sources.base import Source, roles_of, sources_in
 from augfuse.transforms import Step
 from augfuse.transforms.base import Roles
 from augfuse.transforms.compose import as_recipe
@@ -48,6 +48,7 @@ class Loader:
         spatial and has no role is an error, if the recipe moves pixels.
     ragged: fields to give as lists, if they differ in shape only rarely.
     shuffle, sampler, batch_sampler, drop_last: as for torch's DataLoader. Each loop is a new epoch.
+        With a sampler, a batch's "repeat" counts how often each id has come before in the epoch.
     seed: for the order, and mixed into the recipe's.
     rank, world_size, device: from the environment when a loop starts, unless given. Rows that keep
         ranks in step or stand in for a skipped file are real samples with "valid" false.
@@ -169,7 +170,8 @@ class Loader:
         self._reading = Reading(
             _whole("channels", channels, 1), exif, _whole("max_pixels", max_pixels, 1)
         )
-        self._ragged, self._outputs = set(ragged), None if outputs is None else tuple(outputs)
+        self._ragged = set(ragged).union(*(each.ragged for each in sources_in(source)))
+        self._outputs = None if outputs is None else tuple(outputs)
         self._named = {*ragged, *(name for name, role in (roles or {}).items() if role)}
         self._dtype, self._skips = None if dtype is None else dtype_name(dtype), on_error == "skip"
         self._threads = None if num_threads is None else _whole("num_threads", num_threads, 1)
@@ -289,7 +291,12 @@ class Loader:
         threads = self._threads or placement.find_threads()
         framework = FRAMEWORKS[self._framework](gpu)
         delivery = Delivery(
-            framework, self.recipe, self._reading.channels, self._ragged, self._named
+            framework,
+            self.recipe,
+            self._reading.channels,
+            self._ragged,
+            self._named,
+            may_repeat=self._unplaced_order.sampler is not None,
         )
         maker = SampleMaker(self.recipe, self._reading)
         producer = Producer(

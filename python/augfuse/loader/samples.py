@@ -16,7 +16,7 @@ from augfuse.loader import images
 from augfuse.loader.exif import AmbiguousOrientation, require_unambiguous
 from augfuse.loader.images import Picture, Reading
 from augfuse.loader.labels import Label, Slot, read_labels
-from augfuse.sources.base import LabelledSize
+from augfuse.sources.base import AssumedSize, LabelledSize
 from augfuse.transforms import Compose
 
 RESERVED = ("id", "valid")
@@ -93,7 +93,10 @@ class SampleMaker:
             return Sample(pictures, {}, fields, size)
 
         for name, value in fields.items():
-            if isinstance(value, LabelledSize):
+            if isinstance(value, AssumedSize):  # which is the upright one
+                fields["boxes"] = fields["boxes"] * np.tile(np.divide(size, value)[::-1], 2)
+                fields[name] = np.array(size)
+            elif isinstance(value, LabelledSize):
                 _require_size(picture, value)
                 fields[name] = np.array(value)
             elif name != key and role_of(name, value, self.recipe.field_roles) == "image":
@@ -106,6 +109,8 @@ class SampleMaker:
         others = {**fields, **dict.fromkeys(pictures)}
         others, found = find_fields(others, key, self.recipe, self._canvas(picture, size))
         labels, orientations = read_labels(found, others, picture, size, self.reading)
+        if self.recipe.mask_fill not in (0, 1):
+            labels = {path: _with_room_for_a_fill(label) for path, label in labels.items()}
         turns = [turn for each in pictures.values() for turn in each.orientations]
         require_unambiguous(turns, orientations, self.reading.exif)
         fields = _without_tensors(others) | {name: Slot(name) for name in pictures}
@@ -139,6 +144,12 @@ def _require_size(picture: Picture, labelled: LabelledSize) -> None:
             'image, and Loader(exif="ignore") the pixels as stored'
         )
     raise ValueError(sizes)
+
+
+def _with_room_for_a_fill(label: Label) -> Label:
+    if label.role != "mask" or label.array.dtype != bool:
+        return label
+    return dataclasses.replace(label, array=label.array.astype(np.uint8))
 
 
 def _without_tensors(value: Any) -> Any:

@@ -138,6 +138,7 @@ class Schema:
             raise ValueError(
                 f"its kind ({picture.kind}) or length is not the first sample's ({form.kind})"
             )
+        self._require_one_scale(picture)
         if picture.dtype != form.dtype:
             picture = self._converted(picture, form.dtype)
         # The pipeline is told that floats run to 1, so it is here that they are held to it.
@@ -146,13 +147,27 @@ class Schema:
             _native.require_unit_range(picture.image, layout, self.recipe.min_value)
         return picture
 
+    def _require_one_scale(self, picture: Picture) -> None:
+        """Integers become floats from 0 to 1, which a scan's floats need not be."""
+        first = next(iter(self.examples[0].images.values()))
+        floats = [each for each in (first, picture) if each.dtype[0] == "f"]
+        if len(floats) != 1 or len(self.images) > 1:
+            return
+        try:
+            _native.require_unit_range(floats[0].image, "THWC"[not first.is_clip :], None)
+        except ValueError:
+            raise ValueError(
+                f"it is {picture.dtype} and the first sample {first.dtype}, and the floats do not "
+                "run from 0 to 1, so they share no scale; save all the images in one way"
+            ) from None
+
     def _converted(self, picture: Picture, dtype: str) -> Picture:
         has_window = any(isinstance(step, Window) for step in walk(self.recipe))
         if has_window or self.recipe.max_value is not None or self.recipe.min_value is not None:
             raise ValueError(
                 f"it is {picture.dtype}, and turning it into {dtype} would rescale it under "
-                "the recipe's Window or max_value; leave dtype unset, and let Normalize set "
-                "the output's type"
+                "the recipe's Window or max_value; give all images one type, leave dtype unset, "
+                "and let Normalize set the output's type"
             )
         if picture.dtype not in HOLDS[dtype] and not self.converts_deeper:
             raise ValueError(

@@ -95,7 +95,8 @@ def _as_numbers(name: str, value: Any) -> NDArray[Any]:
     array = np.asarray(value, order="C")
     if array.dtype.kind not in "biuf":
         raise ValueError(
-            f"a cache holds numbers, arrays and strings, but {name!r} is {type(value).__name__}"
+            f"a cache holds numbers, arrays and strings, but {name!r} is {type(value).__name__}; "
+            "leave that field out of the samples"
         )
     return array
 

@@ -20,10 +20,15 @@ class LabelledSize(NamedTuple):
     width: int
 
 
+class AssumedSize(LabelledSize):
+    """The boxes were stored as shares of the image, so they can be scaled to another size."""
+
+
 class Source(ABC):
     """Samples by id, from 0 to `len(source) - 1`. Reading is safe from many threads at once."""
 
     roles: ClassVar[Roles] = {}  # of its fields whose names do not tell
+    ragged: ClassVar[Sequence[str]] = ()  # its fields that are never stacked
     box_format: ClassVar[str | None] = None  # if it has boxes
 
     @abstractmethod

@@ -104,19 +104,26 @@ class WebDataset(Source):
     keys: the endings of the other files to read, such as ["cls"]. By default all are read.
     """
 
+    ragged = ("json",)  # a record for each sample, whatever it holds
+
     def __init__(
         self, tars: Paths, *, image_key: str | None = None, keys: Collection[str] | None = None
     ) -> None:
         if isinstance(keys, str):
             raise ValueError(f'keys must be a list of endings, such as ["cls"], but is {keys!r}')
         self._image_key = image_key and image_key.lower()
+        wanted = {key.lower().lstrip(".") for key in keys or ()}
         image_keys = [self._image_key or x[1:] for x in IMAGE_SUFFIXES]
-        self._keys = None if keys is None else sorted({*map(str.lower, keys), *image_keys})
+        self._keys = None if keys is None else sorted({*wanted, *image_keys})
         self._shards = [_Shard(path, self._keys) for path in _shards(tars)]
         self._parts = Parts(len(shard.names) for shard in self._shards)
         self._fields: dict[tuple[str, ...], list[tuple[str, str, Any]]] = {}
         if not self._parts:
             raise ValueError(f"there are no samples in {tars}")
+        if missing := wanted.difference(*{own for shard in self._shards for own in shard.keys}):
+            raise ValueError(
+                f'keys has "{min(missing)}", but no file ends so; that of 7.mask.png is "mask.png"'
+            )
 
     def _image_among(self, keys: tuple[str, ...]) -> str:
         images = [key for key in keys if f".{key}".endswith(IMAGE_SUFFIXES)]

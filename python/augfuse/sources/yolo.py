@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from augfuse import formats
-from augfuse.sources.base import LabelledSize, PathLike, WholeFiles, path_list, read_file
+from augfuse.sources.base import AssumedSize, PathLike, WholeFiles, path_list, read_file
 from augfuse.sources.listing import warn_of
 from augfuse.sources.pairing import files_under, pair, stem_of
 
@@ -108,7 +108,7 @@ class Yolo(WholeFiles):
     def sample_from(self, index: int, content: bytes) -> dict[str, Any]:
         path = self._labels[index]
         rows = np.array(list(self._rows(path)) if path else []).reshape(-1, 5)
-        size = LabelledSize(*formats.read_header(content, sys.maxsize).upright_size)
+        size = AssumedSize(*formats.read_header(content, sys.maxsize).upright_size)
         centres, halves = rows[:, 1:3], rows[:, 3:] / 2
         boxes = np.hstack([centres - halves, centres + halves]) * (size[::-1] * 2)
         return {

@@ -65,7 +65,7 @@ class Encoded:
 class Original:
     """Stands for the image that predictions are to go back to."""
 
-    size: Sequence[int]
+    size: Any
 
 
 class Step:
@@ -96,11 +96,6 @@ class Step:
             object.__setattr__(self, name, self._plain_field(name, value))
         object.__setattr__(self, "program", self._make_program())
         object.__setattr__(self, "is_random", self._draws())
-
-    @property
-    def first_part(self) -> Program:
-        """All that comes before any `Lambda`."""
-        return self.parts[0] if self.parts else self.program
 
     def __call__(self, /, *sample: Any, **options: Any) -> Any:
         """Augments a torch tensor, a NumPy array, a Pillow image or a DALI node, and returns the
@@ -137,7 +132,7 @@ class Step:
 
     def invert(
         self,
-        size: Sequence[int],
+        size: Any,
         *,
         boxes: Any = None,
         keypoints: Any = None,
@@ -150,10 +145,12 @@ class Step:
         """Takes predictions on the recipe's output back to an input of `size` (height, width).
 
         Give the `ids`, `epoch` and `view` of the call that made the output. One id means one
-        sample, and a list of them a batch. Boxes and keypoints go back through any geometry, with
-        `boxes_visible` and `keypoints_visible`. A `mask` of classes and a `map` of scores go back
-        through all but splines and elastic lattices, and come with `covered`, which is false where
-        the output never saw the input. There the mask is `mask_fill`, and the map is 0.
+        sample, and a list of them a batch; with a size for each, the results are lists.
+
+        Boxes and keypoints go back through any geometry, with `boxes_visible` and
+        `keypoints_visible`. A `mask` of classes and a `map` of scores go back through all but
+        splines and elastic lattices, and come with `covered`, which is false where the output never
+        saw the input. There the mask is `mask_fill`, and the map is 0.
         """
         labels = {"boxes": boxes, "keypoints": keypoints, "mask": mask, "map": map}
         who = {"ids": ids, "epoch": epoch, "view": view}

@@ -1,5 +1,9 @@
 """Says in which pass over the image each step of a recipe runs."""
 
+import contextlib
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from augfuse import _native
@@ -13,16 +17,14 @@ SIZES, DRAWS = ((1009, 1013), (1009, 1009), (8191, 8191)), 256
 IN_PYTHON = "Lambda (in Python, one image at a time; in DALI, a PythonFunction)"
 
 
-def _draws_of(recipe: Step) -> list[tuple[list[tuple[int, int, object]], int]]:
+def _draws_of(recipe: Step) -> Any:
     """On the first size that the recipe takes."""
     who = np.arange(DRAWS), np.array(0), np.array(0)
-    for size in SIZES:
-        try:
-            return _native.recipe_draws(recipe.program.text, size, *who, True)  # type: ignore[return-value]
-        except ValueError:
-            if size == SIZES[-1]:
-                raise
-    return []
+    draws: Any = partial(_native.recipe_draws, recipe.program.text)
+    for size in SIZES[:-1]:
+        with contextlib.suppress(ValueError):
+            return draws(size, *who, True)
+    return draws(SIZES[-1], *who, True)
 
 
 def passes_of(recipe: Step) -> list[str]:
@@ -38,5 +40,8 @@ def passes_of(recipe: Step) -> list[str]:
     for index in range(max(pass_of.values(), default=0) + 1):
         own = [steps[position] for position in sorted(pass_of) if pass_of[position] == index]
         names = [IN_PYTHON if isinstance(step, Lambda) else type(step).__name__ for step in own]
-        lines.append(f"pass {index + 1}: {', '.join(names) or 'a part of the step below'}")
-    return lines if pass_of else ["pass 1: copy"]
+        later = [position for position in sorted(pass_of) if pass_of[position] > index]
+        if later and not names:
+            names = [f"the start of {type(steps[later[0]]).__name__}"]
+        lines.append(f"pass {index + 1}: {', '.join(names) or 'copy'}")
+    return lines

@@ -1,0 +1,16 @@
+#include "recipe/step.h"
+
+namespace augfuse {
+namespace {
+
+// Python runs the function between two parts of the recipe, with a generator from this seed.
+AF_STEP(Lambda) {
+  const auto draw_seed = [](Draw& draw) {
+    draw.note("seed", double(draw.random.bits() >> 11));
+    draw.add(Change::kLeaveForPython);
+  };
+  return {Does::kCallPython, draw_seed};
+}
+
+}  // namespace
+}  // namespace augfuse
