@@ -100,7 +100,11 @@ def on_arrays(task: Task) -> Peers:
             cv2.cvtColor(x, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB
         ),
         "RandomInvert": lambda x: 1 - x if white == 1 else cv2.bitwise_not(x),
-        "RandomSolarize": lambda x: albumentations.solarize(x, step.threshold / white),
+        "RandomSolarize": lambda x: (
+            np.where(x >= step.threshold, ~x, x)  # Albumentations gets this type wrong
+            if x.dtype == np.uint16
+            else albumentations.solarize(x, step.threshold / white)
+        ),
         "RandomPosterize": lambda x: x & x.dtype.type(int(white) - (int(white) >> step.bits)),
         "RandomAutocontrast": _by_channel(
             lambda x: cv2.normalize(x, None, 0, white, cv2.NORM_MINMAX)

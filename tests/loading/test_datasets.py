@@ -221,7 +221,7 @@ def test_a_type_that_would_rescale_under_max_value_is_refused():
         af.Compose([af.Normalize(0, 1)], max_value=4095),
     )
     assert next(iter(af.Loader(scans, 1, recipe)))["image"].unique().tolist() == [1]
-    with pytest.raises(ValueError, match="max_value; .* leave dtype unset"):
+    with pytest.raises(ValueError, match=r"max_value; .* leave dtype unset"):
         list(af.Loader(scans, 1, recipe, dtype="float32"))
 
 

@@ -53,11 +53,22 @@ void scale_rgb_into_planes(const Image in, const Image out, const Scale (&given)
   }
 }
 
-// To one channel, or back to packed bytes.
+template <class T>
+AF_INLINE void store_packed(T* to, Floats red, Floats green, Floats blue) {
+  if constexpr (sizeof(T) == 1) {
+    store_rgb(to, encode<T>(red), encode<T>(green), encode<T>(blue));
+  } else {
+    store_pixels(to, pack_planes<0>(red, green, blue));
+    store_pixels(to + kLanes, pack_planes<1>(red, green, blue));
+    store_pixels(to + 2 * kLanes, pack_planes<2>(red, green, blue));
+  }
+}
+
+// From packed RGB to one channel, or to packed RGB.
 template <class T>
 bool saturate_packed(const Image in, const Image out, const Saturate op) {
   const bool to_grey = out.channels == 1 && out.stride_x == 1;
-  if (!in.is_rgb() || !(to_grey || (sizeof(T) == 1 && out.is_rgb()))) return false;
+  if (!in.is_rgb() || !(to_grey || out.is_rgb())) return false;
   for (int y = 0; y < out.size.height; ++y) {
     const T* from = in.at<T>(y);
     T* to = out.at<T>(y);
@@ -66,15 +77,17 @@ bool saturate_packed(const Image in, const Image out, const Saturate op) {
         Floats rgb[3];
         load_rgb<1>(from + 3 * x, rgb);
         op(rgb[0], rgb[1], rgb[2]);
-        store_at(x, rgb);
+        store_at(x, rgb[0], rgb[1], rgb[2]);
       });
     };
     if (to_grey) {
-      each_vector([&](int64_t x, const Floats(&rgb)[3]) { store_pixels(to + x, rgb[0]); });
-    } else if constexpr (sizeof(T) == 1) {
-      each_vector([&](int64_t x, const Floats(&rgb)[3]) {
-        store_rgb(to + 3 * x, encode<T>(rgb[0]), encode<T>(rgb[1]), encode<T>(rgb[2]));
+      each_vector([&](int64_t x, Floats grey, Floats, Floats) { store_pixels(to + x, grey); });
+    } else if (op.factor == 0 && std::is_integral_v<T>) {  // a float's channels may differ by NaN
+      each_vector([&](int64_t x, Floats grey, Floats, Floats) {
+        store_packed(to + 3 * x, grey, grey, grey);
       });
+    } else {
+      each_vector([&](int64_t x, auto... rgb) { store_packed(to + 3 * x, rgb...); });
     }
   }
   return true;
@@ -123,15 +136,18 @@ bool transform_directly(const PackedPass& pass, const Tables& tables) {
   if (pass.operations.count != 1 || pass.out.size.width < 2 * kLanes) return false;
   bool is_done = false;
   tables.operations[pass.operations.first].visit([&]<class Op>(const Op& op) {
-    // Most keep the type. A scale normalises, nearly always into float32 or float16.
+    // Most keep the type. A scale normalises, nearly always into float32 or float16, or inverts.
     with_pixel_type(pass.in.type, [&]<class In>(In) {
       if constexpr (std::is_same_v<Op, Saturate>) {
         if (pass.out.type == pass.in.type) is_done = saturate_packed<In>(pass.in, pass.out, op);
       } else if constexpr (std::is_same_v<Op, Line> || std::is_same_v<Op, Stretch> ||
-                           std::is_same_v<Op, AboutMean>) {
+                           std::is_same_v<Op, AboutMean> || std::is_same_v<Op, Solarize> ||
+                           std::is_same_v<Op, Posterize>) {
         if (pass.out.type == pass.in.type) is_done = transform_as<In, In>(pass, op, tables);
       } else if constexpr (std::is_same_v<Op, Scale> || std::is_same_v<Op, ScaleByChannel>) {
         if (pass.out.type == DType::kFloat32) is_done = transform_as<In, float>(pass, op, tables);
+        if (pass.out.type == DType::kUInt16 && pass.in.type == DType::kUInt16)
+          is_done = transform_as<uint16_t, uint16_t>(pass, op, tables);
         if (pass.out.type == DType::kFloat16 && sizeof(In) == 1)
           is_done = transform_as<uint8_t, Float16>(pass, op, tables);
       }

@@ -8,18 +8,18 @@
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
-// The next span counts as the next row, for prefetching.
+// The next span counts as the next row, for prefetching. Every channel lies at the same place.
 Image as_row(void* data, DType type, int length) {
-  return {data, kSpanPixels, 1, 1, {1, length}, 1, type};
+  return {data, kSpanPixels, 1, 0, {1, length}, 1, type};
 }
 
 // Sends one unbroken run of elements through the pass's pixel operations.
-void convert_run(const PackedPass& pass, const Tables& tables, char* from, char* to,
-                 int64_t count) {
+void convert_run(const PackedPass& pass, const Tables& tables, char* from, char* to, int64_t count,
+                 int channel = 0) {
   const int in_size = info(pass.in.type).size, out_size = info(pass.out.type).size;
   Span span;
-  span.x = span.y = span.first_channel = 0;
-  span.channels = 1;
+  span.x = span.y = 0;
+  span.first_channel = channel, span.channels = 1;
   for (int64_t done = 0; done < count; done += kSpanPixels) {
     span.pixels = static_cast<int>(lesser<int64_t>(kSpanPixels, count - done));
     load_span(as_row(from + done * in_size, pass.in.type, span.pixels), span);
@@ -33,10 +33,10 @@ class LevelTable {
  public:
   static constexpr int kLevels = 1 << 8 * sizeof(T);
 
-  LevelTable(const PackedPass& pass, const Tables& tables) : levels_(kLevels) {
+  LevelTable(const PackedPass& pass, const Tables& tables, int channel = 0) : levels_(kLevels) {
     for (int level = 0; level < kLevels; ++level) levels_[level] = T(level);
     char* entries = reinterpret_cast<char*>(levels_.data());
-    convert_run(pass, tables, entries, entries, kLevels);
+    convert_run(pass, tables, entries, entries, kLevels, channel);
   }
 
   void apply(const PackedPass& band, Runs runs) const {
@@ -64,6 +64,20 @@ void mirror_and_look_up(const PackedPass& band, const Tables& tables) {
   }
 }
 
+// With a table for each channel. Returns false, having done nothing, unless they are large planes.
+bool look_up_planes(const PackedPass& band, const Tables& tables) {
+  const auto [height, width] = band.out.size;
+  if (band.in.stride_x != 1 || band.out.stride_x != 1 || height * width < 4096) return false;
+  PackedPass plane = band;
+  plane.in.channels = plane.out.channels = 1;
+  plane.reads = kValueOnly;
+  for (int c = 0; c < band.out.channels; ++c) {
+    plane.in.data = band.in.at<uint8_t>(0, 0, c), plane.out.data = band.out.at<uint8_t>(0, 0, c);
+    LevelTable<uint8_t>(band, tables, c).apply(plane, as_runs(plane));
+  }
+  return true;
+}
+
 // Returns false, having done nothing, if the operations need to know where a value lies.
 bool transform_as_runs(const PackedPass& band, const Tables& tables) {
   const Runs runs = as_runs(band);
@@ -73,6 +87,7 @@ bool transform_as_runs(const PackedPass& band, const Tables& tables) {
                 : mirror_and_look_up(band, tables);
     return true;
   }
+  if (type == DType::kUInt8 && band.reads == kChannel && look_up_planes(band, tables)) return true;
   if (transform_directly(band, tables)) return true;
   if (!runs.length) return false;
   // A table of 16 bits repays itself on a few times its own length.

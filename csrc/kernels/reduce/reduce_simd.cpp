@@ -95,7 +95,8 @@ void summarize(const Tallies& tallies, int part, int first_channel, int channels
 }
 
 // Bytes are tallied down the columns as they lie in memory, and sorted into channels only then.
-void summarize_bytes(const Tallies& tallies, int part, int first_channel, int channels) {
+template <int channels>
+void summarize_bytes(const Tallies& tallies, int part, int first_channel) {
   constexpr int kSegment = 3 * 1024;  // a whole number of pixels
   const Image& in = tallies.pass.in;
   const int length = in.size.width * channels;
@@ -152,8 +153,8 @@ void count(const Tallies& tallies, int part, int first_channel, int channels) {
 void tally_part(const PackedPass& pass, int part) {
   const Image& in = pass.in;
   if (!counts_bins(pass) && in.type == DType::kUInt8 && (in.stride_x == 1 || in.is_rgb())) {
-    const int packed = int(in.stride_x);
-    for (int c = 0; c < in.channels; c += packed) summarize_bytes({pass}, part, c, packed);
+    if (in.stride_x == 3) return summarize_bytes<3>({pass}, part, 0);
+    for (int c = 0; c < in.channels; ++c) summarize_bytes<1>({pass}, part, c);
     return;
   }
   for (int first = 0; first < pass.in.channels; first += kSpanChannels) {
