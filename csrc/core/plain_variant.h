@@ -13,7 +13,7 @@ class PlainVariant {
   template <class T, class = std::enable_if_t<(std::is_same_v<T, Types> || ...)>>
   PlainVariant(const T& value) {
     static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= alignof(int32_t));
-    ((std::is_same_v<T, Types> ? false : (++index_, true)) && ...);
+    (void)((std::is_same_v<T, Types> ? false : (++index_, true)) && ...);
     memcpy(words_, &value, sizeof value);
   }
 

@@ -40,7 +40,7 @@ template <class T, int C, class Value>
 AF_INLINE void store_quad(const Image& out, Quad quad, int channel, const Value (&bits)[C][kQuad]) {
   constexpr int kPerWord = sizeof(T) > 4 ? 2 : kQuad;
   using Word = Wide<T, kPerWord>;
-  const auto write_run = [](T* to, auto element) {
+  const auto write_run = [=](T* to, auto element) {
     AF_UNROLL
     for (int first = 0; first < kQuad; first += kPerWord) {
       Value values[kPerWord];
