@@ -77,6 +77,23 @@ def test_rescale_sign_and_inversion(stored, elements, expected):
     np.testing.assert_array_equal(read(dicom(stored, **elements)), expected)
 
 
+@pytest.mark.parametrize("side", [64, 768])
+@pytest.mark.parametrize("kind", ["u2", "i2"])
+@pytest.mark.parametrize(
+    "syntax", ["ImplicitVRLittleEndian", "ExplicitVRLittleEndian", "DeflatedExplicitVRLittleEndian"]
+)
+def test_unused_bits_are_dropped_and_a_cut_is_seen_at_any_size(side, kind, syntax, tmp_path):
+    noise = np.random.default_rng(0).integers(2**16, size=(side, side)).astype(kind)
+    (path := tmp_path / "a.dcm").write_bytes(dicom(noise >> 4, bits=12, RescaleSlope=2))
+    file = pydicom.dcmread(path)
+    file.PixelData = (noise >> 4 & 0xFFF | noise << 12).tobytes()
+    file.file_meta.TransferSyntaxUID = getattr(pydicom.uid, syntax)
+    file.save_as(path)
+    np.testing.assert_array_equal(read(path.read_bytes()), 2 * (noise >> 4))
+    with pytest.raises(ValueError, match=r"less than expected|truncated"):
+        read(path.read_bytes()[:-100])
+
+
 def test_an_enhanced_file_has_its_rescale_in_a_group():
     group, rescale = pydicom.Dataset(), pydicom.Dataset()
     rescale.RescaleSlope, rescale.RescaleIntercept = 1, -1000

@@ -12,6 +12,8 @@ from augfuse.formats.raster import Raster
 
 PALETTE, INVERTED = "PALETTE COLOR", "MONOCHROME1"
 EXACT_IN_FLOAT32 = 2**24
+STRIP_PIXELS = 1 << 18  # converted at once, so that what lies between stays in the cache
+PLAIN = ("1.2.840.10008.1.2", "1.2.840.10008.1.2.1")  # uncompressed, and little-endian
 # pydicom reads these compressions only through a plugin: this module is one, for grey images.
 CODECS = {
     **dict.fromkeys(("1.2.840.10008.1.2.4.51", "1.2.840.10008.1.2.4.57"), "jpeg8_decode"),
@@ -66,14 +68,29 @@ def read_header(data: bytes) -> Header:
     return Header("DICOM", file.Rows, file.Columns, file.SamplesPerPixel, _dtype(file))
 
 
-def _stored(file: Any) -> NDArray[Any]:
+def _stored(file: Any, **options: bool) -> NDArray[Any]:
     syntax = file.file_meta.TransferSyntaxUID
     decoder = library("pydicom.pixels").get_decoder(syntax)
     if syntax in CODECS and file.SamplesPerPixel == 1:
         decoder = type(decoder)(syntax)
         decoder.add_plugin("imagecodecs", (__name__, "decode_frame"))
-    pixels: NDArray[Any] = decoder.as_array(file, index=0)[0]
+    pixels: NDArray[Any] = decoder.as_array(file, index=0, **options)[0]
+    is_wide = pixels.dtype.kind in "iu" and pixels.itemsize > 2
+    if is_wide and np.abs(pixels, dtype=float).max() > EXACT_IN_FLOAT32:
+        raise NotImplementedError("its pixels have more bits than float32 holds")
     return pixels
+
+
+def _stored_grey(file: Any, data: bytes) -> tuple[NDArray[Any], int]:
+    """Plain 16-bit pixels stay in `data`, since copies would be most of the work. So it also
+    returns how many of their top bits are yet to be dropped."""
+    element = file.get_item("PixelData", keep_deferred=True)
+    is_plain = file.file_meta.TransferSyntaxUID in PLAIN and file.BitsAllocated == 16
+    if element is None or not is_plain:
+        return _stored(file), 0
+    pixels = memoryview(data)[element.value_tell :][: element.length]
+    file["PixelData"] = element._replace(value=pixels)
+    return _stored(file, view_only=True, correct_unused_bits=False), 16 - file.BitsStored
 
 
 def _measured(stored: NDArray[Any], file: Any) -> NDArray[Any]:
@@ -83,27 +100,28 @@ def _measured(stored: NDArray[Any], file: Any) -> NDArray[Any]:
     return stored if (slope, intercept) == (1, 0) else stored * slope + intercept
 
 
-def _grey(stored: NDArray[Any], file: Any) -> NDArray[Any]:
-    is_whole = stored.dtype.kind in "iu"
-    if is_whole and stored.itemsize > 2 and np.abs(stored, dtype=float).max() > EXACT_IN_FLOAT32:
-        raise NotImplementedError("its pixels have more bits than float32 holds")
-    values, dtype = _measured(stored, file), _dtype(file)
-    if file.PhotometricInterpretation != INVERTED:
-        return values.astype(dtype)
+def _black_plus_white(file: Any) -> Any:
     least = -(2 ** (file.BitsStored - 1)) if file.PixelRepresentation else 0
-    ends = _measured(np.array([least, least + 2**file.BitsStored - 1]), file) if is_whole else [0]
-    inverted: NDArray[Any] = np.subtract(np.sum(ends), values, dtype=dtype, casting="unsafe")
-    return inverted
+    return _measured(np.array([least, least + 2**file.BitsStored - 1]), file).sum()
+
+
+def _grey(file: Any, data: bytes) -> NDArray[Any]:
+    stored, unused_bits = _stored_grey(file, data)
+    is_whole, is_inverted = stored.dtype.kind in "iu", file.PhotometricInterpretation == INVERTED
+    grey = np.empty(stored.shape, _dtype(file))
+    ends = grey.dtype.type(_black_plus_white(file) if is_whole and is_inverted else 0)
+    strips = -(-stored.size // STRIP_PIXELS)
+    for strip, out in zip(*(np.array_split(x, strips) for x in (stored, grey)), strict=True):
+        out[:] = _measured(strip << unused_bits >> unused_bits if unused_bits else strip, file)
+        if is_inverted:
+            np.subtract(ends, out, out=out)
+    return grey
 
 
 def decode(data: bytes) -> Raster:
-    file = library("pydicom").dcmread(io.BytesIO(data))
-    stored = _stored(file)
+    file = library("pydicom").dcmread(io.BytesIO(data), defer_size="64 KB")
     if file.PhotometricInterpretation == PALETTE:
-        colours = library("pydicom.pixels").apply_color_lut(stored, file)
+        colours = library("pydicom.pixels").apply_color_lut(_stored(file), file)
         return Raster.usual(colours.astype(_dtype(file)))
-    if _dtype(file) != "float32":
-        return Raster.usual(
-            stored if file.SamplesPerPixel > 1 else _grey(stored, file), 2**file.BitsStored - 1
-        )
-    return Raster.usual(_grey(stored, file))
+    pixels = _stored(file) if file.SamplesPerPixel > 1 else _grey(file, data)
+    return Raster.usual(pixels, None if _dtype(file) == "float32" else 2**file.BitsStored - 1)
