@@ -13,6 +13,7 @@ set -euo pipefail
 checkout=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
 work=${WORK:-$(mktemp -d)}
 python=$(${PYTHON:-python3} -c 'import sys; print(sys._base_executable)')
+unset PYTHON # or build-here.sh would install into that environment
 micromamba=$(command -v micromamba || true)
 mkdir -p "$work" && cd "$work"
 [ -d source ] || git clone --quiet "$checkout" source
@@ -23,7 +24,9 @@ enter() { # an environment, made if it is new
   if command -v nvcc; then echo "nvcc must not be on PATH" >&2 && exit 1; fi
 }
 says() { # text, command
-  grep -F -- "$1" <<<"$("${@:2}" 2>&1)"
+  local output
+  output=$("${@:2}" 2>&1) || true
+  grep -F -- "$1" <<<"$output" || { echo "expected '$1' in: $output" >&2 && exit 1; }
 }
 try() { # front
   python - "$1" <<'PY'
