@@ -144,3 +144,19 @@ def test_recipes_run_in_a_conditional_pipeline(rng):
     chosen, flipped = (np.array(batch.as_array()) for batch in pipeline().run())
     assert_same_bytes(chosen, np.stack([images[0, :, ::-1], images[1]]))
     assert_same_bytes(flipped, chosen[:, :, ::-1])
+
+
+@pytest.mark.parametrize("is_dynamic", [True, False])
+def test_outputs_that_are_held_keep_their_memory(is_dynamic, rng):
+    images = [noise(rng, (1, side, 50, 3)) for side in [40, 40, 90, 8, 40, 1, 40, 40] * 3]
+    with dali.Pipeline(1, 2, None, exec_dynamic=is_dynamic) as pipeline:
+        pipeline.set_outputs(fn.augfuse.gamma(fn.external_source(images, layout="HWC"), gamma=2))
+    held = {}
+    for index, image in enumerate(images):
+        output = np.asarray(pipeline.run()[0].as_tensor())
+        assert_same_bytes(output, augfuse.numpy.gamma(image, 2))
+        if is_dynamic and index % 3 == 0:  # the other executor takes its outputs back
+            held[index] = output
+    del pipeline
+    for index, output in held.items():
+        assert_same_bytes(output, augfuse.numpy.gamma(images[index], 2))

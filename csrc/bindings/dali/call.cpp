@@ -1,7 +1,6 @@
 #include "bindings/dali/call.h"
 
 #include "core/error.h"
-#include "cpu/pages.h"
 
 namespace augfuse::dali_binding {
 namespace {
@@ -91,9 +90,13 @@ void require_max_value_for_floats(bool is_given, DType type) {
 }
 
 template <class Backend>
-Call<Backend>::Call(dali::Workspace& workspace, Layout layout, std::string_view argument, int index,
-                    int first_output)
-    : workspace_(workspace), layout_(layout), index_(index), next_output_(first_output) {
+Call<Backend>::Call(dali::Workspace& workspace, MemoryByOutput& memory, Layout layout,
+                    std::string_view argument, int index, int first_output)
+    : workspace_(workspace),
+      memory_(memory),
+      layout_(layout),
+      index_(index),
+      next_output_(first_output) {
   const auto& images = workspace.Input<Backend>(index);
   input_.type = type_of(images.type());
   for (int sample = 0; sample < images.num_samples(); ++sample) {
@@ -142,11 +145,16 @@ Batch Call<Backend>::allocate(const OutputSpec& spec) {
     shapes.set_tensor_shape(sample, spec.shape(view(input, sample).shape, layout_));
   }
 
-  auto& output = workspace_.Output<Backend>(next_output_++);
-  output.Resize(shapes, type_id(spec.type), dali::BatchContiguity::Contiguous);
+  const int number = next_output_++;
+  auto& output = workspace_.Output<Backend>(number);
+  if (kOnGpu || output.is_pinned()) {  // DALI has pools for these
+    output.Resize(shapes, type_id(spec.type), dali::BatchContiguity::Contiguous);
+  } else {
+    const size_t bytes = shapes.num_elements() * info(spec.type).size;
+    output.ShareData(memory_[number].lend(bytes), bytes, false, shapes, type_id(spec.type),
+                     output.device_id(), output.order());
+  }
   output.SetLayout(name);
-  if (!kOnGpu && input.num_samples())
-    cpu::prefer_huge_pages(output.raw_mutable_tensor(0), output.nbytes());
   Batch batch;
   for (int sample = 0; sample < input.num_samples(); ++sample) {
     output.SetSourceInfo(sample, input.GetMeta(sample).GetSourceInfo());

@@ -2,6 +2,9 @@
 // memory.
 #pragma once
 
+#include <map>
+
+#include "bindings/dali/output_memory.h"
 #include "core/argument.h"
 #include "core/context.h"
 #include "dali/kernels/dynamic_scratchpad.h"
@@ -40,12 +43,14 @@ class PoolThreads final : public Threads {
   dali::ThreadPool* pool_;
 };
 
+using MemoryByOutput = std::map<int, OutputMemory>;
+
 template <class Backend>
 class Call final : Gpu, Outputs {
  public:
   // Reads input `index` in `layout`. Outputs, from `first_output` on, take their shapes from it.
-  Call(dali::Workspace& workspace, Layout layout, std::string_view argument = "image",
-       int index = 0, int first_output = 0);
+  Call(dali::Workspace& workspace, MemoryByOutput& memory, Layout layout,
+       std::string_view argument = "image", int index = 0, int first_output = 0);
 
   const Batch& input() const { return input_; }
   Context context() { return {{threads_, kOnGpu ? this : nullptr}, *this}; }
@@ -60,6 +65,7 @@ class Call final : Gpu, Outputs {
   Batch allocate(const OutputSpec& spec) override;
 
   dali::Workspace& workspace_;
+  MemoryByOutput& memory_;
   PoolThreads threads_{workspace_};
   Layout layout_;
   Batch input_;
@@ -73,6 +79,9 @@ class SelfSizing : public Base {
  public:
   explicit SelfSizing(const dali::OpSpec& spec) : Base(spec) {}
   bool SetupImpl(std::vector<dali::OutputDesc>&, const dali::Workspace&) final { return false; }
+
+ protected:
+  MemoryByOutput memory_;
 };
 
 template <class Backend>

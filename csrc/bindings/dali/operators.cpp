@@ -14,7 +14,7 @@ struct Gamma : PureOperator<Backend> {
 
   void RunImpl(dali::Workspace& workspace) override {
     const dali::OpSpec& spec = this->spec_;
-    Call<Backend> call(workspace, input_layout(spec, workspace, 0));
+    Call<Backend> call(workspace, this->memory_, input_layout(spec, workspace, 0));
     const Batch& images = call.input();
     GivenLevels levels;
     if (spec.HasArgument("min_value")) levels.min_value = spec.GetArgument<float>("min_value");
@@ -36,7 +36,7 @@ struct GridSplit : PureOperator<Backend> {
   using PureOperator<Backend>::PureOperator;
 
   void RunImpl(dali::Workspace& workspace) override {
-    Call<Backend> call(workspace, input_layout(this->spec_, workspace, 0));
+    Call<Backend> call(workspace, this->memory_, input_layout(this->spec_, workspace, 0));
     grid_split(call.context(), call.input(), grid_of(this->spec_));
   }
 };
@@ -55,7 +55,7 @@ struct Tile : PureOperator<Backend> {
 
   void RunImpl(dali::Workspace& workspace) override {
     const dali::OpSpec& spec = this->spec_;
-    Call<Backend> call(workspace, input_layout(spec, workspace, 0));
+    Call<Backend> call(workspace, this->memory_, input_layout(spec, workspace, 0));
     Shape size = *read_size(spec);
     if (size.size() == 1) size.push_back(size[0]);
     tile(call.context(), call.input(), *parse_size(size),
@@ -69,7 +69,7 @@ struct ThinPlateSpline : PureOperator<Backend> {
 
   void RunImpl(dali::Workspace& workspace) override {
     const dali::OpSpec& spec = this->spec_;
-    Call<Backend> call(workspace, input_layout(spec, workspace, 0));
+    Call<Backend> call(workspace, this->memory_, input_layout(spec, workspace, 0));
     const Batch& images = call.input();
     thin_plate_spline(
         call.context(), images,

@@ -104,8 +104,9 @@ class RecipeOperator : public PureOperator<Backend> {
         output += 2;
         continue;
       }
-      Call<Backend> call(workspace, input ? layout_of(workspace, input, layout) : layout,
-                         name_of(role), input, output);
+      Call<Backend> call(workspace, this->memory_,
+                         input ? layout_of(workspace, input, layout) : layout, name_of(role), input,
+                         output);
       const Batch& field = call.input();
       if (role == Role::kImage) {
         require_max_value_for_floats(recipe_.levels.max_value || !recipe_.needs_levels(),
@@ -220,7 +221,7 @@ class MixOperator : public PureOperator<Backend> {
     const Mixing mixing(recipe_, identities_of(spec, workspace), image_shapes(workspace, layout),
                         {flags.begin(), flags.end()});
     if constexpr (mixes_images) {
-      Call<Backend> call(workspace, layout);
+      Call<Backend> call(workspace, this->memory_, layout);
       mixing.mix_images(call.context(), call.input());
     } else {
       const auto& given = workspace.Input<dali::CPUBackend>(1);
