@@ -89,8 +89,10 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
     """Gives each contender about `seconds`, in rounds. Ratios are medians over the rounds."""
     compared = require_agreement(case)
     calls, rounds = {}, MAX_ROUNDS
-    for name, contender in case.contenders.items():
+    # All start before any warms up: one that forks makes the others' memory copy-on-write.
+    for contender in case.contenders.values():
         contender.run()
+    for name, contender in case.contenders.items():
         once = _seconds_per_call(contender.run, 1, case.on_gpu)
         calls[name] = max(round(min(SLICE_SECONDS, seconds / 10) / once), 1)
         rounds = min(rounds, max(round(seconds / (once * calls[name])), MIN_ROUNDS))

@@ -12,7 +12,7 @@ from augfuse.formats.raster import Raster
 
 PALETTE, INVERTED = "PALETTE COLOR", "MONOCHROME1"
 EXACT_IN_FLOAT32 = 2**24
-STRIP_PIXELS = 1 << 18  # converted at once, so that what lies between stays in the cache
+STRIP_PIXELS = 1 << 19  # converted at once, so that what lies between stays in the cache
 PLAIN = ("1.2.840.10008.1.2", "1.2.840.10008.1.2.1")  # uncompressed, and little-endian
 # pydicom reads these compressions only through a plugin: this module is one, for grey images.
 CODECS = {
