@@ -12,6 +12,7 @@ import numpy as np
 import pydicom
 import torch
 from PIL import Image
+from torch.utils.data import default_collate
 
 import augfuse as af
 from benchmarks import presets
@@ -46,9 +47,10 @@ def write_coco(path: Path, names: list[str], objects: int) -> Path:
 
 def _stacked(samples: list[Any]) -> list[Any]:
     results = [result for result, _ in samples]
-    batch = [torch.from_numpy(np.stack([result["image"] for result in results]))]
-    if "mask" in results[0]:
-        return [*batch, torch.from_numpy(np.stack([result["mask"] for result in results]))]
+    arrays = [name for name in ("image", "mask") if name in results[0]]
+    batch = [default_collate([result[name] for result in results]) for name in arrays]
+    if "mask" in arrays:
+        return batch
     return [*batch, [result["bboxes"] for result in results]]
 
 
