@@ -75,6 +75,37 @@ AF_INLINE Floats pack_planes(Floats red, Floats green, Floats blue) {
       shuffle<lane_picks::packed_from_red_green<part>>(red, green), blue);
 }
 
+#if defined(__AVX2__)
+// Gives each lane the bytes of one packed pixel that `channels` names, with zeros for each 0x80.
+// Each 128-bit group gets the 12 bytes of its four pixels, and a byte shuffle does the rest.
+template <int direction>
+AF_INLINE Ints pick_from_rgb(const uint8_t* from, uint32_t channels) {
+  const Ints lanes = lane_numbers(), group = direction > 0 ? lanes / 4 : kLanes / 4 - 1 - lanes / 4;
+  const Ints start = 3 * (direction > 0 ? lanes % 4 : 3 - lanes % 4);
+#if defined(__AVX512F__)
+  const __m512i bytes =
+      _mm512_inserti32x4(_mm512_castsi256_si512(load<__m256i>(from)), load<__m128i>(from + 32), 2);
+  const __m512i groups = _mm512_permutexvar_epi32(__m512i(3 * group + lanes % 4), bytes);
+  return Ints(_mm512_shuffle_epi8(groups, __m512i(Words(start) * 0x010101 + channels)));
+#else
+  const __m128i low = load<__m128i>(from), high = load<__m128i>(from + 8);
+  const __m256i groups = direction > 0 ? _mm256_set_m128i(high, low) : _mm256_set_m128i(low, high);
+  return Ints(_mm256_shuffle_epi8(groups, __m256i(Words(start + 4 * group) * 0x010101 + channels)));
+#endif
+}
+#endif
+
+// Loads kLanes packed pixels into the low three bytes of the lanes.
+AF_INLINE Ints load_rgb_words(const uint8_t* from) {
+#if defined(__AVX2__)
+  return pick_from_rgb<1>(from, 0x80020100);
+#else
+  return Ints(Words{load<uint32_t>(from), load<uint32_t>(from + 3), load<uint32_t>(from + 6),
+                    load<uint32_t>(from + 8) >> 8} &
+              0xffffff);
+#endif
+}
+
 // Loads kLanes packed pixels as planes. `first` is the pixel for lane 0, and the others lie after
 // it or, if `direction` is -1, before it.
 template <int direction, class T>
@@ -82,27 +113,9 @@ AF_INLINE void load_rgb(const T* first, Floats (&rgb)[3]) {
   const T* from = direction > 0 ? first : first - 3 * (kLanes - 1);
 #if defined(__AVX2__)
   if constexpr (sizeof(T) == 1) {
-    // Each 128-bit group gets the 12 bytes of its four pixels, and a byte shuffle widens them.
-    const Ints lanes = lane_numbers(),
-               group = direction > 0 ? lanes / 4 : kLanes / 4 - 1 - lanes / 4;
-    const Words picks = Words(3 * (direction > 0 ? lanes % 4 : 3 - lanes % 4)) | 0x80808000;
-#if defined(__AVX512F__)
-    const __m512i bytes = _mm512_inserti32x4(_mm512_castsi256_si512(load<__m256i>(from)),
-                                             load<__m128i>(from + 32), 2);
-    const __m512i groups = _mm512_permutexvar_epi32(__m512i(3 * group + lanes % 4), bytes);
     AF_UNROLL
     for (int c = 0; c < 3; ++c)
-      rgb[c] = convert<Floats>(Ints(_mm512_shuffle_epi8(groups, __m512i(picks + c))));
-#else
-    const __m128i low = load<__m128i>(from), high = load<__m128i>(from + 8);
-    const __m256i groups =
-        direction > 0 ? _mm256_set_m128i(high, low) : _mm256_set_m128i(low, high);
-    AF_UNROLL
-    for (int c = 0; c < 3; ++c) {
-      rgb[c] =
-          convert<Floats>(Ints(_mm256_shuffle_epi8(groups, __m256i(picks + Words(4 * group + c)))));
-    }
-#endif
+      rgb[c] = convert<Floats>(pick_from_rgb<direction>(from, 0x80808000 + c));
     return;
   }
 #endif
@@ -114,9 +127,7 @@ AF_INLINE void load_rgb(const T* first, Floats (&rgb)[3]) {
   for (int i = 0; direction < 0 && i < 3; ++i) rgb[i] = reversed(rgb[i]);
 }
 
-// Stores three planes of levels from 0 to 255 as packed bytes.
-AF_INLINE void store_rgb(uint8_t* to, Ints red, Ints green, Ints blue) {
-  const Ints lanes = red | green << 8 | blue << 16;
+AF_INLINE void store_rgb_words(uint8_t* to, Ints lanes) {
 #if defined(__AVX2__)
   const __m128i drop_fourth = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
 #if defined(__AVX512F__)
@@ -138,6 +149,11 @@ AF_INLINE void store_rgb(uint8_t* to, Ints red, Ints green, Ints blue) {
   store(to + 4, words[1] >> 8 | words[2] << 16);
   store(to + 8, words[2] >> 16 | words[3] << 8);
 #endif
+}
+
+// Stores three planes of levels from 0 to 255 as packed bytes.
+AF_INLINE void store_rgb(uint8_t* to, Ints red, Ints green, Ints blue) {
+  store_rgb_words(to, red | green << 8 | blue << 16);
 }
 
 // Transposes the 128-bit groups of vectors that lie `pitch` apart, for each of the first `pitch`.

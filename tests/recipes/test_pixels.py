@@ -182,3 +182,15 @@ def test_wrong_channel_count_names_the_sample(front):
         fronts.ERRORS, match="Normalize has 3 means, but the image of sample 0 has 1"
     ):
         front.recipe(af.Compose([af.Normalize([0.5] * 3, 0.2)]), np.zeros((1, 4, 4, 1), np.uint8))
+
+
+@pytest.mark.parametrize("side", [3, 16, 75])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_quarter_turns_move_every_bit(front, dtype, side, channels, rng):
+    recipe, images = af.RandomRotate90(1), noise(rng, (12, side, side, channels), dtype)
+    ids = np.arange(len(images))
+    draws = af.Compose([recipe]).draws((side, side), ids=ids, epoch=0)
+    turns = [int(drawn[0][1]["turns"]) if drawn else 0 for drawn in draws]
+    assert {1, 3} <= set(turns)
+    result = front.recipe(af.Compose([recipe]), images, ids=ids, epoch=0)
+    assert_same_bytes(result, np.stack(list(map(np.rot90, images, turns))))

@@ -29,51 +29,78 @@ constexpr int interleaved(int lane) {
   return half * count / 2 + lane / 2 + lane % 2 * count;
 }
 
-// A square of as many elements a side as fill 16 bytes, which every instruction set can shuffle.
+// Squares of as many elements a side as fill 16 bytes, which every instruction set can shuffle.
 template <class T>
-AF_INLINE void copy_square(const Turn& turn, int left, int top) {
-  constexpr int kSide = 16 / sizeof(T);
+struct ElementSquares {
+  static constexpr int kPixel = sizeof(T), kSide = 16 / kPixel;
   using Row = Vector<T, kSide>;
-  const bool is_backwards = turn.from_y < 0;
-  const char* from = turn.from + (top + is_backwards * (kSide - 1)) * turn.from_y;
-  Row rows[kSide];
-  AF_UNROLL
-  for (int i = 0; i < kSide; ++i) rows[i] = load<Row>(from + (left + i) * turn.from_x);
-  AF_UNROLL
-  for (int round = 1; round < kSide; round *= 2) {
-    Row next[kSide];
+
+  AF_INLINE static Row read(const char* from) { return load<Row>(from); }
+  AF_INLINE static void write(char* to, Row row) { store(to, row); }
+  AF_INLINE static void flip(Row (&rows)[kSide]) {
     AF_UNROLL
-    for (int i = 0; i < kSide / 2; ++i) {
-      next[2 * i] = shuffle<interleaved<kSide, 0>>(rows[i], rows[i + kSide / 2]);
-      next[2 * i + 1] = shuffle<interleaved<kSide, 1>>(rows[i], rows[i + kSide / 2]);
+    for (int round = 1; round < kSide; round *= 2) {
+      Row next[kSide];
+      AF_UNROLL
+      for (int i = 0; i < kSide / 2; ++i) {
+        next[2 * i] = shuffle<interleaved<kSide, 0>>(rows[i], rows[i + kSide / 2]);
+        next[2 * i + 1] = shuffle<interleaved<kSide, 1>>(rows[i], rows[i + kSide / 2]);
+      }
+      AF_UNROLL
+      for (int i = 0; i < kSide; ++i) rows[i] = next[i];
     }
-    AF_UNROLL
-    for (int i = 0; i < kSide; ++i) rows[i] = next[i];
   }
-  char* to = turn.to + (top + is_backwards * (kSide - 1)) * turn.to_y + left * sizeof(T);
+};
+
+// Squares of RGB bytes, with a pixel in each lane.
+struct RgbSquares {
+  static constexpr int kPixel = 3, kSide = kLanes;
+  using Row = Floats;
+
+  AF_INLINE static Row read(const char* from) {
+    return Row(load_rgb_words(reinterpret_cast<const uint8_t*>(from)));
+  }
+  AF_INLINE static void write(char* to, Row row) {
+    store_rgb_words(reinterpret_cast<uint8_t*>(to), Ints(row));
+  }
+  AF_INLINE static void flip(Row (&rows)[kSide]) { transpose(rows); }
+};
+
+template <class Squares>
+AF_INLINE void copy_square(const Turn& turn, int left, int top) {
+  constexpr int kSide = Squares::kSide;
+  const bool is_backwards = turn.from_y < 0;
+  const int first = top + is_backwards * (kSide - 1);
+  const char* from = turn.from + first * turn.from_y + left * turn.from_x;
+  typename Squares::Row rows[kSide];
   AF_UNROLL
-  for (int i = 0; i < kSide; ++i) store(to + (is_backwards ? -i : i) * turn.to_y, rows[i]);
+  for (int i = 0; i < kSide; ++i, from += turn.from_x) rows[i] = Squares::read(from);
+  Squares::flip(rows);
+  char* to = turn.to + first * turn.to_y + left * Squares::kPixel;
+  const int64_t step = is_backwards ? -turn.to_y : turn.to_y;
+  AF_UNROLL
+  for (int i = 0; i < kSide; ++i, to += step) Squares::write(to, rows[i]);
 }
 
-template <class T>
-void turn_elements(const Turn turn) {
-  constexpr int kSide = 16 / sizeof(T), kBand = kCacheLine / sizeof(T);
+template <class Squares>
+void turn_in_squares(const Turn turn) {
+  constexpr int kSide = Squares::kSide, kBand = 32;
   if (lesser(turn.rows, turn.columns) < kSide) {
     return copy_pixels(turn, {0, 0, turn.columns, turn.rows},
-                       std::integral_constant<int, sizeof(T)>{});
+                       std::integral_constant<int, Squares::kPixel>{});
   }
   // The last squares step back over pixels that are already right.
   for (int band = 0; band < turn.rows; band += kBand) {
     for (int x = 0; x < turn.columns; x += kSide) {
       for (int y = band; y < lesser(band + kBand, turn.rows); y += kSide) {
-        copy_square<T>(turn, lesser(x, turn.columns - kSide), lesser(y, turn.rows - kSide));
+        copy_square<Squares>(turn, lesser(x, turn.columns - kSide), lesser(y, turn.rows - kSide));
       }
     }
   }
 }
 
-// RGB moves as `wide` bytes at a time, and the next pixel puts the surplus right. That would leave
-// the image at the output's last column and the input's last, so those take the exact size.
+// Deeper RGB moves as `wide` bytes at a time, and the next pixel puts the surplus right. That would
+// leave the image at the output's last column and the input's last, so those take the exact size.
 template <int pixel, int wide>
 void turn_rgb(const Turn turn) {
   constexpr int kColumnsAtOnce = 256;
@@ -110,9 +137,11 @@ void turn_rows(const PackedPass& pass, const Tables& tables, int top, int bottom
                     bottom - top,
                     out.size.width};
     if (pixel == 1 || pixel == 2 || pixel == 4 || pixel == 8) {
-      with_element_size(pixel, [&]<class T>(T) { turn_elements<T>(turn); });
-    } else if (pixel == 3 || pixel == 6 || pixel == 12) {
-      (pixel == 3 ? turn_rgb<3, 4> : pixel == 6 ? turn_rgb<6, 8> : turn_rgb<12, 16>)(turn);
+      with_element_size(pixel, [&]<class T>(T) { turn_in_squares<ElementSquares<T>>(turn); });
+    } else if (pixel == 3) {
+      turn_in_squares<RgbSquares>(turn);
+    } else if (pixel == 6 || pixel == 12) {
+      (pixel == 6 ? turn_rgb<6, 8> : turn_rgb<12, 16>)(turn);
     } else {
       copy_pixels(turn, {0, 0, turn.columns, turn.rows}, pixel);
     }
