@@ -92,6 +92,16 @@ def test_exactly_on_bytes(front, step, rng):
     assert_same_bytes(*both(front, step, images))
 
 
+@pytest.mark.parametrize(
+    ("step", "tolerance"),
+    [(af.RandomEqualize(1), 0), (af.RandomAutocontrast(1), 1), (af.Pad((3, 20), (7, 99, 255)), 0)],
+    ids=["equalize", "autocontrast", "pad"],
+)
+def test_images_large_enough_for_tables_and_bands(front, step, tolerance, rng):
+    images = noise(rng, (1, 307, 301, 3)) // np.uint8([2, 3, 5]) + np.uint8([9, 120, 40])
+    assert_close(*both(front, step, images), tolerance)  # torchvision's autocontrast rounds down
+
+
 @pytest.mark.parametrize("interpolation", ["nearest", "bilinear"])
 def test_each_operation_of_a_policy(front, interpolation, rng):
     images = waves((96, *SIZE, 3), np.float32, rng)

@@ -5,6 +5,8 @@
 namespace augfuse {
 namespace {
 
+constexpr int kBandElements = 1 << 18;
+
 // Output pixels from `start` on, along one axis.
 struct Extent {
   int start, length;
@@ -73,11 +75,15 @@ void shift_rows(const PackedPass& pass, const Tables& tables, int top, int botto
   std::vector<uint64_t> memory;
   const Image fill = map.border == Border::kConstant ? row_of_fill(pass, tables, memory) : pass.in;
 
+  // So that a large output is still in the cache when the next piece of its rows is written.
+  const int most_rows = greater<int64_t>(kBandElements / (int64_t{width} * pass.out.channels), 16);
+
   PackedPass piece = pass;
   piece.maps = {};
   if (pass.sampling != Sampling::kNearestBits) piece.sampling = Sampling::kSamePixel;
   for (Extent y{top, 0, {}, false}; (y.start += y.length) < bottom;) {
-    y = extent_from(y.start, bottom, along_y, map.from.height, map.border);
+    y = extent_from(y.start, lesser(bottom, y.start + most_rows), along_y, map.from.height,
+                    map.border);
     for (Extent x{0, 0, {}, false}; (x.start += x.length) < width;) {
       x = extent_from(x.start, width, along_x, map.from.width, map.border);
       const Size size{y.length, x.length};

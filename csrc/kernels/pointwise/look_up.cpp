@@ -58,12 +58,13 @@ __attribute__((target("avx2"))) void look_up_avx2(const uint8_t* table, const ui
   look_up_portable(table, from + i, to + i, count - i);
 }
 
-__attribute__((target("avx512f,avx512bw,avx512vbmi"))) void look_up_vbmi(const uint8_t* table,
-                                                                         const uint8_t* from,
-                                                                         uint8_t* to,
-                                                                         int64_t count) {
-  __m512i quarters[4];
-  memcpy(quarters, table, sizeof quarters);
+// Element i goes through table i % N.
+template <int N>
+__attribute__((target("avx512f,avx512bw,avx512vbmi"))) void look_up_vbmi(
+    const uint8_t* const* tables, const uint8_t* from, uint8_t* to, int64_t count) {
+  constexpr uint64_t kEveryThird = 0x9249249249249249;
+  __m512i quarters[N][4];
+  for (int n = 0; n < N; ++n) memcpy(quarters[n], tables[n], sizeof quarters[n]);
   // The first step reaches a cache line of the output, so that no later store straddles two.
   int64_t step = 64 - reinterpret_cast<uintptr_t>(to) % 64;
   for (int64_t i = 0; i < count; i += step, step = 64) {
@@ -71,10 +72,15 @@ __attribute__((target("avx512f,avx512bw,avx512vbmi"))) void look_up_vbmi(const u
     prefetch(to + i, kBytesAhead);
     const __mmask64 used = ~uint64_t{0} >> (64 - lesser(step, count - i));
     const __m512i bytes = _mm512_maskz_loadu_epi8(used, from + i);
-    const __m512i low = _mm512_permutex2var_epi8(quarters[0], bytes, quarters[1]);
-    const __m512i high = _mm512_permutex2var_epi8(quarters[2], bytes, quarters[3]);
-    _mm512_mask_storeu_epi8(to + i, used,
-                            _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), low, high));
+    __m512i mapped{};
+    AF_UNROLL
+    for (int n = 0; n < N; ++n) {
+      const __m512i low = _mm512_permutex2var_epi8(quarters[n][0], bytes, quarters[n][1]);
+      const __m512i high = _mm512_permutex2var_epi8(quarters[n][2], bytes, quarters[n][3]);
+      const __m512i own = _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), low, high);
+      mapped = n ? _mm512_mask_blend_epi8(kEveryThird << (n + N - i % N) % N, mapped, own) : own;
+    }
+    _mm512_mask_storeu_epi8(to + i, used, mapped);
   }
 }
 #endif
@@ -88,10 +94,20 @@ void look_up(const uint16_t* table, const uint16_t* from, uint16_t* to, int64_t 
 void look_up(const uint8_t* table, const uint8_t* from, uint8_t* to, int64_t count) {
 #ifdef __x86_64__
   const cpu::Isa isa = cpu::active_isa();
-  if (isa == cpu::Isa::kAvx512Vbmi) return look_up_vbmi(table, from, to, count);
+  if (isa == cpu::Isa::kAvx512Vbmi) return look_up_vbmi<1>(&table, from, to, count);
   if (isa >= cpu::Isa::kAvx2) return look_up_avx2(table, from, to, count);
 #endif
   look_up_portable(table, from, to, count);
+}
+
+bool can_look_up_rgb() { return cpu::active_isa() == cpu::Isa::kAvx512Vbmi; }
+
+void look_up_rgb(const uint8_t* const (&tables)[3], const uint8_t* from, uint8_t* to,
+                 int64_t count) {
+#ifdef __x86_64__
+  if (can_look_up_rgb()) return look_up_vbmi<3>(tables, from, to, count);
+#endif
+  for (int64_t i = 0; i < count; ++i) to[i] = tables[i % 3][from[i]];
 }
 
 }  // namespace augfuse

@@ -9,4 +9,10 @@ namespace augfuse {
 void look_up(const uint8_t* table, const uint8_t* from, uint8_t* to, int64_t count);
 void look_up(const uint16_t* table, const uint16_t* from, uint16_t* to, int64_t count);
 
+// The same for packed RGB, with a table for each channel. Only some processors do it faster than
+// they would the arithmetic.
+bool can_look_up_rgb();
+void look_up_rgb(const uint8_t* const (&tables)[3], const uint8_t* from, uint8_t* to,
+                 int64_t count);
+
 }  // namespace augfuse

@@ -39,6 +39,8 @@ class LevelTable {
     convert_run(pass, tables, entries, entries, kLevels, channel);
   }
 
+  const T* entries() const { return levels_.data(); }
+
   void apply(const PackedPass& band, Runs runs) const {
     for_each_run(band, runs, [&](char* from, char* to, int64_t count) {
       look_up(levels_.data(), reinterpret_cast<T*>(from), reinterpret_cast<T*>(to), count);
@@ -64,10 +66,19 @@ void mirror_and_look_up(const PackedPass& band, const Tables& tables) {
   }
 }
 
-// With a table for each channel. Returns false, having done nothing, unless they are large planes.
-bool look_up_planes(const PackedPass& band, const Tables& tables) {
+// With a table for each channel. Returns false, having done nothing, where that would be slower.
+bool look_up_channels(const PackedPass& band, const Tables& tables) {
   const auto [height, width] = band.out.size;
-  if (band.in.stride_x != 1 || band.out.stride_x != 1 || height * width < 4096) return false;
+  if (height * width < 4096) return false;
+  if (band.in.is_rgb() && band.out.is_rgb() && can_look_up_rgb()) {
+    const LevelTable<uint8_t> red(band, tables, 0), green(band, tables, 1), blue(band, tables, 2);
+    for (int y = 0; y < height; ++y) {
+      look_up_rgb({red.entries(), green.entries(), blue.entries()}, band.in.at<uint8_t>(y),
+                  band.out.at<uint8_t>(y), 3 * width);
+    }
+    return true;
+  }
+  if (band.in.stride_x != 1 || band.out.stride_x != 1) return false;
   PackedPass plane = band;
   plane.in.channels = plane.out.channels = 1;
   plane.reads = kValueOnly;
@@ -87,7 +98,8 @@ bool transform_as_runs(const PackedPass& band, const Tables& tables) {
                 : mirror_and_look_up(band, tables);
     return true;
   }
-  if (type == DType::kUInt8 && band.reads == kChannel && look_up_planes(band, tables)) return true;
+  if (type == DType::kUInt8 && band.reads == kChannel && look_up_channels(band, tables))
+    return true;
   if (transform_directly(band, tables)) return true;
   if (!runs.length) return false;
   // A table of 16 bits repays itself on a few times its own length.
