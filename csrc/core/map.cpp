@@ -12,19 +12,29 @@ namespace {
 constexpr double kConvergedPixels = 1e-4;
 constexpr int kMaxIterations = 60, kMaxHalvings = 20, kFallbackStarts = 4;
 
-double distance(Point a, Point b) { return std::hypot(a.x - b.x, a.y - b.y); }
+// The derivatives of a position's four `NodeWeights`, which stand still outside the lattice.
+std::array<double, 4> weight_slopes(double position, int first) {
+  const double t = position - first, rest = 1 - t;
+  if (t < 0 || t > 1) return {};
+  return {-rest * rest / 2, t * (1.5 * t - 2), rest * (2 - 1.5 * rest), t * t / 2};
+}
 
-// The derivative of `source_of`, whose value there is `at`.
-Affine<double> jacobian(const Map& map, Point output, Point at) {
-  if (map.curve != Curve::kNone) {
-    constexpr double kStep = 1e-3;
-    const Point right = map.source_of({output.x + kStep, output.y});
-    const Point below = map.source_of({output.x, output.y + kStep});
-    return {(right.x - at.x) / kStep, (below.x - at.x) / kStep, 0,
-            (right.y - at.y) / kStep, (below.y - at.y) / kStep, 0};
+void add_lattice_slope(const Map& map, Point u, Affine<double>& slope) {
+  const NodeWeights<double> across(u.x, map.lattice.width), down(u.y, map.lattice.height);
+  const auto across_slopes = weight_slopes(u.x, across.first);
+  const auto down_slopes = weight_slopes(u.y, down.first);
+  for (int j = 0; j < 4; ++j) {
+    for (int i = 0; i < 4; ++i) {
+      const Knot<double>& node = map.knots[(down.first + j) * map.lattice.width + across.first + i];
+      const double by_x = across_slopes[i] * down.weights[j],
+                   by_y = across.weights[i] * down_slopes[j];
+      slope.xx += node.weight_x * by_x, slope.xy += node.weight_x * by_y;
+      slope.yx += node.weight_y * by_x, slope.yy += node.weight_y * by_y;
+    }
   }
-  const Point u = map.to_knots(output);
-  Affine<double> slope = map.affine;
+}
+
+void add_spline_slope(const Map& map, Point u, Affine<double>& slope) {
   for (const Knot<double>& knot : map.knots) {
     const double dx = u.x - knot.x, dy = u.y - knot.y;
     const double rate = 2 * (log2_precise(dx * dx + dy * dy + kTinySquare) + std::numbers::log2e);
@@ -33,6 +43,13 @@ Affine<double> jacobian(const Map& map, Point output, Point at) {
     slope.yx += knot.weight_y * rate * dx;
     slope.yy += knot.weight_y * rate * dy;
   }
+}
+
+// The derivative of `source_of`, for a spline or a lattice.
+Affine<double> jacobian(const Map& map, Point output) {
+  Affine<double> slope = map.affine;
+  (map.curve == Curve::kLattice ? add_lattice_slope : add_spline_slope)(map, map.to_knots(output),
+                                                                        slope);
   slope = slope.after(map.to_knots);
   slope.x0 = slope.y0 = 0;
   return slope;
@@ -42,9 +59,8 @@ Affine<double> jacobian(const Map& map, Point output, Point at) {
 std::optional<Point> solve_from(const Map& map, Point guess, Point target) {
   Point reached = map.source_of(guess);
   for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
-    const Point step =
-        jacobian(map, guess, reached).inverse()({target.x - reached.x, target.y - reached.y});
-    const double length = std::hypot(step.x, step.y), miss = distance(reached, target);
+    const Point step = jacobian(map, guess).inverse()({target.x - reached.x, target.y - reached.y});
+    const double length = distance(step, {0, 0}), miss = distance(reached, target);
     if (!std::isfinite(length)) break;
     if (length < kConvergedPixels) return Point{guess.x + step.x, guess.y + step.y};
     int halvings = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,12 @@
 #include "core/packed_map.h"
 
 namespace augfuse {
+
+inline double squared_distance(Point a, Point b) {
+  return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y);
+}
+// Positions are far too small to need the care that makes `std::hypot` slow.
+inline double distance(Point a, Point b) { return std::sqrt(squared_distance(a, b)); }
 
 struct Map : PackedMap {
   enum class Kind {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/map.h"
+
 namespace augfuse {
 namespace {
 
@@ -43,8 +45,7 @@ struct Tracer {
       const Vertex middle = vertex(between(a.from, b.from, 0.5));
       const bool is_straight =
           a.to && b.to && middle.to &&
-          std::hypot((a.to->x + b.to->x) / 2 - middle.to->x,
-                     (a.to->y + b.to->y) / 2 - middle.to->y) <= 4 * kStraightPixels;
+          distance(between(*a.to, *b.to, 0.5), *middle.to) <= 4 * kStraightPixels;
       trace(a, middle, is_straight ? 0 : halvings_left - 1);
       return trace(middle, b, is_straight ? 0 : halvings_left - 1);
     }
@@ -71,7 +72,7 @@ Outline mapped(const Outline& outline, const std::function<std::optional<Point>(
   Tracer::Vertex previous = tracer.vertex(outline.back());
   for (Point corner : outline) {
     const Point start = previous.from;
-    const double length = std::hypot(corner.x - start.x, corner.y - start.y);
+    const double length = distance(corner, start);
     const int pieces = spacing ? static_cast<int>(length / *spacing) + 1 : 1;
     for (int piece = 1; piece <= pieces; ++piece) {
       const Tracer::Vertex next =

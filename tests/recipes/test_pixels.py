@@ -187,7 +187,7 @@ def test_wrong_channel_count_names_the_sample(front):
 @pytest.mark.parametrize("side", [3, 16, 75])
 @pytest.mark.parametrize("channels", [1, 3])
 def test_quarter_turns_move_every_bit(front, dtype, side, channels, rng):
-    recipe, images = af.RandomRotate90(1), noise(rng, (12, side, side, channels), dtype)
+    recipe, images = af.RandomRotate90(1), noise(rng, (24, side, side, channels), dtype)
     ids = np.arange(len(images))
     draws = af.Compose([recipe]).draws((side, side), ids=ids, epoch=0)
     turns = [int(drawn[0][1]["turns"]) if drawn else 0 for drawn in draws]

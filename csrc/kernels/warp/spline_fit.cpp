@@ -18,10 +18,6 @@ constexpr double kMaxCoordinate = 1e15;
 // s log2(s) is this many times the r^2 ln(r) that defines `smoothing`.
 constexpr double kKernelScale = 2 * std::numbers::log2e;
 
-double squared_distance(Point a, Point b) {
-  return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y);
-}
-
 void require_spread(std::span<const Point> points) {
   const Point origin = points[0];
   const Point far = *std::ranges::max_element(
@@ -53,7 +49,7 @@ double rounding_gain(const Map& map, Size size) {
     const double square = squared_distance(farthest, {0, 0});
     // Bounds s log2(s) and s times its slope, for s up to `square`.
     const double peak = square * (std::abs(log2_precise(square)) + std::numbers::log2e);
-    terms += std::sqrt(squared_distance({knot.weight_x, knot.weight_y}, {0, 0})) *
+    terms += distance({knot.weight_x, knot.weight_y}, {0, 0}) *
              std::max(peak, std::min(2 * std::sqrt(square), 1.1));
   }
   const double reach = std::max({std::abs(a.x), std::abs(a.y), std::abs(b.x), std::abs(b.y)}) +
@@ -76,7 +72,7 @@ SplineSystem::SplineSystem(std::span<const Point> dst, double smoothing) {
 
   const auto [left, right] = std::ranges::minmax(dst, {}, &Point::x);
   const auto [top, bottom] = std::ranges::minmax(dst, {}, &Point::y);
-  const double scale = 1 / std::sqrt(squared_distance({left.x, top.y}, {right.x, bottom.y}));
+  const double scale = 1 / distance({left.x, top.y}, {right.x, bottom.y});
   dst_to_knots_ = {scale, 0,     -scale * (left.x + right.x) / 2,
                    0,     scale, -scale * (top.y + bottom.y) / 2};
   for (Point point : dst) knots_.push_back(dst_to_knots_(point));
@@ -209,8 +205,7 @@ Map SplineSystem::fit(std::span<const Point> src, const Affine<double>& to_dst, 
   solve(correction);
   const Map error = as_map(correction, to_dst);
   const bool accurate = std::ranges::all_of(probes(size), [&](Point probe) {
-    return std::sqrt(squared_distance(error.source_of(probe), {0, 0})) + 0x1p-53 * gain <=
-           kFitErrorPixels;
+    return distance(error.source_of(probe), {0, 0}) + 0x1p-53 * gain <= kFitErrorPixels;
   });
   require(accurate,
           "float64 cannot hold this spline: points of dst are too close together for how "
