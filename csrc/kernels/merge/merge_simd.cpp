@@ -57,7 +57,14 @@ class Merger {
   Span tile_;
 };
 
-// What a model gives: planes of floats, few of which overlap. Each row is cut into runs under the
+// The first pixel past this one that lies under other tiles.
+int next_edge(TileAxis axis, int pixel) {
+  const int next = axis.last_over(pixel) + 1;
+  return lesser(next < axis.count() ? axis.origin(next) : axis.extent,
+                axis.origin(axis.first_over(pixel)) + axis.size);
+}
+
+// What a model gives: planes of floats, few of which overlap. The image is cut into cells under the
 // same tiles, whose sums then stay in registers.
 class PlaneMerger {
  public:
@@ -72,30 +79,20 @@ class PlaneMerger {
   PlaneMerger(const PackedPass& pass, const Tables& tables)
       : pass_(pass), merging_(pass.merging), weights_(tables.numbers + pass.table) {}
 
-  void merge_row(int y, int channel) {
-    for (int x = 0, end; x < merging_.x.extent; x = end) {
-      end = find_run(y, x, channel);
-      float* to = pass_.out.at<float>(y, x, channel);
-      const int pixels = end - x;
-      for (int i = 0; i < count_; ++i) {
-        for (int at = 0; at < pixels; at += kCacheLine / sizeof(float))
-          prefetch(tiles_[i].values + at, bytes_ahead<float>(pass_.in));
-      }
-      if (count_ == 1) {
-        memcpy(to, tiles_[0].values, pixels * sizeof(float));
-      } else if (pixels < kLanes) {
-        for (int at = 0; at < pixels; ++at) to[at] = mean<float>(at);
-      } else {
-        in_steps(pixels, kLanes, [&](int64_t at) { store(to + at, mean<Floats>(int(at))); });
+  void merge(int top, int bottom, int channel) {
+    for (Rect cell{0, top, 0, top}; (cell.top = cell.bottom) < bottom;) {
+      cell.bottom = lesser(next_edge(merging_.y, cell.top), lesser(cell.top + kMostRows, bottom));
+      for (cell.right = 0; (cell.left = cell.right) < merging_.x.extent;) {
+        cell.right = next_edge(merging_.x, cell.left);
+        merge_cell(cell, channel);
       }
     }
   }
 
  private:
-  static constexpr int kMostTiles = 25;
+  static constexpr int kMostTiles = 25, kMostRows = 32, kRowsAhead = 6;
 
-  // Notes the tiles over a pixel, and returns the column at which they change.
-  int find_run(int y, int x, int channel) {
+  void find_tiles(int y, int x, int channel) {
     const TileAxis &across = merging_.x, &down = merging_.y;
     const int first = across.first_over(x), last = across.last_over(x);
     count_ = 0;
@@ -104,19 +101,42 @@ class PlaneMerger {
         const int tile_y = y - down.origin(row), tile_x = x - across.origin(column);
         tiles_[count_++] = {
             pass_.in.at<float>(tile_y, tile_x, channel) + merging_.offset_of(row, column),
-            weights_ + tile_x, weights_[across.size + tile_y]};
+            weights_ + tile_x, weights_ + across.size + tile_y};
       }
     }
-    const int next = last + 1 < across.count() ? across.origin(last + 1) : across.extent;
-    return lesser(next, across.origin(first) + across.size);
   }
 
-  template <class F>
-  AF_INLINE F mean(int at) const {
+  // The usual counts of tiles get loops of their own, which unroll.
+  void merge_cell(const Rect& cell, int channel) {
+    find_tiles(cell.top, cell.left, channel);
+    if (count_ == 1) return fill_cell(cell, channel, std::integral_constant<int, 1>{});
+    if (count_ == 2) return fill_cell(cell, channel, std::integral_constant<int, 2>{});
+    if (count_ == 4) return fill_cell(cell, channel, std::integral_constant<int, 4>{});
+    fill_cell(cell, channel, count_);
+  }
+
+  template <class Count>
+  void fill_cell(const Rect& cell, int channel, Count count) const {
+    const int pixels = cell.right - cell.left;
+    for (int y = 0; y < cell.bottom - cell.top; ++y) {
+      float* to = pass_.out.at<float>(cell.top + y, cell.left, channel);
+      if (pixels < kLanes) {
+        for (int x = 0; x < pixels; ++x) to[x] = mean<float>(y, x, count);
+      } else {
+        in_steps(pixels, kLanes, [&](int64_t x) { store(to + x, mean<Floats>(y, x, count)); });
+      }
+    }
+  }
+
+  template <class F, class Count>
+  AF_INLINE F mean(int y, int64_t x, Count count) const {
     F sum = {}, total = {};
-    for (int i = 0; i < count_; ++i) {
-      const F weight = Merging::weight(load<F>(tiles_[i].of_columns + at), tiles_[i].of_row);
-      sum += weight * load<F>(tiles_[i].values + at), total += weight;
+    for (int i = 0; i < count; ++i) {
+      const float* values = tiles_[i].values + y * stride_ + x;
+      prefetch(values, kRowsAhead * stride_ * int64_t{sizeof(float)});
+      if (count == 1) return load<F>(values);
+      const F weight = Merging::weight(load<F>(tiles_[i].of_columns + x), tiles_[i].of_rows[y]);
+      sum += weight * load<F>(values), total += weight;
     }
     return merging_.divides ? sum / total : sum;
   }
@@ -124,9 +144,9 @@ class PlaneMerger {
   const PackedPass& pass_;
   const Merging merging_;
   const float* const weights_;
+  const int64_t stride_ = pass_.in.stride_y;
   struct {
-    const float *values, *of_columns;
-    float of_row;
+    const float *values, *of_columns, *of_rows;  // from the cell's corner
   } tiles_[kMostTiles];
   int count_ = 0;
 };
@@ -136,9 +156,7 @@ class PlaneMerger {
 void merge_rows(const PackedPass& pass, const Tables& tables, int top, int bottom) {
   if (PlaneMerger::suits(pass)) {
     PlaneMerger merger(pass, tables);
-    for (int channel = 0; channel < pass.in.channels; ++channel) {
-      for (int y = top; y < bottom; ++y) merger.merge_row(y, channel);
-    }
+    for (int channel = 0; channel < pass.in.channels; ++channel) merger.merge(top, bottom, channel);
     return;
   }
   Merger merger(pass, tables);
