@@ -5,6 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <map>
+#include <span>
+
 #include "bindings/numpy/front.h"
 
 namespace augfuse::numpy {
@@ -12,68 +15,73 @@ namespace augfuse::numpy {
 // A path, an offset and a length. A negative length means the whole file.
 using FileSpan = std::tuple<std::string, int64_t, int64_t>;
 
-class OpenSpan {
+class OpenFile {
  public:
-  OpenSpan() = default;
-  OpenSpan(const OpenSpan&) = delete;
-  ~OpenSpan() { close(); }
-
-  void open(const FileSpan& span) {
-    const auto& [path, offset, length] = span;
-    struct stat status;
+  explicit OpenFile(const std::string& path) {
     // Without O_NONBLOCK, opening a pipe would wait for a writer.
-    if (path.find('\0') == path.npos)
-      file_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file_ < 0 || fstat(file_, &status) || !S_ISREG(status.st_mode)) return close();
-    offset_ = offset;
-    length_ = length < 0 ? status.st_size : length;
-    if (length_ == 0 || offset < 0 || length_ > status.st_size - offset) close();
+    if (path.find('\0') == path.npos) file_ = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    if (file_ >= 0 && !fstat(file_, &status) && S_ISREG(status.st_mode)) size_ = status.st_size;
+  }
+  OpenFile(const OpenFile&) = delete;
+  ~OpenFile() {
+    if (file_ >= 0) close(file_);
   }
 
-  // Needs the GIL.
-  py::object allocate() {
-    if (file_ < 0) return py::none();
-    py::bytes bytes(nullptr, length_);
-    target_ = PyBytes_AS_STRING(bytes.ptr());
-    return bytes;
+  // 0 unless the file holds all of the span.
+  int64_t length_of(int64_t offset, int64_t length) const {
+    if (length < 0) length = size_;
+    return offset >= 0 && length <= size_ - offset ? length : 0;
   }
 
-  bool read() {
-    const bool is_whole = file_ >= 0 && pread(file_, target_, length_, offset_) == length_;
-    close();
-    return is_whole;
+  bool read(char* to, int64_t offset, int64_t length) const {
+    return pread(file_, to, length, offset) == length;
   }
 
  private:
-  void close() {
-    if (file_ >= 0) ::close(std::exchange(file_, -1));
-  }
-
   int file_ = -1;
-  int64_t offset_ = 0, length_ = 0;
-  char* target_ = nullptr;
+  int64_t size_ = 0;
 };
+
+// Each file is opened once, however many of the spans lie in it.
+inline void append_spans(std::span<const FileSpan> spans, py::list& contents) {
+  struct Read {
+    const OpenFile& file;
+    int64_t offset, length;
+    char* target = nullptr;
+    bool is_whole = false;
+  };
+  std::map<std::string_view, OpenFile> files;
+  std::vector<Read> reads;
+  {
+    const py::gil_scoped_release released;
+    for (const auto& [path, offset, length] : spans) {
+      const OpenFile& file = files.try_emplace(path, path).first->second;
+      reads.push_back({file, offset, file.length_of(offset, length)});
+    }
+  }
+  std::vector<py::object> buffers;
+  for (Read& read : reads) {
+    read.target = PyBytes_AS_STRING(buffers.emplace_back(py::bytes(nullptr, read.length)).ptr());
+  }
+  {
+    const py::gil_scoped_release released;
+    for (Read& read : reads) {
+      read.is_whole = read.length && read.file.read(read.target, read.offset, read.length);
+    }
+    files.clear();
+  }
+  for (size_t i = 0; i < reads.size(); ++i) {
+    contents.append(reads[i].is_whole ? buffers[i] : py::none());
+  }
+}
 
 // The bytes of each span, or None where anything is amiss; reading it alone will then tell what.
 inline py::list read_spans(const std::vector<FileSpan>& spans) {
   constexpr size_t kOpenAtOnce = 64;
-  py::list contents(spans.size());
+  py::list contents;
   for (size_t first = 0; first < spans.size(); first += kOpenAtOnce) {
-    const size_t count = std::min(kOpenAtOnce, spans.size() - first);
-    OpenSpan files[kOpenAtOnce];
-    bool is_read[kOpenAtOnce];
-    {
-      const py::gil_scoped_release released;
-      for (size_t i = 0; i < count; ++i) files[i].open(spans[first + i]);
-    }
-    for (size_t i = 0; i < count; ++i) contents[first + i] = files[i].allocate();
-    {
-      const py::gil_scoped_release released;
-      for (size_t i = 0; i < count; ++i) is_read[i] = files[i].read();
-    }
-    for (size_t i = 0; i < count; ++i) {
-      if (!is_read[i]) contents[first + i] = py::none();
-    }
+    append_spans({&spans[first], std::min(kOpenAtOnce, spans.size() - first)}, contents);
   }
   return contents;
 }
