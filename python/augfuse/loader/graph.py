@@ -32,12 +32,9 @@ MOST_GPU_DECODER_THREADS = 16
 def _image_feeds(name: str, form: ImageForm, is_decoded: bool, samples: Sequence[Sample]) -> Feeds:
     if is_decoded:
         return {"pixels": [sample.images[name].image for sample in samples]}
-    return {
-        frame: TensorListCPU(
-            [TensorCPU(np.frombuffer(data, np.uint8)) for data in files_of(samples, name, frame)]
-        )
-        for frame in range(form.frames)
-    }
+    frames = (map(TensorCPU, files_of(samples, name, frame)) for frame in range(form.frames))
+    # A contiguous list would be a copy, made under the GIL.
+    return dict(enumerate(TensorListCPU(list(files), contiguous=False) for files in frames))
 
 
 @dataclass(frozen=True)
