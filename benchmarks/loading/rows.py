@@ -188,6 +188,7 @@ def _photos(folder: Path) -> Iterator[Case | Figure]:
     yield standard(source)
     yield decode_only(source)
     yield cached(source, folder)
+    yield figures.of_python_time("500x375 files", source, CROP_FLIP.ours)
 
 
 def _large(folder: Path) -> Iterator[Case | Figure]:
@@ -206,8 +207,8 @@ def _small(folder: Path) -> Iterator[Case | Figure]:
     yield flip_only(
         "small, 32x32 files", data.folder_of(folder / "tiny", 16384, data.jpegs((32, 32), 0)), 1
     )
-    yield figures.of_python_time("files", files, FLIP)
-    yield figures.of_python_time("RecordIO", records, FLIP)
+    yield figures.of_python_time("112x112 files", files, FLIP)
+    yield figures.of_python_time("112x112 RecordIO", records, FLIP)
 
 
 def _others(folder: Path) -> Iterator[Case | Figure]:

@@ -7,10 +7,12 @@ import pytest
 from PIL import Image
 
 import augfuse as af
+from augfuse import _native
 from augfuse.loader import BadSample, augmenting, reading
 from augfuse.loader.ahead import ahead
 from augfuse.loader.columns import Columns
 from augfuse.loader.images import Reading
+from augfuse.loader.order import Rows
 from augfuse.loader.samples import SampleMaker
 from helpers import noise, run_python
 from loading.data import assert_same_batches, encode, image_folder, write_recordio, write_video
@@ -49,6 +51,17 @@ def test_pieces_make_the_same_batches(folder, framework, own_dataset, monkeypatc
     assert_same_batches(epochs(), whole)
     assert whole[0]["id"].tolist() == [3, 3, 3, *range(3, 10)]
     assert whole[0]["valid"].tolist() == [False] * 3 + [True] * 7
+
+
+@pytest.mark.parametrize(
+    ("are_columns", "count", "lengths"),
+    [(True, 512, [512]), (True, 800, [356, 356, 88]), (False, 512, [356, 156])],
+)
+def test_a_step_of_files_is_cut_only_if_it_is_far_too_large(are_columns, count, lengths):
+    samples = Columns([b""] * 4, np.tile(np.int32([375, 500]), (4, 1)), {})
+    cutter = reading.Cutter(2)
+    cutter.learn_from(samples if are_columns else list(samples))
+    assert [len(piece.rows) for piece in cutter.pieces(Rows.of(list(range(count))))] == lengths
 
 
 def test_a_stand_in_shares_no_memory_with_its_original(rng):
@@ -95,10 +108,30 @@ def test_outputs_gives_tuples(folder):
 def test_many_are_read_at_once_as_each_is_alone(tmp_path):
     folder = af.sources.ImageFolder(image_folder(tmp_path / "images", 70))
     records = [(i, i % 5, folder[i]["image"]) for i in range(70)]
-    write_recordio(tmp_path / "a.rec", records)
-    ids = list(range(69, -1, -1))
-    for source in (folder, af.sources.RecordIO(tmp_path / "a.rec")):
+    shards = [tmp_path / "a.rec", tmp_path / "b.rec"]
+    write_recordio(shards[0], records[:30])
+    write_recordio(shards[1], records[30:])
+    ids = [index * 37 % 70 for index in range(75)]
+    for source in (folder, af.sources.RecordIO(shards)):
         assert source.read_many(ids) == [source[i] for i in ids]
+
+
+def test_a_span_that_cannot_be_read_spoils_no_other(tmp_path):
+    (tmp_path / "a").write_bytes(b"0123456789")
+    (tmp_path / "empty").touch()
+    good, empty, missing = (bytes(tmp_path / name) for name in ("a", "empty", "missing"))
+    spans = {
+        (good, 2, 3): b"234",
+        (good, 8, 3): None,
+        (missing, 0, -1): None,
+        (good, -1, 3): None,
+        (empty, 0, -1): None,
+        (bytes(tmp_path), 0, -1): None,
+        (good + b"\0", 0, -1): None,
+        (good, 9, 1): b"9",
+        (good, 0, -1): b"0123456789",
+    }
+    assert _native.read_spans(list(spans)) == list(spans.values())
 
 
 @pytest.mark.parametrize("odd_one", [None, "PNG", "turned", "16 bits"])

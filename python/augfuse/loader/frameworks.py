@@ -61,7 +61,12 @@ class Torch(_Tensors):
         return copy
 
     def concatenate(self, tensors: list[Any]) -> Any:
-        return self._torch.cat(tensors)
+        if self.gpu is not None:
+            return self._torch.cat(tensors)
+        # NumPy asks for huge pages. Faulting in small ones costs several times the copy.
+        first = tensors[0].numpy()
+        memory = np.empty((sum(map(len, tensors)), *first.shape[1:]), first.dtype)
+        return self._torch.cat(tensors, out=self._torch.from_numpy(memory))
 
     def from_numpy(self, array: Any) -> Any:
         tensor = self._torch.from_numpy(array)

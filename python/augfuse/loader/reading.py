@@ -23,6 +23,8 @@ from augfuse.sources import Source
 PIECES_AHEAD = 2
 # A step of large images is read and decoded in pieces of about this many decoded bytes.
 PIECE_BYTES = 192 << 20
+# Joining pieces copies the batch, so a step of files up to this many pieces is not cut.
+UNCUT_PIECES = 1.75
 FIRST_PIECE_ROWS = 8  # before any sizes are known
 
 Taken = Sample | str | ValueError  # from a stream, before it has an id
@@ -149,18 +151,21 @@ class Cutter:
 
     def __init__(self, threads: int) -> None:
         self._rows, self._threads = max(FIRST_PIECE_ROWS, threads), threads
+        self._most_uncut = 0
 
     def learn_from(self, samples: Sequence[Loaded]) -> None:
         some = samples[:: len(samples) // 16 + 1]
         if sizes := [sample.decoded_bytes for sample in some if isinstance(sample, Sample)]:
             fitting = PIECE_BYTES * len(sizes) // sum(sizes)
             self._rows = max(fitting // self._threads * self._threads, self._threads)
+            # Other samples may wait in the queues as pixels, so their pieces must stay small.
+            self._most_uncut = int(UNCUT_PIECES * fitting) if isinstance(samples, Columns) else 0
 
     def pieces(self, rows: Rows) -> Iterator[Piece]:
         """Without their samples."""
         start = 0
         while start < len(rows):
-            end = start + self._rows
+            end = len(rows) if len(rows) <= self._most_uncut else start + self._rows
             yield Piece(rows[start:end], [], start == 0, end >= len(rows))
             start = end
 
