@@ -8,7 +8,49 @@ namespace {
 // The displacements of a row of nodes, interpolated at each column of the strip.
 struct NodeRow {
   int index = -1;
-  float x[kSpanPixels], y[kSpanPixels];
+  alignas(Floats) float x[kSpanPixels], y[kSpanPixels];
+};
+
+// The nodes that bear on each column of a strip, and their weights.
+class NodeColumns {
+ public:
+  NodeColumns(const PackedMap& map, int left, int columns) : columns_(columns) {
+    const Affine<double> to_knots = map.to_knots;
+    const int nodes = map.lattice.width;
+    for (int i = 0; i < columns; ++i) {
+      const NodeWeights<double> across(to_knots({double(left + i), 0}).x, nodes);
+      first_[i] = across.first;
+      AF_UNROLL
+      for (int n = 0; n < 4; ++n) weights_[n][i] = float(across.weights[n]);
+    }
+  }
+
+  void interpolate(const Knot<double>* nodes, NodeRow& row) const {
+    for (int i = 0; i < columns_; i += kLanes) {
+      if (first_[i] == first_[i + kLanes - 1]) {
+        interpolate_at<Floats>(i, nodes, row);
+      } else {
+        for (int lane = 0; lane < kLanes; ++lane) interpolate_at<float>(i + lane, nodes, row);
+      }
+    }
+  }
+
+ private:
+  // For one column, or a vector of columns between the same nodes.
+  template <class F>
+  AF_INLINE void interpolate_at(int i, const Knot<double>* nodes, NodeRow& row) const {
+    F x = {}, y = {};
+    AF_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      x += load<F>(weights_[n] + i) * float(nodes[first_[i] + n].weight_x);
+      y += load<F>(weights_[n] + i) * float(nodes[first_[i] + n].weight_y);
+    }
+    store(row.x + i, x), store(row.y + i, y);
+  }
+
+  const int columns_;
+  int first_[kSpanPixels];
+  float weights_[4][kSpanPixels];
 };
 
 }  // namespace
@@ -17,37 +59,22 @@ struct NodeRow {
 void map_pixels_by_lattice(const PackedMap& map, const Knot<double>* knots, int left, int top,
                            const PositionTile& strip) {
   const Affine<double> straight = map.affine.after(map.to_knots);
-  int first_nodes[kSpanPixels];
-  float weights[kSpanPixels][4];
-  for (int i = 0; i < strip.columns; ++i) {
-    const NodeWeights<double> across(map.to_knots({double(left + i), 0}).x, map.lattice.width);
-    first_nodes[i] = across.first;
-    for (int n = 0; n < 4; ++n) weights[i][n] = float(across.weights[n]);
-  }
-  const auto interpolate = [&](int index, NodeRow& row) {
-    row.index = index;
-    const Knot<double>* nodes = knots + map.first_knot + index * map.lattice.width;
-    for (int i = 0; i < strip.columns; ++i) {
-      float x = 0, y = 0;
-      AF_UNROLL
-      for (int n = 0; n < 4; ++n) {
-        x += weights[i][n] * float(nodes[first_nodes[i] + n].weight_x);
-        y += weights[i][n] * float(nodes[first_nodes[i] + n].weight_y);
-      }
-      row.x[i] = x, row.y[i] = y;
-    }
-  };
-
+  const NodeColumns columns(map, left, strip.columns);
   NodeRow rows[4];
   for (int y = 0; y < strip.rows; ++y) {
     const NodeWeights<double> down(map.to_knots({0, double(top + y)}).y, map.lattice.height);
     float shares[4];
     for (int index = down.first; index < down.first + 4; ++index) {
-      if (rows[index % 4].index != index) interpolate(index, rows[index % 4]);
+      NodeRow& row = rows[index % 4];
+      if (row.index != index) {
+        columns.interpolate(knots + map.first_knot + index * map.lattice.width, row);
+        row.index = index;
+      }
       shares[index % 4] = float(down.weights[index - down.first]);
     }
     const Point start = straight({double(left), double(top + y)});
-    for (int i = 0; i < strip.columns; i += kLanes) {
+    float *const to_x = strip.x + y * kStripPitch, *const to_y = strip.y + y * kStripPitch;
+    for (int i = 0, end = strip.columns; i < end; i += kLanes) {
       Floats dx{}, dy{};
       AF_UNROLL
       for (int n = 0; n < 4; ++n) {
@@ -55,8 +82,8 @@ void map_pixels_by_lattice(const PackedMap& map, const Knot<double>* knots, int 
             dy += shares[n] * load<Floats>(rows[n].y + i);
       }
       const Floats across = float(straight.xx) * (lane_numbers<Floats>() + float(i));
-      store(strip.x + y * kStripPitch + i, (float(start.x) + across) + dx);
-      store(strip.y + y * kStripPitch + i, float(start.y) + dy);
+      store(to_x + i, (float(start.x) + across) + dx);
+      store(to_y + i, float(start.y) + dy);
     }
   }
 }
