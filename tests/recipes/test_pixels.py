@@ -53,6 +53,20 @@ def test_cpu_fronts_and_instruction_sets_give_the_same_bytes(name, rng):
         assert_same_bytes(front.recipe(recipe, images, ids=IDS, epoch=1), expected)
 
 
+@pytest.mark.parametrize("size", [(8, 32), (7, 32), (8, 31), (90, 300)])
+@pytest.mark.parametrize("resample", ["bilinear", "nearest"])
+def test_byte_planes_are_warped_alike_however_far_apart_their_taps_lie(size, resample, rng):
+    warp = af.RandomAffine(40, 0.2, (0.4, 1.5), resample=resample, p=1)
+    recipe = af.Compose([af.RandomHorizontalFlip(), af.RandomVerticalFlip(), warp])
+    images = np.moveaxis(noise(rng, (200, 2, *size)), 1, -1)
+    portable, *others = (
+        fronts.NumpyFront(isa).recipe(recipe, images, ids=range(200), epoch=0)
+        for isa in fronts.ISAS
+    )
+    for result in others:
+        assert_same_bytes(result, portable)
+
+
 def test_frames_of_a_clip_share_one_draw(front, rng):
     recipe, clips = af.Compose(CHAINS["tone-warp-tone"]), noise(rng, (6, 3, *SIZE, 3))
     frames = [front.recipe(recipe, clips[:, t], ids=IDS, epoch=0) for t in range(3)]

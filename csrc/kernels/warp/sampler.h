@@ -9,6 +9,15 @@ namespace augfuse::AUGFUSE_SIMD {
 using VectorSet = uint64_t;
 static_assert(kSpanVectors <= 64);
 
+AF_INLINE bool any_above(Words a, uint32_t most_a, Words b, uint32_t most_b) {
+#ifdef __AVX512F__
+  return !_kortestz_mask16_u8(_mm512_cmpgt_epu32_mask(__m512i(a), _mm512_set1_epi32(most_a)),
+                              _mm512_cmpgt_epu32_mask(__m512i(b), _mm512_set1_epi32(most_b)));
+#else
+  return any((a > most_a) | (b > most_b));
+#endif
+}
+
 // Where part of an output row samples the input, once every border has been applied.
 struct Positions {
   const Floats *x, *y;
@@ -41,6 +50,7 @@ class Sampler {
   void choose_loop();
   template <class T, int C>
   void sample_pairs(Span& span) const;
+  void sample_byte_windows(Span& span) const;
   bool sample_float_rgb(Span& span) const;
   template <class T>
   void sample_strided(Span& span) const;
@@ -54,7 +64,8 @@ class Sampler {
 
   int64_t bytes_ahead_ = 0;
   const Floats *x_, *y_;
-  Words offsets_[kSpanVectors];  // in bytes, of the top-left taps
+  Ints columns_[kSpanVectors], rows_[kSpanVectors];  // of the top-left taps
+  Words offsets_[kSpanVectors];                      // of the same, in bytes
   Floats weight_x_[kSpanVectors], weight_y_[kSpanVectors];
 };
 

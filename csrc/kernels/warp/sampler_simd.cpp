@@ -1,7 +1,9 @@
 #include "kernels/warp/sampler.h"
 
 #include "cpu/gather.h"
+#include "cpu/isa.h"
 #include "cpu/shuffles.h"
+#include "kernels/warp/byte_window.h"
 
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
@@ -83,6 +85,12 @@ void Sampler::choose_loop() {
   if (height < 2 || width < 2 || image_.stride_y < width * image_.stride_x || !offsets_fit) return;
   if (image_.stride_x == 1) {
     sample_ = &Sampler::sample_pairs<T, 1>;
+#ifdef __AVX512F__
+    if (std::is_same_v<T, uint8_t> && !cyclic_ && cpu::active_isa() == cpu::Isa::kAvx512Vbmi &&
+        width >= ByteWindow::kWidth && height >= ByteWindow::kHeight) {
+      sample_ = &Sampler::sample_byte_windows;
+    }
+#endif
   } else if (image_.is_rgb()) {
     sample_ = &Sampler::sample_pairs<T, 3>;
   } else if (image_.is_packed() && image_.channels == 4) {
@@ -120,6 +128,7 @@ void Sampler::locate(const Floats* x, const Floats* y, int vectors) {
       at_y = clamp_or_low(at_y, 0, height - 1);
     }
     const Taps<Floats> across = adjacent_taps(at_x, width), down = adjacent_taps(at_y, height);
+    columns_[v] = across.first, rows_[v] = down.first;
     offsets_[v] = Words(down.first) * bytes_y + Words(across.first) * bytes_x;
     weight_x_[v] = across.weight;
     weight_y_[v] = down.weight;
@@ -243,6 +252,31 @@ void Sampler::sample_pairs(Span& span) const {
     }
   }
 }
+
+#ifdef __AVX512F__
+void Sampler::sample_byte_windows(Span& span) const {
+  const int vectors = span.vectors();
+  const int64_t stride = image_.stride_y, ahead = bytes_ahead_;
+  ByteWindow windows[kSpanVectors];
+  for (int v = 0; v < vectors; ++v) {
+    if (!windows[v].place(columns_[v], rows_[v], image_.size, stride)) {
+      return sample_pairs<uint8_t, 1>(span);
+    }
+  }
+  for (int c = 0; c < span.channels; ++c) {
+    const uint8_t* plane = image_.at<uint8_t>(0, 0, span.first_channel + c);
+    for (int v = 0; v < vectors; ++v) {
+      prefetch(plane, offsets_[v][0] + ahead);
+      const Words taps = windows[v].taps(plane, stride);
+      const auto tap = [=](int index) __attribute__((always_inline)) {
+        return decode_lanes<uint8_t>(element_of<uint8_t>(taps, index));
+      };
+      span.planes[c][v] =
+          bilinear<uint8_t>(tap(0), tap(1), tap(2), tap(3), weight_x_[v], weight_y_[v]);
+    }
+  }
+}
+#endif
 
 template <class T>
 void Sampler::sample_strided(Span& span) const {

@@ -19,15 +19,6 @@ AF_INLINE void for_each(VectorSet set, Body body) {
   for (; set; set &= set - 1) body(__builtin_ctzll(set));
 }
 
-AF_INLINE bool any_above(Words a, uint32_t most_a, Words b, uint32_t most_b) {
-#ifdef __AVX512F__
-  return !_kortestz_mask16_u8(_mm512_cmpgt_epu32_mask(__m512i(a), _mm512_set1_epi32(most_a)),
-                              _mm512_cmpgt_epu32_mask(__m512i(b), _mm512_set1_epi32(most_b)));
-#else
-  return any((a > most_a) | (b > most_b));
-#endif
-}
-
 int most_knots(const PackedPass& pass, const Tables& tables) {
   int most = 0;
   for (int i = 0; i < pass.maps.count; ++i) {
