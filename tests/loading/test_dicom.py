@@ -1,3 +1,5 @@
+import contextlib
+import re
 from pathlib import Path
 
 import imagecodecs
@@ -121,6 +123,17 @@ def test_colour_is_rgb_whatever_was_stored():
 def test_what_cannot_be_one_whole_image_is_refused(name, message):
     with pytest.raises(ValueError, match=message):
         read((SHIPPED / f"{name}.dcm").read_bytes(), 3)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("stated", [b"IS", b"DS", b"SH", b"AT", b"FL", b"PN"])
+def test_a_number_stored_as_another_type_is_refused_or_harmless(stated):
+    good = dicom(RAMP.astype("u2"), bits=12)
+    places = [found.start() for found in re.finditer(rb"US\x02\x00", good[: -2 * RAMP.size])]
+    assert len(places) > 5
+    for at in places:
+        with contextlib.suppress(ValueError):
+            np.testing.assert_array_equal(read(good[:at] + stated + good[at + 2 :]), RAMP)
 
 
 @pytest.mark.parametrize("kind", ["folder", "list", "tar"])

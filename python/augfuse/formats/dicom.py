@@ -1,6 +1,7 @@
 """DICOM, by pydicom. Grey pixels are measurements, so they keep their numbers, as float32."""
 
 import io
+import operator
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,9 @@ def read_header(data: bytes) -> Header:
         raise ValueError("it holds no image")
     if (frames := int(file.get("NumberOfFrames") or 1)) > 1:
         raise NotImplementedError(f"it has {frames} frames")
-    return Header("DICOM", file.Rows, file.Columns, file.SamplesPerPixel, _dtype(file))
+    # Each element states its own type, so damage can make any of these text or a list.
+    height, width, bands = map(operator.index, (file.Rows, file.Columns, file.SamplesPerPixel))
+    return Header("DICOM", height, width, bands, _dtype(file))
 
 
 def _stored(file: Any, **options: bool) -> NDArray[Any]:
