@@ -85,6 +85,17 @@ def test_instruction_sets_cut_crowded_tiles_alike(name, rng):
             assert_same_bytes(other, first)
 
 
+@pytest.mark.parametrize("direction", [(1, 0), (-1, 0), (0, 1), (0, -1)])
+def test_instruction_sets_agree_on_a_bulge_between_the_ends_of_a_vector(direction, rng):
+    dst = np.array([(x, y) for x in (0, 32, 47, 79) for y in (0, 24, 47)] + [(40, 24)], float)
+    src = np.tile(dst, (40, 1, 1))
+    src[:, -1] += np.arange(40)[:, None] / 2 * direction
+    images = noise(rng, (40, 48, 80, 1))
+    first, *others = (NumpyFront(isa).thin_plate_spline(images, src, dst) for isa in ISAS)
+    for other in others:
+        assert_same_bytes(other, first)
+
+
 @pytest.mark.parametrize("normalized", [False, True])
 @pytest.mark.parametrize("size", [None, (70, 45)])
 @pytest.mark.parametrize("smoothing", [0.0, 0.3])
