@@ -59,7 +59,7 @@ class Sampler {
   AF_INLINE Floats on_axis(Floats position, int extent, bool mirrored) const;
 
   Image image_;  // with positive strides, where flips made them negative
-  bool mirror_x_, mirror_y_, nearest_, cyclic_;
+  bool mirror_x_, mirror_y_, nearest_, cyclic_, uses_windows_ = false;
   void (Sampler::*sample_)(Span&) const;
 
   int64_t bytes_ahead_ = 0;

@@ -86,10 +86,10 @@ void Sampler::choose_loop() {
   if (image_.stride_x == 1) {
     sample_ = &Sampler::sample_pairs<T, 1>;
 #ifdef __AVX512F__
-    if (std::is_same_v<T, uint8_t> && !cyclic_ && cpu::active_isa() == cpu::Isa::kAvx512Vbmi &&
-        width >= ByteWindow::kWidth && height >= ByteWindow::kHeight) {
-      sample_ = &Sampler::sample_byte_windows;
-    }
+    uses_windows_ = std::is_same_v<T, uint8_t> && !cyclic_ &&
+                    cpu::active_isa() == cpu::Isa::kAvx512Vbmi && width >= ByteWindow::kWidth &&
+                    height >= ByteWindow::kHeight;
+    if (uses_windows_) sample_ = &Sampler::sample_byte_windows;
 #endif
   } else if (image_.is_rgb()) {
     sample_ = &Sampler::sample_pairs<T, 3>;
@@ -128,7 +128,7 @@ void Sampler::locate(const Floats* x, const Floats* y, int vectors) {
       at_y = clamp_or_low(at_y, 0, height - 1);
     }
     const Taps<Floats> across = adjacent_taps(at_x, width), down = adjacent_taps(at_y, height);
-    columns_[v] = across.first, rows_[v] = down.first;
+    if (uses_windows_) columns_[v] = across.first, rows_[v] = down.first;
     offsets_[v] = Words(down.first) * bytes_y + Words(across.first) * bytes_x;
     weight_x_[v] = across.weight;
     weight_y_[v] = down.weight;
