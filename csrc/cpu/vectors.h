@@ -79,6 +79,15 @@ AF_INLINE bool any(Ints mask) {
 #endif
 }
 
+AF_INLINE bool any_above(Words a, uint32_t most_a, Words b, uint32_t most_b) {
+#ifdef __AVX512F__
+  return !_kortestz_mask16_u8(_mm512_cmpgt_epu32_mask(__m512i(a), _mm512_set1_epi32(most_a)),
+                              _mm512_cmpgt_epu32_mask(__m512i(b), _mm512_set1_epi32(most_b)));
+#else
+  return any((a > most_a) | (b > most_b));
+#endif
+}
+
 // Loads kLanes elements, each zero-extended to 32 bits.
 template <class T>
 AF_INLINE Ints load_widened(const T* from) {

@@ -76,13 +76,17 @@ def test_positions_are_within_a_32nd_of_a_pixel(front, name):
     assert_positions(result[0], expected, size)
 
 
+def assert_instruction_sets_agree(images, src, dst):
+    first, *others = (NumpyFront(isa).thin_plate_spline(images, src, dst) for isa in ISAS)
+    for other in others:
+        assert_same_bytes(other, first)
+
+
 @pytest.mark.parametrize("name", ["4x4-strong", "pairs-3px", "1024"])
 def test_instruction_sets_cut_crowded_tiles_alike(name, rng):
     size, src, dst, _ = landmark_case(name)
     for images in (coordinate_image(size)[None], noise(rng, (1, *size, 3))):
-        first, *others = (NumpyFront(isa).thin_plate_spline(images, src, dst) for isa in ISAS)
-        for other in others:
-            assert_same_bytes(other, first)
+        assert_instruction_sets_agree(images, src, dst)
 
 
 @pytest.mark.parametrize("direction", [(1, 0), (-1, 0), (0, 1), (0, -1)])
@@ -90,10 +94,7 @@ def test_instruction_sets_agree_on_a_bulge_between_the_ends_of_a_vector(directio
     dst = np.array([(x, y) for x in (0, 32, 47, 79) for y in (0, 24, 47)] + [(40, 24)], float)
     src = np.tile(dst, (40, 1, 1))
     src[:, -1] += np.arange(40)[:, None] / 2 * direction
-    images = noise(rng, (40, 48, 80, 1))
-    first, *others = (NumpyFront(isa).thin_plate_spline(images, src, dst) for isa in ISAS)
-    for other in others:
-        assert_same_bytes(other, first)
+    assert_instruction_sets_agree(noise(rng, (40, 48, 80, 1)), src, dst)
 
 
 @pytest.mark.parametrize("normalized", [False, True])

@@ -48,7 +48,7 @@ inline void append_spans(std::span<const FileSpan> spans, py::list& contents) {
   struct Read {
     const OpenFile& file;
     int64_t offset, length;
-    char* target = nullptr;
+    py::object bytes = {};
     bool is_whole = false;
   };
   std::map<std::string_view, OpenFile> files;
@@ -60,20 +60,16 @@ inline void append_spans(std::span<const FileSpan> spans, py::list& contents) {
       reads.push_back({file, offset, file.length_of(offset, length)});
     }
   }
-  std::vector<py::object> buffers;
-  for (Read& read : reads) {
-    read.target = PyBytes_AS_STRING(buffers.emplace_back(py::bytes(nullptr, read.length)).ptr());
-  }
+  for (Read& read : reads) read.bytes = py::bytes(nullptr, read.length);
   {
     const py::gil_scoped_release released;
     for (Read& read : reads) {
-      read.is_whole = read.length && read.file.read(read.target, read.offset, read.length);
+      char* const target = PyBytes_AS_STRING(read.bytes.ptr());
+      read.is_whole = read.length && read.file.read(target, read.offset, read.length);
     }
     files.clear();
   }
-  for (size_t i = 0; i < reads.size(); ++i) {
-    contents.append(reads[i].is_whole ? buffers[i] : py::none());
-  }
+  for (const Read& read : reads) contents.append(read.is_whole ? read.bytes : py::none());
 }
 
 // The bytes of each span, or None where anything is amiss; reading it alone will then tell what.

@@ -2,7 +2,8 @@
 // four registers, from which AVX-512 VBMI picks all their taps at once, in place of 32 loads.
 #pragma once
 
-#include "kernels/warp/sampler.h"
+#include "core/image.h"
+#include "cpu/vectors.h"
 
 #ifdef __AVX512F__
 namespace augfuse::AUGFUSE_SIMD {

@@ -9,15 +9,6 @@ namespace augfuse::AUGFUSE_SIMD {
 using VectorSet = uint64_t;
 static_assert(kSpanVectors <= 64);
 
-AF_INLINE bool any_above(Words a, uint32_t most_a, Words b, uint32_t most_b) {
-#ifdef __AVX512F__
-  return !_kortestz_mask16_u8(_mm512_cmpgt_epu32_mask(__m512i(a), _mm512_set1_epi32(most_a)),
-                              _mm512_cmpgt_epu32_mask(__m512i(b), _mm512_set1_epi32(most_b)));
-#else
-  return any((a > most_a) | (b > most_b));
-#endif
-}
-
 // Where part of an output row samples the input, once every border has been applied.
 struct Positions {
   const Floats *x, *y;

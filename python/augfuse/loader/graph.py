@@ -32,9 +32,11 @@ MOST_GPU_DECODER_THREADS = 16
 def _image_feeds(name: str, form: ImageForm, is_decoded: bool, samples: Sequence[Sample]) -> Feeds:
     if is_decoded:
         return {"pixels": [sample.images[name].image for sample in samples]}
-    frames = (map(TensorCPU, files_of(samples, name, frame)) for frame in range(form.frames))
     # A contiguous list would be a copy, made under the GIL.
-    return dict(enumerate(TensorListCPU(list(files), contiguous=False) for files in frames))
+    return {
+        frame: TensorListCPU(list(map(TensorCPU, files_of(samples, name, frame))), contiguous=False)
+        for frame in range(form.frames)
+    }
 
 
 @dataclass(frozen=True)

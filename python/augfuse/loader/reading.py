@@ -23,7 +23,8 @@ from augfuse.sources import Source
 PIECES_AHEAD = 2
 # A step of large images is read and decoded in pieces of about this many decoded bytes.
 PIECE_BYTES = 192 << 20
-# Joining pieces copies the batch, so a step of files up to this many pieces is not cut.
+# Joining pieces copies the batch, so a step of files up to this many pieces is not cut. Sizes are
+# estimated, so it leaves room below the two that `augmenting` takes at once.
 UNCUT_PIECES = 1.75
 FIRST_PIECE_ROWS = 8  # before any sizes are known
 
