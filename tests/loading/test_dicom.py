@@ -1,4 +1,5 @@
 import contextlib
+import io
 import re
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from augfuse import formats
 from augfuse.cli import main
 from helpers import assert_close, assert_same_bytes
 from loading.data import dicom, write_tar
+from loading.scans import compressed_dicom
 
 SHIPPED = Path(pydicom.__file__).parent / "data" / "test_files"
 RAMP = np.arange(4096).reshape(64, 64)
@@ -109,6 +111,90 @@ def test_colour_is_rgb_whatever_was_stored():
     assert plain[0, 0].tolist() == [255, 0, 0]
     assert_close(read((SHIPPED / "SC_ybr_full_422_uncompressed.dcm").read_bytes(), 3), plain, 6)
     assert np.ptp(read((SHIPPED / "examples_palette.dcm").read_bytes(), 3), axis=2).any()
+
+
+def j2k(pixels, bits, **options):
+    return imagecodecs.jpeg2k_encode(pixels, 0, codecformat="j2k", bitspersample=bits, **options)
+
+
+def lossless_jpeg(pixels, bits):
+    spaces = {"colorspace": "RGB", "outcolorspace": "RGB"} if pixels.ndim == 3 else {}
+    return imagecodecs.jpeg8_encode(pixels, lossless=True, bitspersample=bits, **spaces)
+
+
+ENCODERS = {
+    "JPEGLosslessSV1": lossless_jpeg,
+    "JPEGLSLossless": lambda pixels, _: imagecodecs.jpegls_encode(pixels),
+    "JPEG2000Lossless": lambda pixels, bits: j2k(pixels, bits, mct=False),
+    "HTJ2KLossless": lambda pixels, _: imagecodecs.htj2k_encode(pixels, reversible=True),
+    "1.2.840.10008.1.2.4.110": lambda pixels, _: imagecodecs.jpegxl_encode(pixels, lossless=True),
+}
+
+
+@pytest.mark.parametrize("syntax", ENCODERS)
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+def test_each_codec_keeps_colours(syntax, dtype, rng):
+    pixels = rng.integers(np.iinfo(dtype).max, size=(40, 48, 3)).astype(dtype)
+    frame = ENCODERS[syntax](pixels, 8 * pixels.itemsize)
+    assert_same_bytes(read(compressed_dicom(pixels, syntax, frame), 3), pixels)
+
+
+@pytest.mark.parametrize("syntax", list(ENCODERS)[:3])
+def test_luma_and_chroma_become_rgb(syntax):
+    stored = np.full((40, 48, 3), (124, 86, 182), np.uint8)
+    data = compressed_dicom(stored, syntax, ENCODERS[syntax](stored, 8), "YBR_FULL")
+    assert read(data, 3)[0, 0].tolist() == [200, 100, 50]
+
+
+@pytest.mark.parametrize("syntax", ENCODERS)
+@pytest.mark.parametrize("bits", [12, 16])
+def test_each_codec_keeps_twelve_signed_bits(syntax, bits):
+    scan = RAMP.astype("i2") - 2048
+    frame = ENCODERS[syntax](scan.view("u2") & 2**bits - 1, bits)
+    np.testing.assert_array_equal(read(compressed_dicom(scan, syntax, frame, bits=12)), scan)
+
+
+@pytest.mark.parametrize("stated", [0, 1])
+@pytest.mark.parametrize("bits", [12, 16])
+def test_signed_jpeg_2000_keeps_its_sign_whatever_the_file_states(stated, bits):
+    scan = RAMP.astype("i2") - 2048
+    data = compressed_dicom(
+        scan, "JPEG2000", j2k(scan, bits), bits=bits, PixelRepresentation=stated
+    )
+    np.testing.assert_array_equal(read(data), scan)
+
+
+def test_a_cut_lossless_jpeg_is_not_padded():
+    scan = RAMP.astype("u2")
+    with pytest.raises(ValueError, match="truncated"):
+        read(compressed_dicom(scan, "JPEGLosslessSV1", lossless_jpeg(scan, 16)[:400]))
+
+
+@pytest.mark.parametrize(
+    "name", ["MR_small", "MR_small_implicit", "MR_small_bigendian", "image_dfl"]
+)
+def test_a_scan_needs_no_preamble(name):
+    data = (SHIPPED / f"{name}.dcm").read_bytes()
+    past_file_information = 144 + int.from_bytes(data[140:144], "little")
+    for start in (128, 132, past_file_information)[: 2 if name == "image_dfl" else 3]:
+        assert_same_bytes(read(data[start:]), read(data))
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(("bits", "step"), [(16, 256), (8, 256), (8, 1)])
+def test_a_palette_in_either_byte_order(order, bits, step):
+    file = pydicom.dcmread(io.BytesIO(dicom(RAMP.astype("u2") % 256, "PALETTE COLOR")))
+    file.PixelData = (RAMP % 256).astype(f"{order}u2").tobytes()
+    for colour in ("Red", "Green", "Blue"):
+        file.add_new(f"{colour}PaletteColorLookupTableDescriptor", "US", [250, 3, bits])
+        table = (np.arange(250) * step).astype(f"{order}u2")
+        file.add_new(f"{colour}PaletteColorLookupTableData", "OW", table.tobytes())
+    if order == ">":
+        file.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRBigEndian
+    options = {"implicit_vr": False, "little_endian": order == "<", "force_encoding": True}
+    pydicom.dcmwrite(saved := io.BytesIO(), file, **options)
+    expected = (RAMP % 256 - 3).clip(0, 249) << bits - 8
+    np.testing.assert_array_equal(read(saved.getvalue(), 3)[..., 1], expected)
 
 
 @pytest.mark.parametrize(

@@ -255,3 +255,37 @@ def test_a_damaged_header_is_read_or_raises_value_error(family, rng):
         except ValueError:
             outcomes.add(ValueError)
     assert outcomes == {formats.Header, ValueError}
+
+
+def tiff_of(pixels, **options):
+    tifffile.imwrite(file := io.BytesIO(), pixels, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("stored", "straight"),
+    [
+        (np.uint8([100, 50, 25, 128]), [199, 100, 50, 128]),
+        (np.uint8([0, 0, 0, 0]), [0, 0, 0, 0]),
+        (np.uint16([100, 13107]), [500, 500, 500, 13107]),
+        (np.float32([0.25, 0.5, 1, 0.5]), [0.5, 1, 2, 0.5]),
+    ],
+)
+def test_premultiplied_alpha_is_divided_out(stored, straight):
+    photometric = "rgb" if len(stored) == 4 else "minisblack"
+    data = tiff_of(np.tile(stored, (8, 8, 1)), photometric=photometric, extrasamples=["assocalpha"])
+    assert formats.read_image(data, 4)[0, 0].tolist() == straight
+    assert formats.read_image(data, 3)[0, 0].tolist() == straight[:3]
+
+
+@pytest.mark.parametrize(
+    ("kind", "axes"),
+    [("ome", "CYX"), ("ome", "ZCYX"), ("ome", "CZYX"), ("ome", "TCZYX"), ("imagej", "ZCYX")],
+)
+def test_a_microscopes_channels_are_the_bands_of_its_first_picture(kind, axes, rng):
+    stack = rng.integers(2**16, size=[{"C": 5, "Y": 6, "X": 7}.get(x, 2) for x in axes], dtype="u2")
+    data = tiff_of(stack, photometric="minisblack", metadata={"axes": axes}, **{kind: True})
+    first = stack[tuple(slice(None) if axis in "CYX" else 0 for axis in axes)]
+    np.testing.assert_array_equal(formats.read_image(data, 5), np.moveaxis(first, 0, 2))
+    with pytest.raises(ValueError, match="pass channels=5"):
+        formats.read_image(data, 3)

@@ -1,12 +1,12 @@
 """DICOM, by pydicom. Grey pixels are measurements, so they keep their numbers, as float32."""
 
-import io
 import operator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from augfuse.formats import dicom_file, dicom_frames, dicom_palette
 from augfuse.formats.header import Header, image_dtype
 from augfuse.formats.libraries import library
 from augfuse.formats.raster import Raster
@@ -14,24 +14,7 @@ from augfuse.formats.raster import Raster
 PALETTE, INVERTED = "PALETTE COLOR", "MONOCHROME1"
 EXACT_IN_FLOAT32 = 2**24
 STRIP_PIXELS = 1 << 19  # converted at once, so that what lies between stays in the cache
-PLAIN = ("1.2.840.10008.1.2", "1.2.840.10008.1.2.1")  # uncompressed, and little-endian
-# pydicom reads these compressions only through a plugin: this module is one, for grey images.
-CODECS = {
-    **dict.fromkeys(("1.2.840.10008.1.2.4.51", "1.2.840.10008.1.2.4.57"), "jpeg8_decode"),
-    "1.2.840.10008.1.2.4.70": "jpeg8_decode",
-    **dict.fromkeys(("1.2.840.10008.1.2.4.80", "1.2.840.10008.1.2.4.81"), "jpegls_decode"),
-}
-
-
-def is_available(transfer_syntax: str) -> bool:
-    return transfer_syntax in CODECS
-
-
-def decode_frame(data: bytes, runner: Any) -> bytes:
-    frame = getattr(library("imagecodecs"), CODECS[runner.transfer_syntax])(data)
-    if frame.shape != (runner.rows, runner.columns):
-        raise ValueError(f"its compressed pixels have the shape {frame.shape}")
-    return bytes(frame.astype(f"<u{runner.bits_allocated // 8}").tobytes())
+PLAIN = (dicom_file.IMPLICIT, dicom_file.EXPLICIT)  # uncompressed, and little-endian
 
 
 def _rescaling(file: Any) -> Any:
@@ -61,7 +44,7 @@ def _dtype(file: Any) -> str:
 
 
 def read_header(data: bytes) -> Header:
-    file = library("pydicom").dcmread(io.BytesIO(data), stop_before_pixels=True)
+    file = dicom_file.opened(dicom_file.with_preamble(data), with_pixels=False)
     if not file.get("Rows"):
         raise ValueError("it holds no image")
     if (frames := int(file.get("NumberOfFrames") or 1)) > 1:
@@ -73,11 +56,16 @@ def read_header(data: bytes) -> Header:
 
 def _stored(file: Any, **options: bool) -> NDArray[Any]:
     syntax = file.file_meta.TransferSyntaxUID
-    decoder = library("pydicom.pixels").get_decoder(syntax)
-    if syntax in CODECS and file.SamplesPerPixel == 1:
-        decoder = type(decoder)(syntax)
-        decoder.add_plugin("imagecodecs", (__name__, "decode_frame"))
-    pixels: NDArray[Any] = decoder.as_array(file, index=0, **options)[0]
+    if syntax in dicom_frames.CODECS:
+        pixels = dicom_frames.decode(file)
+    else:
+        pixels = library("pydicom.pixels").get_decoder(syntax).as_array(file, index=0, **options)[0]
+    dtype = np.dtype(_dtype(file))
+    is_image = dtype.kind == "u" and file.PhotometricInterpretation != PALETTE
+    if is_image and not np.can_cast(pixels.dtype, dtype):
+        if pixels.min() < 0 or pixels.max() > np.iinfo(dtype).max:
+            raise ValueError(f"its pixels do not fit the {dtype} that its header states")
+        pixels = pixels.astype(dtype)
     is_wide = pixels.dtype.kind in "iu" and pixels.itemsize > 2
     if is_wide and np.abs(pixels, dtype=float).max() > EXACT_IN_FLOAT32:
         raise NotImplementedError("its pixels have more bits than float32 holds")
@@ -122,9 +110,10 @@ def _grey(file: Any, data: bytes) -> NDArray[Any]:
 
 
 def decode(data: bytes) -> Raster:
-    file = library("pydicom").dcmread(io.BytesIO(data), defer_size="64 KB")
+    data = dicom_file.with_preamble(data)
+    file = dicom_file.opened(data, with_pixels=True)
     if file.PhotometricInterpretation == PALETTE:
-        colours = library("pydicom.pixels").apply_color_lut(_stored(file), file)
-        return Raster.usual(colours.astype(_dtype(file)))
-    pixels = _stored(file) if file.SamplesPerPixel > 1 else _grey(file, data)
+        return Raster.usual(dicom_palette.colours_of(_stored(file), file))
+    is_grey = file.SamplesPerPixel == 1
+    pixels = _grey(file, data) if is_grey else _stored(file).astype(_dtype(file), copy=False)
     return Raster.usual(pixels, None if _dtype(file) == "float32" else 2**file.BitsStored - 1)

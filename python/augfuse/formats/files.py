@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augfuse import _native
-from augfuse.formats import avif, dicom, jpeg, jpeg2000, netpbm, pillow, png, tiff
+from augfuse.formats import avif, dicom, dicom_file, jpeg, jpeg2000, netpbm, pillow, png, tiff
 from augfuse.formats.header import Header
 from augfuse.formats.orientation import UPRIGHT
 from augfuse.formats.raster import Raster
@@ -58,13 +58,14 @@ FORMATS = (
     _by_module("AVIF", rb"....ftyp(?:....){0,12}avi[fs]", ".avif .avifs", avif, in_full=False),
     _by_module(
         "JPEG 2000",
-        rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ",
+        jpeg2000.SIGNATURE.pattern,
         ".jp2 .j2k .j2c .jpc .jpf .jpx",
         jpeg2000,
         in_full=False,
     ),
     _by_module("Netpbm", rb"P[1-7fF][\s#]", ".pbm .pgm .ppm .pnm .pam .pfm", netpbm, in_full=False),
     _by_pillow("DIB", rb"[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", ".dib", in_full=False),
+    _by_module("DICOM", dicom_file.BARE_SIGNATURE, "", dicom, in_full=False),
 )
 IMAGE_SUFFIXES = tuple(suffix for each in FORMATS for suffix in each.suffixes.split())
 UNSUPPORTED_FORMATS = {
@@ -128,6 +129,11 @@ def read_header(data: bytes, max_pixels: int = MAX_PIXELS) -> Header:
         raise ValueError(
             f"it is {width}x{height} with {header.bands} bands, past the limit of "
             f"{SAMPLES_PER_PIXEL * max_pixels:,} values"
+        )
+    if header.values_decoded > SAMPLES_PER_PIXEL * max_pixels:
+        raise ValueError(
+            f"it is {width}x{height}, but lies in tiles or slices of {header.values_decoded:,} "
+            f"values, past the limit of {SAMPLES_PER_PIXEL * max_pixels:,} (max_pixels)"
         )
     if height < 1 or width < 1:
         raise ValueError(f"it has no pixels: its header says {width}x{height}")

@@ -13,6 +13,7 @@ class Header(NamedTuple):
     dtype: str  # of the image that it decodes to
     orientation_tag: int | None = None  # 1 to 8, if the file carries one
     dali_channels: tuple[int, ...] = ()  # for which DALI is known to give the right upright pixels
+    values_decoded: int = 0  # at once, where that may be more than the image has
 
     @property
     def orientation(self) -> int:

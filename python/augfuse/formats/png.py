@@ -53,10 +53,17 @@ def image_header(data: bytes) -> tuple[int, int, int, int]:
     return width, height, bits, colour_type
 
 
+def is_grey(start: bytes, bits: int) -> bool:
+    """Whether a file that starts so is a grey PNG of this depth."""
+    return start.startswith(SIGNATURE) and start[24:26] == bytes([bits, GREY])
+
+
 def read_header(data: bytes) -> Header:
     width, height, bits, colour_type = image_header(data)
-    exif, texts, kinds, largest = b"", {}, set(), 0
+    exif, texts, kinds, largest = b"", {}, set[bytes](), 0
     for kind, start, stop in _chunks(data):
+        if kind == b"IHDR" and kinds:  # Pillow would take the last one's size
+            raise ValueError("it has two headers")
         kinds.add(kind)
         if kind == b"IDAT":
             continue

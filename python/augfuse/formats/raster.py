@@ -27,6 +27,7 @@ class Raster:
     has_alpha: bool = False  # in the sample after the colour
     white: int | None = None  # the top level, if it is not that of the samples' type
     palette: NDArray[Any] | None = None  # a row of RGB or RGBA for each index
+    is_premultiplied: bool = False  # its colours have been multiplied by its alpha
 
     @classmethod
     def usual(cls, samples: NDArray[Any], white: int | None = None) -> "Raster":
@@ -64,6 +65,8 @@ class Raster:
 
         top = np.iinfo(levels.dtype).max if levels.dtype.kind == "u" else 1
         colour = levels[..., :count]
+        if self.is_premultiplied:
+            colour = _unmultiplied(colour, levels[..., count, None], top)
         if self.model == "inverted grey" and levels.dtype.kind == "u":
             colour = top - colour
         elif self.model == "cmyk":
@@ -91,6 +94,12 @@ class Raster:
 
 def _rounded(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return (np.rint(values) if dtype.kind == "u" else values).astype(dtype)
+
+
+def _unmultiplied(colour: NDArray[Any], alpha: NDArray[Any], top: int) -> NDArray[Any]:
+    gain = np.divide(top, alpha, out=np.ones(alpha.shape, np.float32), where=alpha > 0)
+    straight = colour * gain
+    return _rounded(straight.clip(0, top) if colour.dtype.kind == "u" else straight, colour.dtype)
 
 
 def _luma(rgb: NDArray[Any]) -> NDArray[Any]:

@@ -1,11 +1,12 @@
 """TIFF, by tifffile, or by libtiff for YCbCr, LogLuv and the old kind of JPEG."""
 
 import io
+import math
 from typing import Any
 
 import numpy as np
 
-from augfuse.formats import orientation, pillow
+from augfuse.formats import embedded, ome, orientation, pillow
 from augfuse.formats.header import Header, image_dtype
 from augfuse.formats.libraries import library
 from augfuse.formats.raster import COLOUR_SAMPLES, Model, Raster
@@ -22,9 +23,12 @@ MODELS: dict[int, Model] = {
 YCBCR, CIELAB, LOG_L, LOG_LUV = 6, 8, 32844, 32845
 UNCOMPRESSED, OLD_JPEG, JPEG = 1, 6, 7
 INTERLEAVED = 1
-ALPHAS = (1, 2)  # of the kinds of extra sample
+PREMULTIPLIED, ALPHAS = 1, (1, 2)  # of the kinds of extra sample
+# The compressions whose strips and tiles state a size of their own: JPEG, JPEG 2000, PNG and WebP.
+SELF_DESCRIBED = (JPEG, 33007, 34892, 33003, 33004, 33005, 34712, 34933, 34927, 50001)
 XMP_TAG = 700
-MOST_PAGES_AS_BANDS = 32
+PADDING_VALUES = 1 << 20
+MOST_PAGES_AS_BANDS, MOST_CHANNELS = 32, 1024
 
 
 def _open(data: bytes) -> Any:
@@ -54,6 +58,23 @@ def _band_axis(file: Any) -> int | None:
     return 0 if 1 < first <= MOST_PAGES_AS_BANDS else None
 
 
+def _channel_pages(file: Any) -> list[Any]:
+    """Those of the first picture, in a microscope's file that has a page for each channel."""
+    first, numbers = file.pages.first, None
+    if first.samplesperpixel != 1 or MODELS.get(first.photometric) not in ("grey", "palette"):
+        return []
+    if first.is_ome:
+        numbers = ome.channel_pages(first.description, MOST_CHANNELS)
+    elif file.is_imagej and _band_axis(file) is None:  # a stack, in which channels come first
+        numbers = list(range(min(int(file.imagej_metadata.get("channels", 1)), MOST_CHANNELS)))
+    if not numbers or len(numbers) == 1 or len(file.pages) == 1:
+        return []
+    pages = [file.pages.get(number) for number in numbers]
+    if any(page.hash != first.hash for page in pages):
+        raise ValueError("its channels differ in size or type")
+    return pages
+
+
 def _bits(page: Any) -> int:
     """tifffile spreads samples of unequal depths over their type."""
     bits = page.bitspersample
@@ -72,6 +93,8 @@ def read_header(data: bytes) -> Header:
     if (axis := _band_axis(file)) is not None:
         shape = list(file.series[0].shape)
         shape.append(shape.pop(axis))
+    if channels := _channel_pages(file):
+        shape[2] = len(channels)
     if _needs_libtiff(page) or page.photometric == CIELAB:
         dtype = "uint8"
     elif page.photometric not in (*MODELS, YCBCR):
@@ -79,7 +102,7 @@ def read_header(data: bytes) -> Header:
         raise NotImplementedError(f"its colour model is {name}")
     elif page.dtype is None or page.dtype.kind not in "buif":
         raise NotImplementedError(f"its samples are {page.dtype or 'of no known type'}")
-    elif MODELS.get(page.photometric) == "palette":
+    elif MODELS.get(page.photometric) == "palette" and not channels:
         dtype = "uint8"
     else:
         dtype = image_dtype(_bits(page), page.dtype.kind)
@@ -87,7 +110,25 @@ def read_header(data: bytes) -> Header:
     xmp = xmp.encode() if isinstance(xmp, str) else bytes(xmp)
     height, width, bands = map(int, shape)
     tag = orientation.read_tag(_stored_orientation(page), xmp)
-    return Header("TIFF", height, width, bands, dtype, tag)
+    values = max(math.prod(page.shaped), math.prod(page.chunks), math.prod(page.chunked))
+    return Header("TIFF", height, width, bands, dtype, tag, values_decoded=values)
+
+
+def _require_sound_segments(data: bytes, page: Any) -> None:
+    """Its strips or tiles."""
+    segments = list(zip(page.dataoffsets, page.databytecounts, strict=False))
+    # Some writers overstate the length of raw strips, which fail by themselves if they are short.
+    if page.compression != UNCOMPRESSED and max(map(sum, segments), default=0) > len(data):
+        raise EOFError
+    if page.compression not in SELF_DESCRIBED or page.jpegheader:
+        return
+    for start, length in segments:
+        if start and length:
+            height, width, bands, _ = embedded.frame_of(data[start : start + length])
+            # Some writers pad the last strip, or give each strip the image's height.
+            most = max(math.prod(page.chunks), math.prod(page.shaped))
+            if height * width * bands > 4 * most + PADDING_VALUES:
+                raise ValueError(f"one of its strips or tiles says that it is {width}x{height}")
 
 
 def _decode_with_libtiff(data: bytes, page: Any) -> Raster:
@@ -100,14 +141,15 @@ def _decode_with_libtiff(data: bytes, page: Any) -> Raster:
 def decode(data: bytes) -> Raster:
     file = _open(data)
     page = file.pages.first
-    # Some writers overstate the length of raw strips, which fail by themselves if they are short.
-    ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
-    if page.compression != UNCOMPRESSED and max(ends, default=0) > len(data):
-        raise EOFError
+    channels = _channel_pages(file)
+    for each in channels or [page]:
+        _require_sound_segments(data, each)
     if _needs_libtiff(page):
         return _decode_with_libtiff(data, page)
 
     white = 2 ** _bits(page) - 1 if page.dtype.kind == "u" else None
+    if channels:
+        return Raster(np.dstack([x.asarray(maxworkers=1) for x in channels]), "bands", white=white)
     if (axis := _band_axis(file)) is not None:
         samples = np.moveaxis(file.series[0].asarray(maxworkers=1), axis, 2)
         # Pages may as well be a stack of pictures, of which the first is the image.
@@ -127,4 +169,5 @@ def decode(data: bytes) -> Raster:
     has_alpha = extra_samples > 0 and any(kind in ALPHAS for kind in page.extrasamples[:1])
     if extra_samples < 0 or (model.endswith("grey") and extra_samples > has_alpha):
         model = "bands"
-    return Raster(samples, model, has_alpha, white)
+    is_premultiplied = has_alpha and page.extrasamples[0] == PREMULTIPLIED
+    return Raster(samples, model, has_alpha, white, is_premultiplied=is_premultiplied)
