@@ -4,7 +4,7 @@ Each is a map-style dataset whose items are dicts with an "image" and usually a 
 anything, so a read-only data folder works.
 """
 
-from augfuse.sources.base import Source
+from augfuse.sources.base import Source, SourceChanged
 from augfuse.sources.coco import Coco
 from augfuse.sources.file_list import FileList
 from augfuse.sources.folders import FrameSequences, ImageFolder, NumpyFiles
@@ -26,6 +26,7 @@ __all__ = [
     "NumpyFiles",
     "RecordIO",
     "Source",
+    "SourceChanged",
     "TFRecord",
     "VideoClips",
     "WebDataset",

@@ -1,12 +1,18 @@
 import bisect
+import contextlib
 import hashlib
 import itertools
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from augfuse import _native
+from augfuse.sources.indexed import FileState, IndexedFile
+from augfuse.sources.indexed import SourceChanged as SourceChanged
+from augfuse.sources.indexed import read_file as read_file
+from augfuse.transforms import Compose
 from augfuse.transforms.base import Roles, Step
 
 PathLike = str | os.PathLike[str]
@@ -24,12 +30,20 @@ class AssumedSize(LabelledSize):
     """The boxes were stored as shares of the image, so they can be scaled to another size."""
 
 
+class UnstatedSize(LabelledSize):
+    """The labels state no size, so this is the file's own, upright. It settles nothing."""
+
+
 class Source(ABC):
     """Samples by id, from 0 to `len(source) - 1`. Reading is safe from many threads at once."""
 
     roles: ClassVar[Roles] = {}  # of its fields whose names do not tell
     ragged: ClassVar[Sequence[str]] = ()  # its fields that are never stacked
     box_format: ClassVar[str | None] = None  # if it has boxes
+    exif: ClassVar[Literal["apply"] | None] = None  # if its labels always fit the upright image
+    # By field, the permutation of its keypoint rows under a mirror.
+    keypoint_flip: Mapping[str, Sequence[int]] = MappingProxyType({})
+    _indexed: Sequence[IndexedFile] = ()
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -47,7 +61,29 @@ class Source(ABC):
 
     def files(self) -> Iterable[str]:
         """The paths that it reads."""
-        return self._identity()[0]
+        return itertools.chain(self._identity()[0], (file.path for file in self._indexed))
+
+    def check_recipe(self, recipe: Compose) -> None:
+        """Raises if the recipe would make its labels wrong."""
+        if self.box_format not in (None, recipe.field_box_format):
+            raise ValueError(
+                f'{type(self).__name__} gives its boxes as "{self.box_format}", whatever its '
+                f'files hold, but the recipe has box_format="{recipe.field_box_format}"'
+            )
+
+    def _indexed_for(self, ids: list[int]) -> Iterable[IndexedFile]:
+        """Those that these samples depend on."""
+        return self._indexed
+
+    @contextlib.contextmanager
+    def _as_indexed(self, ids: list[int]) -> Iterator[None]:
+        """Around a read. It looks afterwards, so that a change explains any failure too."""
+        files = self._indexed_for(ids)
+        try:
+            yield
+        finally:
+            for file in files:
+                file.require_unchanged()
 
     def read_many(self, ids: list[int]) -> list[dict[str, Any]]:
         """The same as `self[index]` for each, or empty if it has no faster way than that."""
@@ -58,17 +94,15 @@ class Source(ABC):
         return []
 
     def fingerprint(self) -> str:
-        """Changes whenever a sample may have changed."""
+        """Changes whenever a sample may have changed, or raises `SourceChanged`."""
+        for file in self._indexed:
+            file.require_unchanged()
+        indexed = {file.path: file.state for file in self._indexed}
         files, facts = self._identity()
         digest = hashlib.sha256(repr((type(self).__name__, len(self), facts)).encode())
         for path in files:
-            try:
-                status = os.stat(path)
-                # The change time also moves when a copy keeps the old modification time.
-                state = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            except OSError:
-                state = 0, 0, 0
-            digest.update(repr((path, state)).encode())
+            state = indexed.get(path) or FileState.of(path)
+            digest.update(repr((path, state.version)).encode())
         return digest.hexdigest()
 
 
@@ -84,15 +118,17 @@ class SpanSource(Source):
         """The same as `self[index]`."""
 
     def _read_together(self, ids: list[int]) -> list[dict[str, Any]]:
-        return [
-            self[index] if content is None else self.sample_from(index, content)
-            for index, content in zip(ids, _native.read_spans(self._spans(ids)), strict=True)
-        ]
+        with self._as_indexed(ids):
+            return [
+                self[index] if content is None else self.sample_from(index, content)
+                for index, content in zip(ids, _native.read_spans(self._spans(ids)), strict=True)
+            ]
 
 
 class WholeFiles(SpanSource):
     def __getitem__(self, index: int) -> dict[str, Any]:
-        return self.sample_from(index, read_file(self.name(index)))
+        with self._as_indexed([index]):
+            return self.sample_from(index, read_file(self.name(index)))
 
     def _spans(self, ids: list[int]) -> list[tuple[bytes, int, int]]:
         return [(os.fsencode(self.name(index)), 0, -1) for index in ids]
@@ -112,17 +148,16 @@ class Parts:
         part = bisect.bisect_right(self._starts, index) - 1
         return part, index - self._starts[part]
 
+    def holding(self, ids: list[int]) -> set[int]:
+        """The files in which these lie."""
+        return {0} if len(self._starts) == 2 else {self[index][0] for index in ids}
+
 
 def path_list(paths: Paths) -> list[str]:
     given = [paths] if isinstance(paths, (str, os.PathLike)) else paths
     if not given:
         raise ValueError("the list of files is empty")
     return [os.path.abspath(os.path.expanduser(path)) for path in given]
-
-
-def read_file(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
 
 
 def sources_in(dataset: Any) -> list[Source]:
@@ -135,13 +170,9 @@ def sources_in(dataset: Any) -> list[Source]:
 
 
 def roles_of(dataset: Any, recipe: Step) -> Roles:
-    """Those of the recipe and of the dataset's sources, whose boxes must suit the recipe."""
+    """Those of the recipe and of the dataset's sources, whose labels must suit the recipe."""
     roles: dict[str, Any] = {}
     for source in sources_in(dataset):
-        if source.box_format not in (None, recipe.field_box_format):
-            raise ValueError(
-                f'{type(source).__name__} gives its boxes as "{source.box_format}", whatever its '
-                f'files hold, but the recipe has box_format="{recipe.field_box_format}"'
-            )
+        source.check_recipe(recipe if isinstance(recipe, Compose) else Compose([recipe]))
         roles.update(source.roles)
     return {**roles, **recipe.field_roles}

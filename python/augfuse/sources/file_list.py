@@ -1,7 +1,6 @@
 """A text file of names and labels, as people and spreadsheets save one."""
 
 import csv
-import hashlib
 import io
 import os
 import re
@@ -12,7 +11,8 @@ from itertools import islice
 from typing import Any
 
 from augfuse.formats import IMAGE_SUFFIXES
-from augfuse.sources.base import PathLike, WholeFiles, path_list, read_file
+from augfuse.sources.base import PathLike, WholeFiles, path_list
+from augfuse.sources.indexed import IndexedFile
 
 DELIMITERS = "\t;, "
 LABEL_HEADINGS = {"label", "labels", "class", "class_id", "classid", "target", "category", "y"}
@@ -61,8 +61,9 @@ class FileList(WholeFiles):
         self._root = os.path.dirname(self._path) if root is None else path_list(root)[0]
         self._names: list[str] = []
         self._labels = array("q")
-        data = read_file(self._path)
-        self._digest = hashlib.sha256(data).hexdigest(), encoding
+        self._indexed = [file := IndexedFile(self._path)]
+        data = file.read()
+        self._digest = file.digest, encoding
         try:
             text = data.decode(encoding).lstrip("\ufeff")
             if "\0" in text:

@@ -10,6 +10,7 @@ import numpy as np
 from augfuse import _install
 from augfuse.sources import messages
 from augfuse.sources.base import PathLike, Source, path_list
+from augfuse.sources.indexed import IndexedFile
 
 CAFFE2_FIRST_BYTE = b"\x0a"  # field 1 as a message; in Caffe's Datum it is a number
 
@@ -43,7 +44,7 @@ class Lmdb(Source):
     def __init__(self, path: PathLike, *, bgr: bool = True) -> None:
         (given,) = path_list(path)
         self._file = os.path.join(given, "data.mdb") if os.path.isdir(given) else given
-        self._bgr = bgr
+        self._bgr, self._indexed = bgr, [IndexedFile(self._file)]
         try:
             self._environment = _open(self._file)
             with self._environment.begin() as transaction:
@@ -63,6 +64,7 @@ class Lmdb(Source):
         return len(self._keys)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
+        self._indexed[0].require_unchanged()  # first, since a shorter file would kill the process
         with self._environment.begin() as transaction:
             data = transaction.get(self._keys[index], b"")
         sample = _from_caffe2(data) if data.startswith(CAFFE2_FIRST_BYTE) else _from_caffe(data)

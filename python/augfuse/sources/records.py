@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augfuse.sources.base import Parts, Paths, SpanSource, path_list
+from augfuse.sources.indexed import IndexedFile
 
 Integers = NDArray[np.int64]
 LARGE_READ = 1 << 24
@@ -33,6 +34,7 @@ class RecordFiles(SpanSource):
     def __init__(self, paths: Paths) -> None:
         self._paths = path_list(paths)
         self._encoded_paths = list(map(os.fsencode, self._paths))
+        self._indexed = list(map(IndexedFile, self._paths))
         self._offsets, self._lengths = [], []
         for path in self._paths:
             with open(path, "rb") as file:
@@ -97,9 +99,12 @@ class RecordFiles(SpanSource):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         part, record = self._parts[index]
-        with open(self._paths[part], "rb") as file:
+        with self._as_indexed([index]), open(self._paths[part], "rb") as file:
             file.seek(self._offsets[part][record])
             return self._read(file)
+
+    def _indexed_for(self, ids: list[int]) -> Iterable[IndexedFile]:
+        return [self._indexed[part] for part in self._parts.holding(ids)]
 
     def _spans(self, ids: list[int]) -> list[tuple[bytes, int, int]]:
         return [

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augfuse import _install
+from augfuse.formats import MAX_PIXELS
 from augfuse.formats.containers import missing_bytes
 from augfuse.formats.orientation import UPRIGHT, from_display_matrix, orient
 from augfuse.sources.base import Paths, Source
 from augfuse.sources.folders import Windows
+from augfuse.sources.indexed import IndexedFile
 from augfuse.sources.listing import Listing
 
 VIDEO_SUFFIXES = (
@@ -24,8 +26,13 @@ CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf"  # not playlists, which 
 
 
 def _open(path: str) -> Any:
-    av = _install.require("av", "VideoClips", "av")
-    return av.open(path, container_options={"format_whitelist": CONTAINERS})
+    """FFmpeg decodes some frames as it opens a file, so the limit is given for those too."""
+    av, limit = _install.require("av", "VideoClips", "av"), {"max_pixels": str(MAX_PIXELS)}
+    container = av.open(path, options=limit, container_options={"format_whitelist": CONTAINERS})
+    for stream in container.streams.video:
+        if stream.codec_context:
+            stream.codec_context.options = dict(limit)
+    return container
 
 
 def _orientation(frame: Any) -> int:
@@ -96,7 +103,9 @@ class Clip:
     video: Video
     frames: range
 
-    def decode(self, channels: int = 3, orientation: int | None = None) -> NDArray[np.uint8]:
+    def decode(
+        self, channels: int = 3, orientation: int | None = None, max_pixels: int = MAX_PIXELS
+    ) -> NDArray[np.uint8]:
         """As THWC, with PyAV, and turned by the file's own orientation unless one is given."""
         video = self.video
         orientation = orientation or video.orientation
@@ -111,6 +120,11 @@ class Clip:
             for count, frame in enumerate(container.decode(stream)):
                 if (frame.pts if video.keyframes else count) != wanted[len(pictures)]:
                     continue
+                if frame.width * frame.height > max_pixels:
+                    raise ValueError(
+                        f"it is {frame.width}x{frame.height}, past the limit of {max_pixels:,} "
+                        "pixels (max_pixels)"
+                    )
                 picture = frame.to_ndarray(format="gray" if channels == 1 else "rgb24")
                 pictures.append(orient(np.atleast_3d(picture), orientation))
                 if len(pictures) == len(wanted):
@@ -139,6 +153,7 @@ class VideoClips(Source):
         self._windows = Windows(length, stride, step)
         self._listing = Listing(videos, VIDEO_SUFFIXES, labels, classes)
         self.classes: list[str] = self._listing.classes
+        self._indexed = list(map(IndexedFile, self._listing.files))
         with ThreadPoolExecutor() as pool:
             self._videos = list(pool.map(Video.scan, self._listing.files))
         span = self._windows.span
@@ -150,6 +165,7 @@ class VideoClips(Source):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         file, clip = self._parts[index]
+        self._indexed[file].require_unchanged()
         if error := self._videos[file].error:
             raise ValueError(error)
         return self._listing.sample(file, Clip(self._videos[file], self._windows.frames(clip)))
