@@ -47,7 +47,8 @@ def formats():
 
     (root / "images").mkdir()
     (root / "images" / "e.png").write_bytes(png)
-    (root / "e.txt").write_text("0 0.5 0.5 1 1\n\n1 0.25 0.5 0.5 0.1\n")
+    (root / "e.txt").write_text("0 0.5 0.5 1 1\n\n1 0.25 0.5 0.5 0.1\n0 0.1 0.1 0.9 0.1 0.5 0.9")
+    (root / "i.yaml").write_text("path: .\ntrain: [images]\nnames: {0: a, 1: b}\nkpt_shape: [1, 2]")
     shapes = [
         [[0, 0, 2, 0, 2, 3]],
         {"size": [3, 2], "counts": "123"},
@@ -88,6 +89,7 @@ def formats():
         "f.json": lambda x: load_all(sources.Coco(x, root / "images", keypoints=True, masks=True)),
         "g.tar": lambda path: load_all(sources.WebDataset(path)),
         "h.dcm": lambda path: read_image(path.read_bytes(), 1),
+        "i.yaml": lambda path: load_all(sources.Yolo(path, root)),
         "datum": lambda path: lmdb._from_caffe(path.read_bytes()),
         "protos": lambda path: lmdb._from_caffe2(data.field(1, b"") + path.read_bytes()),
         "example": lambda path: messages.parse("Example", path.read_bytes()),

@@ -14,8 +14,16 @@ def _add_source(command: argparse.ArgumentParser, kinds: str) -> None:
     options = command.add_argument_group("for some kinds of source")
     options.add_argument("--root", type=Path, help="where the names in a list or COCO file start")
     options.add_argument("--masks", type=Path, help="the folder of a folder's masks")
-    options.add_argument("--suffix", help="what the masks' names have more, such as _mask")
+    options.add_argument("--suffix", help="how the masks' names end, such as _mask")
+    options.add_argument("--image-suffix", help="how the images' names end, such as _leftImg8bit")
+    options.add_argument(
+        "--binary",
+        action=argparse.BooleanOptionalAction,
+        help="give masks of 0 and 1, or their stored numbers",
+    )
     options.add_argument("--labels", type=Path, help="the folder of a folder's YOLO labels")
+    options.add_argument("--split", help="of a data.yaml (default: train)")
+    options.add_argument("--rows", choices=("polygons", "poses"), help="what long YOLO rows are")
     options.add_argument("--classes", nargs="+", metavar="NAME", help="in the order of the labels")
     options.add_argument("--encoding", help="of a list file (default: UTF-8)")
     options.add_argument("--image-key", help="of a TFRecord (default: image/encoded) or a .tar")
@@ -52,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser(
         "check", help="decode every sample of a source and list the bad ones"
     )
-    _add_source(check, "a folder, list file, COCO .json, .tar, .rec, TFRecord or LMDB")
+    _add_source(check, "a folder, list file, COCO .json, data.yaml, .tar, .rec, TFRecord or LMDB")
     check.add_argument(
         "--roles", nargs="+", default=[], metavar="FIELD=ROLE", help="such as seg=mask json=none"
     )

@@ -1,6 +1,7 @@
 """Opens the source that a command is given."""
 
 import contextlib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,29 @@ from augfuse.formats import IMAGE_SUFFIXES
 from augfuse.sources.video import VIDEO_SUFFIXES
 from augfuse.sources.walking import Walk
 from augfuse.sources.yolo import NoLabels
+from augfuse.sources.yolo_layout import YAML_SUFFIXES
 
 CLIP_FRAMES = 8
+OPENING_BYTES = 4096
+LEADING_LABEL = re.compile(r"[-+\d.\"]+[,;\t ]")
 
 
 def _holds(path: Path, suffixes: tuple[str, ...]) -> bool:
     if path.is_dir():
         return any(Walk([str(path)], suffixes).files)
     return path.name.lower().endswith(suffixes)
+
+
+def _lists_only_images(path: Path) -> bool:
+    """YOLO's lists have no label before or after a name."""
+    if not path.is_file():
+        return False
+    with path.open(errors="replace", encoding="utf-8-sig") as file:
+        lines = [line.strip().strip("\"'") for line in file.readlines(OPENING_BYTES)]
+    names = [line for line in lines if line and not line.startswith("#")]
+    return bool(names) and all(
+        name.lower().endswith(IMAGE_SUFFIXES) and not LEADING_LABEL.match(name) for name in names
+    )
 
 
 def open_source(path: Path, **options: Any) -> sources.Source:
@@ -26,7 +42,7 @@ def open_source(path: Path, **options: Any) -> sources.Source:
         return {name: options[name] for name in names if options[name] is not None}
 
     if not path.is_dir() and _holds(path, (".tar", ".tar.gz", ".tgz")):  # it may be a pattern
-        return sources.WebDataset(path, **given("image_key", "keys"))
+        return sources.WebDataset(path, **given("image_key", "keys", "binary"))
     if not path.exists():
         raise ValueError(f"{path} does not exist")
     if path.suffix.lower() == ".json":
@@ -39,12 +55,13 @@ def open_source(path: Path, **options: Any) -> sources.Source:
     if path.is_file() and ("tfrec" in path.name.lower() or "-of-" in path.name):
         return sources.TFRecord(path, **given("image_key", "label_key"))
     if options["masks"]:
-        return sources.MaskFolder(path, options["masks"], **given("suffix"))
-    if options["labels"]:
-        return sources.Yolo(path, **given("labels", "classes"))
+        endings = given("suffix", "image_suffix", "binary")
+        return sources.MaskFolder(path, options["masks"], **endings)
+    if options["labels"] or path.suffix.lower() in YAML_SUFFIXES or _lists_only_images(path):
+        return sources.Yolo(path, **given("labels", "split", "classes", "rows"))
     if path.is_dir():
         with contextlib.suppress(NoLabels):
-            return sources.Yolo(path, **given("classes"))
+            return sources.Yolo(path, **given("classes", "rows"))
     if _holds(path, IMAGE_SUFFIXES):
         return sources.ImageFolder(path, **given("classes"))
     if _holds(path, (".npy",)):
@@ -52,7 +69,7 @@ def open_source(path: Path, **options: Any) -> sources.Source:
     if _holds(path, VIDEO_SUFFIXES):
         return sources.VideoClips(path, CLIP_FRAMES, **given("classes"))
     if _holds(path, (".tar",)):
-        return sources.WebDataset(path, **given("image_key", "keys"))
+        return sources.WebDataset(path, **given("image_key", "keys", "binary"))
     if path.is_dir():
         raise ValueError(f"{path} holds no images, videos, .npy files, .tar files or LMDB")
     return sources.FileList(path, **given("root", "encoding"))

@@ -1,20 +1,26 @@
-import importlib
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augfuse import formats
-from augfuse.sources.base import LabelledSize, PathLike, WholeFiles, path_list
+from augfuse.formats.files import SAMPLES_PER_PIXEL
+from augfuse.sources.base import LabelledSize, PathLike, UnstatedSize, WholeFiles, path_list
+from augfuse.sources.indexed import IndexedFile, read_file
+from augfuse.sources.keypoint_sides import common_flip, flip_of
 from augfuse.sources.listing import logger
+from augfuse.transforms import Compose, RandomHorizontalFlip, RandomVerticalFlip
 from augfuse.transforms.base import Roles
+from augfuse.transforms.groups import walk
 
+if TYPE_CHECKING:  # these modules need msgspec, so they are imported where they are used
+    from augfuse.sources.coco_file import Image, Object
 
-def _coco_file() -> Any:
-    return importlib.import_module("augfuse.sources.coco_file")  # it needs msgspec
+MAX_MASK_PIXELS = SAMPLES_PER_PIXEL * formats.MAX_PIXELS  # as many values as an image may have
+MOST_POINTS = 1 << 24  # of one image
 
 
 class Coco(WholeFiles):
@@ -24,9 +30,13 @@ class Coco(WholeFiles):
     "image_id". Images without objects stay. COCO's category ids have gaps, so the labels count from
     0 in their order: `classes[label]` is the name, and `category_ids[label]` the id.
 
-    keypoints: add "keypoints", of shape (objects, points, 3).
+    keypoints: add "keypoints", of shape (objects, points, 3). A flip swaps those that the file
+        names left and right.
     masks: add "masks", of shape (objects, height, width).
-    crowds: keep the boxes around crowds, which are not single objects, and add "is_crowd".
+    crowds: keep crowds and objects marked `ignore`, and add "is_crowd", which is true of both.
+    rle_crowds: whether RLE masks with `iscrowd` are crowds, as in COCO, or single objects, as CVAT
+        writes them. By default the file tells.
+    max_mask_pixels: a sample whose masks have more in all is a bad one.
     """
 
     roles: ClassVar[Roles] = {"masks": "mask"}
@@ -40,95 +50,158 @@ class Coco(WholeFiles):
         keypoints: bool = False,
         masks: bool = False,
         crowds: bool = False,
+        rle_crowds: bool | None = None,
+        max_mask_pixels: int = MAX_MASK_PIXELS,
     ) -> None:
+        from augfuse.sources import coco_file
+        from augfuse.sources.coco_index import Index
+
         self._path, self._root = path_list([json, root])
         if not os.path.isdir(self._root):
             raise ValueError(f"{self._root}, the root of the images, is not a folder")
-        self._has_masks, self._has_crowds = masks, crowds
-        file = _coco_file().read(self._path, keypoints or masks)
-        if not file.images:
-            raise ValueError(f"{self._path} lists no images")
-        self._images = file.images
+        self._has_masks, self._has_crowds, self._max_mask_pixels = masks, crowds, max_mask_pixels
+        self._indexed = [indexed := IndexedFile(self._path)]
+        file = coco_file.read(self._path, indexed.read())
+        self._index = index = Index(self._path, file, self._root, keypoints)
+        self._texts = (file.annotations or []) if keypoints or masks else []
 
-        categories = sorted(file.categories, key=lambda category: category.id)
-        self.classes: list[str] = [category.name for category in categories]
-        self.category_ids: list[int] = [category.id for category in categories]
-        self._points = max((len(x.keypoints or ()) for x in categories), default=0) * keypoints
-        if keypoints and not self._points:
-            raise ValueError(f"{self._path} has no category that names its keypoints")
-        self._read_objects(file.annotations)
-        self._details = file.annotations if keypoints or masks else None
+        self.category_ids: list[int | str] = list(index.categories)
+        self.classes: list[str] = [
+            str(each.id if each.name is None else each.name) for each in index.categories.values()
+        ]
+        self._is_crowd, self._crowds_are_as_flagged = index.crowds(rle_crowds, file.is_datumaros)
+        kept = np.flatnonzero(crowds | ~self._is_crowd)
+        if left_out := len(self._is_crowd) - len(kept):
+            logger.info("left out crowds and objects marked to be ignored (%d)", left_out)
+        self._by_image = kept[np.argsort(index.owners[kept], kind="stable")]
+        self._starts = np.searchsorted(index.owners[self._by_image], np.arange(len(self) + 1))
 
-    def _places(self, ids: Sequence[Any], what: str, wanted: Iterable[Any]) -> NDArray[np.int64]:
-        """Where in `ids` each annotation's is."""
-        places = {each: place for place, each in enumerate(ids)}
-        if len(places) < len(ids):
-            repeated = next(each for place, each in enumerate(ids) if places[each] != place)
-            raise ValueError(f"{self._path} has more than one {what} with the id {repeated!r}")
-        found = np.fromiter((places.get(each, -1) for each in wanted), np.int64)
-        self._require(found >= 0, f"its {what}_id is that of no {what} in the file")
-        return found
+        self._point_counts: list[int] = []  # by label
+        self._points, self._has_one_flip = 0, True
+        if keypoints:
+            self._find_keypoints()
 
-    def _require(self, holds: NDArray[np.bool_], otherwise: str) -> None:
-        if not holds.all():
-            raise ValueError(f"{self._path}, annotations[{holds.argmin()}]: {otherwise}")
+    def _find_keypoints(self) -> None:
+        """A category has as many as it names, or else as most of its objects have."""
+        flips, used = [], self._index.point_counts
+        for label, category in enumerate(self._index.categories.values()):
+            names = category.keypoints if isinstance(category.keypoints, list) else []
+            if not names and label in used:
+                names = [""] * used[label].most_common(1)[0][0]
+            self._point_counts.append(len(names))
+            if label in used:
+                flips.append(flip_of(list(map(str, names))))
+        self._points = max(self._point_counts, default=0)
+        if not self._points:
+            raise ValueError(f"{self._path} has no keypoints")
+        flip = common_flip(flips, self._points)
+        self._has_one_flip = flip is not None
+        if flip and flip != sorted(flip):
+            self.keypoint_flip = {"keypoints": flip}
 
-    def _read_objects(self, objects: Sequence[Any]) -> None:
-        image_ids = [image.id for image in self._images]
-        owners = self._places(image_ids, "image", (x.image_id for x in objects))
-        self._labels = self._places(self.category_ids, "category", (x.category_id for x in objects))
-        self._is_crowd = np.fromiter((bool(x.iscrowd) for x in objects), bool)
-        boxes: Any = np.fromiter((x.bbox for x in objects), np.dtype((float, 4)), len(objects))
-        self._require((boxes[:, 2:] >= 0).all(1), "its bbox has a negative width or height")
-        boxes[:, 2:] += boxes[:, :2]
-        self._boxes = boxes.astype(np.float32)
-
-        kept = np.flatnonzero(self._has_crowds | ~self._is_crowd)
-        if len(kept) < len(objects):
-            logger.info("left out boxes around crowds (%d)", len(objects) - len(kept))
-        self._by_image = kept[np.argsort(owners[kept], kind="stable")]
-        self._starts = np.searchsorted(owners[self._by_image], np.arange(len(image_ids) + 1))
+    def check_recipe(self, recipe: Compose) -> None:
+        super().check_recipe(recipe)
+        if self._has_one_flip or recipe.options["keypoint_flip"] is not None:
+            return
+        if any(isinstance(x, (RandomHorizontalFlip, RandomVerticalFlip)) for x in walk(recipe)):
+            raise ValueError(
+                f"the categories of {self._path} have their left and right keypoints in different "
+                "rows, so no one flip suits them all. Take the flip out of the recipe, or give "
+                "Compose(keypoint_flip=)"
+            )
 
     def __len__(self) -> int:
-        return len(self._images)
+        return len(self._index.images)
 
-    def _each(self, rows: Iterable[int], read: Callable[[Any, Any], Any], form: Any) -> list[Any]:
-        assert self._details is not None
-        results = []
-        for row in rows:
+    def _fill(
+        self, out: NDArray[Any], objects: NDArray[Any], read: Callable[["Object", int], Any]
+    ) -> NDArray[Any]:
+        """Starts each row of `out` with what `read` makes of an annotation and its label."""
+        from augfuse.sources import coco_file
+
+        rows, labels = self._index.rows[objects], self._index.labels[objects]
+        for own, row, label in zip(out, rows.tolist(), labels.tolist(), strict=True):
             try:
-                results.append(read(self._details[row], form))
+                value = read(coco_file.object_from(self._texts[row]), label)
             except ValueError as error:
                 raise ValueError(f"{self._path}, annotations[{row}]: {error}") from None
-        return results
+            own[: len(value)] = value
+        return out
+
+    def _keypoints(self, objects: NDArray[Any]) -> NDArray[np.float32]:
+        from augfuse.sources.coco_file import keypoints_of
+
+        if len(objects) * self._points > MOST_POINTS:
+            raise ValueError(f"its {len(objects):,} objects have {self._points:,} keypoints each")
+        out = np.zeros((len(objects), self._points, 3), np.float32)
+        return self._fill(out, objects, lambda x, label: keypoints_of(x, self._point_counts[label]))
+
+    def _masks(self, objects: NDArray[Any], size: LabelledSize) -> NDArray[np.uint8]:
+        from augfuse.sources.coco_file import shape_of
+        from augfuse.sources.coco_masks import drawn
+
+        def draw(each: "Object", _: int) -> NDArray[np.uint8]:
+            if not self._index.has_shapes:
+                raise ValueError("it has no segmentation, nor has any other; pass masks=False")
+            return drawn(shape_of(each), size)
+
+        if len(objects) * size.height * size.width > self._max_mask_pixels:
+            raise ValueError(
+                f"its {len(objects):,} masks of {size.width}x{size.height} are past the limit of "
+                f"{self._max_mask_pixels:,} pixels in all (max_mask_pixels)"
+            )
+        return self._fill(np.zeros((len(objects), *size), np.uint8), objects, draw)
+
+    def _size(self, image: "Image", content: bytes) -> LabelledSize:
+        height, width = image.height or 0, image.width or 0
+        if height <= 0 or width <= 0:  # which tools write where they do not know it
+            return UnstatedSize(*formats.read_header(content, sys.maxsize).upright_size)
+        if self._has_masks:  # the loader would check it only once they are drawn
+            header = formats.read_header(content, sys.maxsize)
+            if (height, width) not in (header.upright_size, (header.height, header.width)):
+                real = "{1}x{0}".format(*header.upright_size)
+                raise ValueError(f"it is {real}, but its labels are for {width}x{height}")
+        return LabelledSize(height, width)
+
+    def _require_sound(self, index: int) -> None:
+        if fault := self._index.faults.get(range(len(self))[index]):
+            raise ValueError(fault)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        with self._as_indexed([index]):
+            self._require_sound(index)  # first, since it may have no file to read
+            return self.sample_from(index, read_file(self.name(index)))
 
     def sample_from(self, index: int, content: bytes) -> dict[str, Any]:
+        self._require_sound(index)
         index = range(len(self))[index]
-        image = self._images[index]
-        rows = self._by_image[self._starts[index] : self._starts[index + 1]]
-        size = LabelledSize(image.height, image.width)
-        if None in size:
-            size = LabelledSize(*formats.read_header(content, sys.maxsize).upright_size)
-        sample = {
+        image = self._index.images[index]
+        objects = self._by_image[self._starts[index] : self._starts[index + 1]]
+        size = self._size(image, content)
+        sample: dict[str, Any] = {
             "image": content,
-            "boxes": self._boxes[rows],
-            "box_labels": self._labels[rows],
+            "boxes": self._index.boxes[objects],
+            "box_labels": self._index.labels[objects],
             "image_size": size,
             "image_id": image.id,
         }
         if self._has_crowds:
-            sample["is_crowd"] = self._is_crowd[rows]
+            sample["is_crowd"] = self._is_crowd[objects]
         if self._points:
-            points = self._each(rows, _coco_file().keypoints_of, self._points)
-            sample["keypoints"] = np.array(points, np.float32).reshape(-1, self._points, 3)
+            sample["keypoints"] = self._keypoints(objects)
         if self._has_masks:
-            masks = self._each(rows, _coco_file().mask_of, size)
-            sample["masks"] = np.array(masks, np.uint8).reshape(-1, *size)
+            sample["masks"] = self._masks(objects, size)
         return sample
 
     def name(self, index: int) -> str:
-        return os.path.join(self._root, self._images[index].file_name.replace("\\", "/"))
+        name = self._index.images[index].file_name or ""
+        return os.path.join(self._root, name.replace("\\", "/"))
 
     def _identity(self) -> tuple[Iterable[str], Any]:
-        files = [self._path, *map(self.name, range(len(self)))]
-        return files, (self._points, self._has_masks, self._has_crowds)
+        facts: list[object] = [self._points, self._has_masks, self._has_crowds]
+        # These join only where they apply, so that other files' caches are still found.
+        if not self._crowds_are_as_flagged:
+            facts.append(("crowds", int(self._is_crowd.sum())))
+        if self._index.has_turned_boxes:
+            facts.append("turned boxes")
+        return [self._path, *map(self.name, range(len(self)))], tuple(facts)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from augfuse.formats import IMAGE_SUFFIXES
+from augfuse.sources import npy
 from augfuse.sources.base import Parts, PathLike, Paths, Source, WholeFiles, read_file
 from augfuse.sources.listing import Listing, logger, numeric_order, warn_of
 
@@ -56,9 +57,7 @@ class NumpyFiles(_Files):
         super().__init__(Listing(files, (".npy",), labels, classes))
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        # Mapping checks the header against the file's length before anything is allocated.
-        array = np.lib.format.open_memmap(self.name(index), "r")
-        return self._listing.sample(index, np.array(array, order="C"))
+        return self._listing.sample(index, np.array(npy.mapped(self.name(index)), order="C"))
 
 
 class Windows:

@@ -1,25 +1,21 @@
-import io
 import json
-import math
 import os
-import re
-from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from augfuse import _install, _native
 from augfuse.formats import IMAGE_SUFFIXES
+from augfuse.sources import npy
 from augfuse.sources.base import Parts, Paths, Source, path_list
+from augfuse.sources.binary_masks import BinaryMasks
+from augfuse.sources.indexed import IndexedFile
 from augfuse.sources.listing import numeric_order
-from augfuse.sources.shards import members_of
-from augfuse.sources.walking import Walk, is_hidden
+from augfuse.sources.shards import Shard
+from augfuse.sources.walking import Walk
+from augfuse.transforms import Compose
 
-# The name of a sample ends at the first dot after the last slash.
-MEMBER_NAME = re.compile(r"((?:.*/)?[^./]+)\.([^/]+)", re.DOTALL)
 LABEL_KEYS = ("cls", "cls2", "class")
+MASK_KEYS = {f"mask{suffix}" for suffix in IMAGE_SUFFIXES}
 
 
 def _text(data: bytes) -> str:
@@ -27,25 +23,17 @@ def _text(data: bytes) -> str:
 
 
 def _whole_number(data: bytes) -> int:
-    return int(_text(data))
-
-
-def _array(data: bytes) -> NDArray[Any]:
-    """A view of the bytes, so that a header cannot ask for more memory than the member has."""
-    npy, file = np.lib.format, io.BytesIO(data)
-    is_first = npy.read_magic(file) == (1, 0)
-    shape, is_fortran, dtype = (
-        npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
-    )(file)
-    values = np.frombuffer(data, dtype, math.prod(shape), file.tell())
-    return values.reshape(shape, order="F" if is_fortran else "C")
+    number = int(_text(data))
+    if abs(number) >= 2**63:
+        raise ValueError("it is too large for a label")
+    return number
 
 
 DECODERS: dict[str, Callable[[bytes], Any]] = {
     **dict.fromkeys(LABEL_KEYS, _whole_number),
     "txt": _text,
     "json": json.loads,
-    "npy": _array,
+    "npy": npy.from_bytes,
 }
 
 
@@ -61,33 +49,11 @@ def _shards(paths: Paths) -> Iterator[str]:
             yield path
 
 
-class _Shard:
-    """Its samples, whose members may lie in any order."""
-
-    def __init__(self, path: str, keys: Collection[str] | None) -> None:
-        self.path, self.encoded_path = path, os.fsencode(path)
-        samples: dict[str, dict[str, tuple[int, int]]] = {}
-        for name, offset, length in members_of(path):
-            parts = MEMBER_NAME.fullmatch(name)
-            if not parts or any(is_hidden(x) for x in name.split("/") if x not in (".", "..")):
-                continue
-            members, key = samples.setdefault(parts[1], {}), parts[2].lower()
-            if key in members:
-                raise ValueError(f"{path} holds {name!r} twice")
-            if keys is None or key in keys:
-                members[key] = offset, length
-        self.names = list(samples)
-        kinds: dict[tuple[str, ...], tuple[str, ...]] = {}  # samples share their equal keys
-        self.keys = [kinds.setdefault(x := tuple(sorted(own)), x) for own in samples.values()]
-        self.starts, self.places = array("q"), array("q")
-        for own, members in zip(self.keys, samples.values(), strict=True):
-            self.starts.append(len(self.places))
-            self.places.extend(number for key in own for number in members[key])
-
-    def spans(self, sample: int) -> list[tuple[bytes, int, int]]:
-        start, places = self.starts[sample], self.places
-        ends = range(start, start + 2 * len(self.keys[sample]), 2)
-        return [(self.encoded_path, places[i], places[i + 1]) for i in ends]
+def _read_spans(spans: list[tuple[bytes, int, int]]) -> list[bytes]:
+    contents = _native.read_spans(spans)
+    if any(data is None and length for data, (_, _, length) in zip(contents, spans, strict=True)):
+        raise OSError("it can no longer be read; has the shard been moved?")
+    return [data or b"" for data in contents]
 
 
 class WebDataset(Source):
@@ -102,12 +68,18 @@ class WebDataset(Source):
 
     image_key: the ending of the image's name, such as "left.png", if a sample has several.
     keys: the endings of the other files to read, such as ["cls"]. By default all are read.
+    binary: for "mask", as in `MaskFolder`.
     """
 
     ragged = ("json",)  # a record for each sample, whatever it holds
 
     def __init__(
-        self, tars: Paths, *, image_key: str | None = None, keys: Collection[str] | None = None
+        self,
+        tars: Paths,
+        *,
+        image_key: str | None = None,
+        keys: Collection[str] | None = None,
+        binary: bool | None = None,
     ) -> None:
         if isinstance(keys, str):
             raise ValueError(f'keys must be a list of endings, such as ["cls"], but is {keys!r}')
@@ -115,7 +87,8 @@ class WebDataset(Source):
         wanted = {key.lower().lstrip(".") for key in keys or ()}
         image_keys = [self._image_key or x[1:] for x in IMAGE_SUFFIXES]
         self._keys = None if keys is None else sorted({*wanted, *image_keys})
-        self._shards = [_Shard(path, self._keys) for path in _shards(tars)]
+        self._shards = [Shard(path, self._keys) for path in _shards(tars)]
+        self._indexed = [shard.file for shard in self._shards]
         self._parts = Parts(len(shard.names) for shard in self._shards)
         self._fields: dict[tuple[str, ...], list[tuple[str, str, Any]]] = {}
         if not self._parts:
@@ -124,6 +97,18 @@ class WebDataset(Source):
             raise ValueError(
                 f'keys has "{min(missing)}", but no file ends so; that of 7.mask.png is "mask.png"'
             )
+        self._binary = BinaryMasks(binary, self._read_mask, len(self))
+
+    def _read_mask(self, index: int, most: int | None) -> bytes:
+        part, row = self._parts[index]
+        shard = self._shards[part]
+        for key, (path, offset, length) in zip(shard.keys[row], shard.spans(row), strict=True):
+            if key in MASK_KEYS and key != self._image_key:
+                return _read_spans([(path, offset, min(length, most or length))])[0]
+        return b""
+
+    def check_recipe(self, recipe: Compose) -> None:
+        self._binary.check_recipe(recipe, type(self).__name__)
 
     def _image_among(self, keys: tuple[str, ...]) -> str:
         images = [key for key in keys if f".{key}".endswith(IMAGE_SUFFIXES)]
@@ -147,21 +132,24 @@ class WebDataset(Source):
                 name = "image" if key == image else "label" if key in LABEL_KEYS else stem or key
                 if any(name == other for _, other, _ in fields):
                     raise ValueError(f"two of its files would be the field {name!r}: {keys}")
-                fields.append((key, name, DECODERS.get(kind)))
+                is_mask = key in MASK_KEYS and key != image
+                fields.append((key, name, self._binary.uniform if is_mask else DECODERS.get(kind)))
             self._fields[keys] = fields
         return self._fields[keys]
 
+    def _indexed_for(self, ids: list[int]) -> Iterable[IndexedFile]:
+        return [self._indexed[part] for part in self._parts.holding(ids)]
+
     def _read_together(self, ids: list[int]) -> list[dict[str, Any]]:
         places = [(self._shards[part], row) for part, row in map(self._parts.__getitem__, ids)]
-        contents = iter(_native.read_spans([x for shard, row in places for x in shard.spans(row)]))
+        with self._as_indexed(ids):
+            contents = iter(_read_spans([x for shard, row in places for x in shard.spans(row)]))
         samples = []
         for shard, row in places:
             sample = {}
             for (key, name, decode), data in zip(
                 self._fields_of(shard.keys[row]), contents, strict=False
             ):
-                if data is None:
-                    raise OSError("it can no longer be read; has the shard been moved or cut?")
                 try:
                     sample[name] = decode(data) if decode else data
                 except (ValueError, RecursionError) as error:
@@ -177,7 +165,8 @@ class WebDataset(Source):
 
     def name(self, index: int) -> str:
         part, row = self._parts[index]
-        return f"{self._shards[part].path}, sample {self._shards[part].names[row]}"
+        return f"{self._shards[part].file.path}, sample {self._shards[part].names[row]}"
 
     def _identity(self) -> tuple[Iterable[str], Any]:
-        return [shard.path for shard in self._shards], (self._image_key, self._keys)
+        facts = self._image_key, self._keys, *self._binary.facts(self._read_mask, len(self))
+        return [file.path for file in self._indexed], facts
