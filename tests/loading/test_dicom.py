@@ -164,6 +164,26 @@ def test_signed_jpeg_2000_keeps_its_sign_whatever_the_file_states(stated, bits):
     np.testing.assert_array_equal(read(data), scan)
 
 
+def test_jpeg_ls_with_a_scan_for_each_colour(rng):
+    pixels = rng.integers(256, size=(40, 48, 3), dtype="u1")
+    stream = b"\xff\xd8\xff\xf7\0\x11\x08\0\x28\0\x30\3" + b"\1\x11\0\2\x11\0\3\x11\0"
+    for band in range(3):
+        alone = bytes(imagecodecs.jpegls_encode(pixels[..., band].copy()))
+        scan = alone[alone.index(b"\xff\xda") : -2]
+        stream += scan[:5] + bytes([band + 1]) + scan[6:]
+    assert_same_bytes(
+        read(compressed_dicom(pixels, "JPEGLSLossless", stream + b"\xff\xd9"), 3), pixels
+    )
+
+
+@pytest.mark.parametrize("syntax", ENCODERS)
+@pytest.mark.parametrize("shape", [(32, 128), (32, 32), (128, 128)])
+def test_a_frame_of_another_size_is_refused(syntax, shape):
+    frame = ENCODERS[syntax](np.zeros(shape, "u2"), 16)
+    with pytest.raises(ValueError, match="shape"):
+        read(compressed_dicom(RAMP.astype("u2"), syntax, frame))
+
+
 def test_a_cut_lossless_jpeg_is_not_padded():
     scan = RAMP.astype("u2")
     with pytest.raises(ValueError, match="truncated"):

@@ -17,7 +17,7 @@ from msgspec import Raw as Raw  # noqa: E402
 
 Id = int | str
 Flag = bool | int | None
-NOTHING = Raw(b"[]")
+NOTHING, OPENS_A_RECORD = Raw(b"[]"), ord("{")
 EMPTY = re.compile(rb"[\[\]\s]*\Z|null|\{\s*\}")
 # Python writes these numbers, which JSON does not have. Strings are matched to pass over them.
 STRING_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity', re.DOTALL)
@@ -61,7 +61,7 @@ class Object(msgspec.Struct, gc=False):
 
     @property
     def has_runs(self) -> bool:
-        return memoryview(self.segmentation)[:1].tobytes() == b"{"
+        return memoryview(self.segmentation)[0] == OPENS_A_RECORD
 
     @property
     def has_shape(self) -> bool:

@@ -1,5 +1,6 @@
 """The images of a COCO file and the objects of each, as arrays."""
 
+import functools
 import os
 from array import array
 from collections import Counter, defaultdict
@@ -84,25 +85,26 @@ class Index:
                 self._blame(first, f"images[{first}]", cause)
         return places
 
-    def _box(self, each: Object) -> tuple[float, ...]:
+    def _box(self, each: Object) -> list[float]:
         x, y, width, height = coco_file.box_of(each)
         if width < 0 or height < 0:
             raise ValueError("its bbox has a negative width or height")
         if not abs(x) + abs(y) + width + height < FARTHEST:
             raise ValueError("its bbox is not finite")
         if each.attributes is None or not each.degrees:
-            return x, y, x + width, y + height
+            return [x, y, x + width, y + height]
         self.has_turned_boxes, corners = True, each.corners()
-        return *corners.min(0), *corners.max(0)
+        return [*corners.min(0), *corners.max(0)]
 
     def _read_objects(self, annotations: list[Raw], keypoints: bool) -> None:
         images, ownerless = self._places_of_images(), []
         labels = {key: label for label, key in enumerate(self.categories)}
+        label_of = functools.cache(lambda given: labels.get(_as_number(given)))
         boxes, facts = array("f"), array("q")
         for row, text in enumerate(annotations):
             try:
                 each: Object = coco_file.object_from(text)
-                label = labels.get(_as_number(each.category_id))
+                label = label_of(each.category_id)
                 if label is None:
                     raise ValueError("its category_id is that of no category in the file")
                 image, box = images[str(each.image_id)], self._box(each)
@@ -112,8 +114,8 @@ class Index:
                 else:
                     self._blame(owner, f"annotations[{row}]", error)
                 continue
-            boxes.extend(box)
-            facts.extend((row, image, label, _flags(each)))
+            boxes.fromlist(box)
+            facts.fromlist([row, image, label, _flags(each)])
             self.has_shapes = self.has_shapes or each.has_shape
             if keypoints and (count := coco_file.point_count(each)):
                 self.point_counts[label][count] += 1
