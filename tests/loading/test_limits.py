@@ -135,7 +135,12 @@ def test_a_tiffs_tiles_are_bounded():
 
 
 @pytest.mark.parametrize(
-    ("compression", "place"), [("jpeg", (b"\xff\xc0", 5, ">HH")), ("png", (b"IHDR", 4, ">II"))]
+    ("compression", "place"),
+    [
+        ("jpeg", (b"\xff\xc0", 5, ">HH")),
+        ("png", (b"IHDR", 4, ">II")),
+        ("lerc", (b"Lerc2 ", 14, "<II")),
+    ],
 )
 def test_a_tiffs_inner_header_is_bounded(compression, place):
     data = tiff(compression=compression)

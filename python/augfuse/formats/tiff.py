@@ -21,7 +21,7 @@ MODELS: dict[int, Model] = {
     5: "cmyk",
 }
 YCBCR, CIELAB, LOG_L, LOG_LUV = 6, 8, 32844, 32845
-UNCOMPRESSED, OLD_JPEG, JPEG = 1, 6, 7
+UNCOMPRESSED, OLD_JPEG, JPEG, LERC = 1, 6, 7, 34887
 INTERLEAVED = 1
 PREMULTIPLIED, ALPHAS = 1, (1, 2)  # of the kinds of extra sample
 # The compressions whose strips and tiles state a size of their own: JPEG, JPEG 2000, PNG and WebP.
@@ -120,10 +120,11 @@ def _require_sound_segments(data: bytes, page: Any) -> None:
     # Some writers overstate the length of raw strips, which fail by themselves if they are short.
     if page.compression != UNCOMPRESSED and max(map(sum, segments), default=0) > len(data):
         raise EOFError
-    if page.compression not in SELF_DESCRIBED or page.jpegheader:
+    if page.compression not in (*SELF_DESCRIBED, LERC) or page.jpegheader:
         return
     for start, length in segments:
-        if start and length:
+        # LERC may be deflated in turn, which hides its header.
+        if start and length and (page.compression != LERC or data.startswith(embedded.LERC, start)):
             height, width, bands, _ = embedded.frame_of(data[start : start + length])
             # Some writers pad the last strip, or give each strip the image's height.
             most = max(math.prod(page.chunks), math.prod(page.shaped))
