@@ -17,7 +17,7 @@ test: dev
 
 # Uses the Python that is already there, and no network.
 test-gpu:
-	PYTHON=$(PYTHON) scripts/gpu.sh build test
+	scripts/gpu.sh build selftest test
 
 bench: dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -4,16 +4,16 @@ A mark beside the copy is a share of its bandwidth. Times include the host's par
 """
 
 import functools
+import importlib.util
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import kornia
 import torch
 
 import augfuse as af
 import augfuse.torch
-from benchmarks import peers, presets
-from benchmarks.harness import FLOOR, OURS, Case, Contender
+from benchmarks import presets
+from benchmarks.harness import FLOOR, OURS, Case, Contender, Missing
 from benchmarks.inputs import as_float_planes, copy_of, gammas, landmarks, one, photos
 from benchmarks.ordinary import RECIPES, Ordinary
 
@@ -40,6 +40,10 @@ def beside_the_copy(kind: str, images: torch.Tensor, warp_share: float) -> Itera
 
 
 def beside_kornia(device: str, count: int) -> Iterator[Case]:
+    import kornia
+
+    from benchmarks import peers
+
     images = as_float_planes(photos(count, 224, 224), device)
     src, dst, exponents = map(torch.from_numpy, (*landmarks(count), gammas(count)))
     on_device = [x.to(device) for x in (src, dst, exponents)]
@@ -81,14 +85,21 @@ def resize_beside_the_copy(images: torch.Tensor) -> Case:
     return Case("GPU resize to half, uint8 HWC", len(images), contenders, on_gpu=images.is_cuda)
 
 
-def dalis_own(recipe: Ordinary, pixels: Any, device: str) -> dict[str, Contender]:
-    """Both in a pipeline. None without DALI, or with a build that lacks its operators."""
+def lacks_of_dali() -> str | None:
     try:
-        from nvidia.dali import Pipeline, fn
+        from nvidia.dali import fn
 
         import augfuse.dali  # noqa: F401
     except ImportError:
+        return "DALI"
+    return None if hasattr(fn, "crop_mirror_normalize") else "DALI's own operators"
+
+
+def dalis_own(recipe: Ordinary, pixels: Any, device: str) -> dict[str, Contender]:
+    """Both in a pipeline, as far as DALI is there."""
+    if lacks_of_dali() == "DALI":
         return {}
+    from nvidia.dali import Pipeline, fn
 
     def running(graph: Callable[[Any], Any], batch: Any, **source: Any) -> Callable[[], Any]:
         gpu = 0 if device == "gpu" else None
@@ -99,7 +110,7 @@ def dalis_own(recipe: Ordinary, pixels: Any, device: str) -> dict[str, Contender
     upload = running(lambda images: images.gpu() if device == "gpu" else images, pixels)
     staged = functools.partial(running, batch=upload(), device=device, no_copy=True)
     graphs = {"augfuse in DALI": recipe.ours}
-    if hasattr(fn, "crop_mirror_normalize"):
+    if not lacks_of_dali():
         graphs["DALI's own operators"] = functools.partial(recipe.dali, fn)
     runs = {name: staged(graph) for name, graph in graphs.items()}
     # `upload` owns the batch.
@@ -133,7 +144,7 @@ def well_known(name: str, recipe: presets.Recipe, device: str, count: int) -> Ca
     return Case(title, count, contenders, on_gpu=images.is_cuda, draws=24)
 
 
-def cases(device: str = "cuda", count: int = 256) -> Iterator[Case]:
+def cases(device: str = "cuda", count: int = 256) -> Iterator[Case | Missing]:
     if device == "cuda" and not torch.cuda.is_available():
         raise ImportError("there is no GPU")
     pixels = photos(count, 512, 512)
@@ -142,7 +153,12 @@ def cases(device: str = "cuda", count: int = 256) -> Iterator[Case]:
     )
     yield resize_beside_the_copy(torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2))
     yield from beside_the_copy("float32 CHW", as_float_planes(pixels, device), 0.6)
-    yield from beside_kornia(device, count)
+    if importlib.util.find_spec("kornia"):
+        yield from beside_kornia(device, count)
+    else:
+        yield Missing("Kornia")
+    if lacking := lacks_of_dali():
+        yield Missing(lacking)
     for name, recipe in RECIPES.items():
         yield ordinary(name, recipe, device, count)
     for name in list(presets.RECIPES)[:3]:

@@ -45,6 +45,13 @@ class Figure:
     mark: float | None = None  # the most that it should be
 
 
+@dataclass
+class Missing:
+    """A peer that is not installed. The cases that it belongs to go on without it."""
+
+    what: str
+
+
 def _as_float(array: Any) -> Any:
     if isinstance(array, torch.Tensor):
         array = array.cpu().numpy()
