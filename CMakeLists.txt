@@ -26,10 +26,14 @@ endfunction()
 
 if(AUGFUSE_TORCH)
   augfuse_find_package_dir(TORCH_DIR torch)
-  add_library(augfuse_torch MODULE csrc/bindings/torch/front.cpp csrc/bindings/torch/library.cpp)
-  target_include_directories(augfuse_torch SYSTEM PRIVATE ${TORCH_DIR}/include)
-  target_compile_definitions(augfuse_torch PRIVATE TORCH_TARGET_VERSION=0x020a000000000000)
-  target_link_libraries(augfuse_torch PRIVATE ${TORCH_DIR}/lib/libtorch_cpu.so ${CMAKE_DL_LIBS})
+  add_library(augfuse_torch_front OBJECT csrc/bindings/torch/front.cpp)
+  target_include_directories(augfuse_torch_front PUBLIC csrc)
+  target_include_directories(augfuse_torch_front SYSTEM PUBLIC ${TORCH_DIR}/include)
+  target_compile_definitions(augfuse_torch_front PUBLIC TORCH_TARGET_VERSION=0x020a000000000000)
+  target_link_libraries(augfuse_torch_front PUBLIC ${TORCH_DIR}/lib/libtorch_cpu.so ${CMAKE_DL_LIBS})
+  add_library(augfuse_torch MODULE csrc/bindings/torch/accelerator.cpp
+                                   csrc/bindings/torch/library.cpp)
+  target_link_libraries(augfuse_torch PRIVATE augfuse_torch_front)
   augfuse_install_binding(augfuse_torch)
 endif()
 

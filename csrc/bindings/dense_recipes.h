@@ -23,16 +23,18 @@ class RecipeCall {
  public:
   using Array = typename Front::Array;
 
-  // Each of `fields` has an entry in the three lists after it: its role; the one sample of the
-  // batch that it belongs to, or -1 if it covers them all; and whether a channel axis, if it has
-  // one, comes before its rows. Returns the image's outputs and then each field's: as many again
-  // for one with pixels, and the moved rows and their flags for keypoints or boxes.
+  // Each of `fields` has an entry in the four lists after it: its role; the one sample of the batch
+  // that it belongs to, or -1 if it covers them all; whether a channel axis, if it has one, comes
+  // before its rows; and its keypoint flip. Returns the image's outputs and then each field's: as
+  // many again for one with pixels, and the moved rows and their flags for keypoints or boxes.
   static std::vector<Array> run(Array image, std::vector<Array> fields, Shape roles, Shape owners,
-                                Shape channels_first, std::string program, std::optional<Array> ids,
-                                Array epoch, Array view, std::optional<std::string> layout) {
+                                Shape channels_first, Shape flips, std::string program,
+                                std::optional<Array> ids, Array epoch, Array view,
+                                std::optional<std::string> layout) {
     const size_t count = fields.size();
-    require(roles.size() == count && owners.size() == count && channels_first.size() == count,
-            "each field needs a role, an owner and an order of axes");
+    require(roles.size() == count && owners.size() == count && channels_first.size() == count &&
+                flips.size() == count,
+            "each field needs a role, an owner, an order of axes and a flip");
     RecipeCall call(image, layout, program, identities<Front>(ids, epoch, view));
     for (size_t i = 0; i < count; ++i) {
       const Role role = role_at(roles[i]);
@@ -40,7 +42,7 @@ class RecipeCall {
       if (has_pixels(role)) {
         call.move_pixels(fields[i], role, owners[i], channels_first[i]);
       } else if (role != Role::kVisible) {
-        call.move_table(fields[i], has_flags ? &fields[i + 1] : nullptr, role, owners[i]);
+        call.move_table(fields[i], has_flags ? &fields[i + 1] : nullptr, role, owners[i], flips[i]);
       }
     }
     return std::move(call.results_);
@@ -94,7 +96,7 @@ class RecipeCall {
     results_.insert(results_.end(), outputs.begin(), outputs.end());
   }
 
-  void move_table(const Array& table, const Array* flags, Role role, int64_t owner) {
+  void move_table(const Array& table, const Array* flags, Role role, int64_t owner, int64_t flip) {
     const std::span<const DrawnSample> samples = covered(samples_, owner);
     Rows given{Front::host_view(table), {}};
     if (flags) given.visible = Front::host_view(*flags);
@@ -117,7 +119,7 @@ class RecipeCall {
         return Rows{rows.values[i],
                     rows.visible ? std::optional((*rows.visible)[i]) : std::nullopt};
       };
-      move_rows(*recipe_, samples[i], role, own(given), own(moved));
+      move_rows(*recipe_, samples[i], role, flip, own(given), own(moved));
     }
   }
 

@@ -22,10 +22,6 @@ class Gpu {
   virtual void* scratch(size_t bytes) = 0;
   // Queues a copy to the device without waiting for it. `bytes` may be freed on return.
   virtual const void* upload(std::span<const std::byte> bytes) = 0;
-  // Queues a copy of kDownloadBytes of scratch memory into a host page that belongs to the calling
-  // thread, and returns that page. Unless it `waits`, the page holds the copy only some time later.
-  virtual void* download(const void* scratch, bool waits) = 0;
-  static constexpr size_t kDownloadBytes = 16384;
 };
 
 class Outputs {

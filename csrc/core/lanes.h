@@ -175,6 +175,11 @@ AF_INLINE F magnitude(F x) {
 #endif
 }
 
+template <class F>
+AF_INLINE auto is_finite(F x) {
+  return magnitude(x) < __builtin_inff();
+}
+
 // For a normal `b`. On a GPU, the last two bits are traded for far fewer instructions.
 template <class Real>
 AF_INLINE Real quotient(Real a, Real b) {

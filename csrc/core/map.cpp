@@ -234,6 +234,23 @@ std::optional<Point> Map::image_of(Point input) const {
   __builtin_unreachable();
 }
 
+// The inverse's divisor is linear in the input position, and is one over the map's own divisor at
+// the output position. So it is far from 0 wherever the output looks.
+Affine<double> Map::short_of_horizon() const {
+  constexpr double kMargin = 1e-3;
+  const Triple row =
+      cross({affine.xx, affine.yx, to_knots.xx}, {affine.xy, affine.yy, to_knots.xy});
+  const double determinant = dot(row, {affine.x0, affine.y0, to_knots.x0});
+  const double largest_divisor =
+      std::abs(to_knots.xx) * to.width + std::abs(to_knots.xy) * to.height + std::abs(to_knots.x0);
+  return {row[0] / determinant,
+          row[1] / determinant,
+          row[2] / determinant - kMargin / largest_divisor,
+          0,
+          0,
+          0};
+}
+
 void Map::look_through(const Window& window) {
   const bool has_knots = kind == Kind::kSpline || kind == Kind::kLattice;
   if (!has_knots) affine = affine.after(as_affine(window));

@@ -55,6 +55,9 @@ struct Map : PackedMap {
   Point source_of(Point output) const;
   // The inverse, before any wrapping around. A spline that folds may leave a position no place.
   std::optional<Point> image_of(Point input) const;
+  // For kProjective. Its x is negative for input positions near or past the horizon, which have no
+  // place in the output or anywhere near it.
+  Affine<double> short_of_horizon() const;
   // Makes the output a window on what it was. For a pass; the inverse is not kept up.
   void look_through(const Window& window);
 };

@@ -1,5 +1,5 @@
 // Pixel operations that use a statistic of their image. Before such a pass runs, its input is
-// measured, and the result is left in a table for each frame.
+// measured, and the result is left in a table for each frame. NaN and infinity do not count.
 #pragma once
 
 #include "core/levels.h"
@@ -10,19 +10,21 @@ namespace augfuse {
 enum class Statistic : uint8_t {
   kMeanGrey,   // one number
   kExtremes,   // for each channel: its least value, and the slope that takes its most to white
-  kEqualizer,  // for each channel: the new value of each of kHistogramBins
+  kEqualizer,  // for each channel: the new value of each bin
 };
 
-inline constexpr int kHistogramBins = 256;
+// An equalised image has this many levels, and so has the histogram of bytes.
+inline constexpr int kByteLevels = 256;
+inline constexpr int kMostBins = 65536;
 
 struct Measurement {
   Statistic statistic = Statistic::kMeanGrey;
   Levels levels = {};
   Bins bins = {};  // for kEqualizer
 
-  int table_size(int channels) const {
+  size_t table_size(size_t channels) const {
     if (statistic == Statistic::kMeanGrey) return 1;
-    return channels * (statistic == Statistic::kExtremes ? 2 : kHistogramBins);
+    return channels * (statistic == Statistic::kExtremes ? 2 : bins.count());
   }
 };
 
@@ -77,7 +79,7 @@ struct Equalize {
 
   template <class Place>
   AF_INLINE Bound at(const Place& place) const {
-    return {bins, place.measured() + kHistogramBins * place.channel};
+    return {bins, place.measured() + int64_t{bins.count()} * place.channel};
   }
 };
 

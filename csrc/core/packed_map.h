@@ -123,7 +123,9 @@ AF_INLINE void map_directly(const Maps& maps, const Knot<Real>* knots, int count
 template <class Real, class V>
 AF_INLINE void project(const Affine<Real>& numerators, const Affine<Real>& denominator, V& x,
                        V& y) {
-  const V divisor = (denominator.xx * x + denominator.xy * y) + denominator.x0;
+  // Past the horizon a negative divisor would show a mirrored ghost of the image.
+  const V divisor =
+      greater((denominator.xx * x + denominator.xy * y) + denominator.x0, splat<V>(Real(1e-9)));
   numerators.apply(x, y);
   x = quotient(x, divisor), y = quotient(y, divisor);
 }

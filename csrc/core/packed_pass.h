@@ -73,7 +73,6 @@ struct PackedPass {
   int table = 0;      // where the numbers of its operations, filter or merge start
   int first_row = 0;  // if `out` is part of the image that the operations speak of
   int frame = 0;
-  int measured = 0;      // where the table of a `Measurement` starts
   int fill_colour = -1;  // where each channel's fill lies, if they differ; the maps' is then 1
   int parts = 0;         // in which an image is measured
   Resampling resampling;
@@ -81,7 +80,8 @@ struct PackedPass {
   Blend blend;
   Merging merging;
   Measurement measurement;
-  uint64_t fill_bits = 0;  // for kNearestBits
+  float* measured = nullptr;  // the table that the measurement fills
+  uint64_t fill_bits = 0;     // for kNearestBits
   Sampling sampling = Sampling::kSamePixel;
   uint8_t element_size = 1;    // of `in`
   uint8_t reads = kValueOnly;  // all that the operations declare
@@ -91,7 +91,7 @@ struct Tables {
   const PackedMap* maps;
   const Knot<double>* knots;
   const PixelOp* operations;
-  float* numbers;  // measuring writes some of them
+  const float* numbers;
 };
 
 // Where some values lie, as their pixel operation may ask.
@@ -103,7 +103,7 @@ struct Place {
   AF_INLINE int row() const { return pass.first_row + y; }
   AF_INLINE int frame() const { return pass.frame; }
   AF_INLINE const float* table() const { return tables.numbers + pass.table; }
-  AF_INLINE const float* measured() const { return tables.numbers + pass.measured; }
+  AF_INLINE const float* measured() const { return pass.measured; }
   AF_INLINE Place after(int channels) const { return {pass, tables, y, channel + channels}; }
 };
 

@@ -5,8 +5,8 @@
 namespace augfuse {
 
 Interpolation Pass::interpolation() const {
-  Interpolation finest = resampling ? Interpolation::kBilinear : Interpolation::kNearest;
-  for (const Map& map : maps) finest = std::max(finest, map.interpolation);
+  Interpolation finest = resamples() ? Interpolation::kBilinear : Interpolation::kNearest;
+  for (const Map& map : maps()) finest = std::max(finest, map.interpolation);
   return finest;
 }
 
@@ -17,35 +17,38 @@ void Pass::look_through(const Window& window) {
       if constexpr (Op::kReads & kPosition) operation = op.through(window);
     });
   }
-  if (resampling) {
-    resampling->x = resampling->x.then(window.x);
-    resampling->y = resampling->y.then(window.y);
-  } else if (!maps.empty()) {
-    maps.back().look_through(window);
+  const auto narrow = [&](Resampling& resampling) {
+    resampling.x = resampling.x.then(window.x);
+    resampling.y = resampling.y.then(window.y);
+  };
+  if (auto* resampling = std::get_if<Resampling>(&sampler)) {
+    narrow(*resampling);
+  } else if (auto* filtering = std::get_if<Filtering>(&sampler)) {
+    narrow(filtering->window);
+  } else if (auto* maps = std::get_if<Maps>(&sampler)) {
+    maps->back().look_through(window);
   } else {
     view = view.then(window);
   }
 }
 
 void Pass::resize(Size to, Interpolation interpolation) {
-  resampling = {to, {}, {}, interpolation == Interpolation::kBicubic};
+  sampler = Resampling{to, {}, {}, interpolation == Interpolation::kBicubic};
   size = to;
 }
 
-void Pass::convolve(const Convolution& filter) {
-  convolution = filter;
-  resampling = {size, {}, {}};
-}
+void Pass::convolve(const Convolution& filter) { sampler = Filtering{filter, {size, {}, {}}}; }
 
 bool Pass::can_share_fill_with(const Map& map) const {
-  return map.fill == 0 || std::ranges::all_of(maps, [&](const Map& other) {
+  return map.fill == 0 || std::ranges::all_of(maps(), [&](const Map& other) {
            return other.fill == 0 || other.fill_colour == map.fill_colour;
          });
 }
 
 void Pass::add(Map map) {
   size = map.to;
-  maps.push_back(std::move(map));
+  if (!samples_by<Maps>()) sampler = Maps();
+  std::get<Maps>(sampler).push_back(std::move(map));
 }
 
 }  // namespace augfuse

@@ -1,12 +1,23 @@
 // A pass reads a window on one image, samples it once, changes the values and stores them once.
 #pragma once
 
+#include <span>
+#include <variant>
 #include <vector>
 
 #include "core/map.h"
 #include "core/packed_pass.h"
 
 namespace augfuse {
+
+// Where the values of a pass come from.
+struct SamePixel {};
+struct Filtering {
+  Convolution convolution;
+  Resampling window;  // at the input's own size
+};
+using Maps = std::vector<Map>;  // one or more, in the order of the steps
+using Sampler = std::variant<SamePixel, Resampling, Filtering, Blend, Merging, Maps>;
 
 struct Pass {
   explicit Pass(Size input) : view(whole(input)), size(input) {}
@@ -19,18 +30,22 @@ struct Pass {
     Window window;
   };
   std::optional<Measured> measured;
-  std::optional<Convolution> convolution;
-  std::optional<Blend> blend;
-  std::optional<Merging> merging;
-  std::optional<Resampling> resampling;  // excludes maps
-  std::vector<Map> maps;                 // in the order of the steps
+  Sampler sampler;
   std::vector<PixelOp> operations;
   std::vector<float> table;  // numbers that the operations point into
   Size size;                 // of the output
   // If set, elements are copied bit for bit, and this lies beyond a constant border.
   std::optional<double> exact_fill;
 
-  bool is_only_a_view() const { return !resampling && maps.empty() && operations.empty(); }
+  template <class Kind>
+  const Kind* samples_by() const {
+    return std::get_if<Kind>(&sampler);
+  }
+  std::span<const Map> maps() const {
+    return samples_by<Maps>() ? std::span(*samples_by<Maps>()) : std::span<const Map>();
+  }
+  bool is_only_a_view() const { return samples_by<SamePixel>() && operations.empty(); }
+  bool resamples() const { return samples_by<Resampling>() || samples_by<Filtering>(); }
   // All of the input that it looks at.
   Window reach() const { return measured ? measured->window : view; }
   // The maps of a pass share one colour of fill, or all have a grey one.

@@ -10,16 +10,6 @@ Range extend(std::vector<T>& table, const std::vector<T>& rows) {
   return range;
 }
 
-Sampling sampling_of(const Pass& pass, DType in, DType out) {
-  if (in != out && !(is_image_type(in) && is_image_type(out))) return Sampling::kConvert;
-  if (pass.merging) return Sampling::kMerge;
-  if (pass.blend) return Sampling::kBlend;
-  if (pass.convolution) return Sampling::kConvolve;
-  if (pass.resampling) return Sampling::kResize;
-  if (pass.maps.empty()) return Sampling::kSamePixel;
-  return pass.interpolation() == Interpolation::kNearest ? Sampling::kNearest : Sampling::kBilinear;
-}
-
 // Filters are symmetric, so a mirrored input is a mirrored output.
 void mirror_across(Clip& in, Resampling& resampling) {
   resampling.x = Axis{resampling.size.width - 1, -1}.then(resampling.x);
@@ -30,6 +20,39 @@ void mirror_down(Clip& in, Resampling& resampling) {
   resampling.y = Axis{resampling.size.height - 1, -1}.then(resampling.y);
   in = in.view({{}, {in.first.size.height - 1, -1}, in.first.size});
 }
+
+// Writes a pass's sampler into its packed form, and may mirror the input to suit the kernels.
+struct SamplerPacker {
+  const Pass& pass;
+  PackedPass& packed;
+  Clip& in;
+
+  Sampling operator()(SamePixel) const { return Sampling::kSamePixel; }
+  Sampling operator()(const Resampling& resampling) const {
+    packed.resampling = resampling;
+    if (in.first.stride_x < 0) mirror_across(in, packed.resampling);
+    return Sampling::kResize;
+  }
+  Sampling operator()(const Filtering& filtering) const {
+    packed.convolution = filtering.convolution;
+    packed.resampling = filtering.window;
+    if (packed.resampling.x.step < 0) mirror_across(in, packed.resampling);
+    if (packed.resampling.y.step < 0) mirror_down(in, packed.resampling);
+    return Sampling::kConvolve;
+  }
+  Sampling operator()(const Blend& blend) const {
+    packed.blend = blend;
+    return Sampling::kBlend;
+  }
+  Sampling operator()(const Merging& merging) const {
+    packed.merging = merging;
+    return Sampling::kMerge;
+  }
+  Sampling operator()(const Maps&) const {
+    return pass.interpolation() == Interpolation::kNearest ? Sampling::kNearest
+                                                           : Sampling::kBilinear;
+  }
+};
 
 bool ends_by_rounding_to(DType type, const Pass& pass) {
   bool rounds = false;
@@ -44,17 +67,13 @@ void Plan::add(const Clip& given, const Clip& out, const Pass& pass) {
   const Clip whole_input = pass.repeats_channel ? given.as_rgb() : given;
   Clip in = whole_input.view(pass.view);
   PackedPass packed;
-  packed.resampling = pass.resampling.value_or(Resampling{});
-  packed.convolution = pass.convolution.value_or(Convolution{});
-  packed.blend = pass.blend.value_or(Blend{});
-  packed.merging = pass.merging.value_or(Merging{});
-  if (pass.convolution ? packed.resampling.x.step < 0 : pass.resampling && in.first.stride_x < 0) {
-    mirror_across(in, packed.resampling);
+  packed.sampling = std::visit(SamplerPacker{pass, packed, in}, pass.sampler);
+  const DType from = in.first.type, to = out.first.type;
+  if (from != to && !(is_image_type(from) && is_image_type(to))) {
+    packed.sampling = Sampling::kConvert;
   }
-  if (pass.convolution && packed.resampling.y.step < 0) mirror_down(in, packed.resampling);
   packed.in = in.first;
   packed.out = out.first;
-  packed.sampling = sampling_of(pass, in.first.type, out.first.type);
   packed.element_size = static_cast<uint8_t>(info(in.first.type).size);
   packed.operations = extend(operations, pass.operations);
   packed.operations.count -= ends_by_rounding_to(out.first.type, pass);  // as the store does
@@ -62,8 +81,8 @@ void Plan::add(const Clip& given, const Clip& out, const Pass& pass) {
   for (const PixelOp& operation : pass.operations) {
     operation.visit([&]<class Op>(const Op&) { packed.reads |= Op::kReads; });
   }
-  packed.maps = {static_cast<int>(maps.size()), static_cast<int>(pass.maps.size())};
-  for (auto map = pass.maps.rbegin(); map != pass.maps.rend(); ++map) {
+  packed.maps = {static_cast<int>(maps.size()), static_cast<int>(pass.maps().size())};
+  for (auto map = pass.maps().rbegin(); map != pass.maps().rend(); ++map) {
     maps.push_back(*map);
     maps.back().first_knot = extend(knots, map->knots).first;
     if (!map->fill_colour.empty()) packed.fill_colour = extend(numbers, map->fill_colour).first;
@@ -71,9 +90,9 @@ void Plan::add(const Clip& given, const Clip& out, const Pass& pass) {
 
   std::optional<double> exact_fill = pass.exact_fill;
   // Copying keeps a float's sign of zero and NaN payload. Integers are faster in the sampler.
-  if (!exact_fill && packed.sampling == Sampling::kNearest && pass.maps.size() == 1 &&
+  if (!exact_fill && packed.sampling == Sampling::kNearest && pass.maps().size() == 1 &&
       packed.fill_colour < 0 && info(in.first.type).is_float) {
-    exact_fill = pass.maps[0].fill;
+    exact_fill = pass.maps()[0].fill;
   }
   if (exact_fill && keeps_values(packed) && !as_runs(packed).length) {
     packed.sampling = Sampling::kNearestBits;
@@ -86,8 +105,7 @@ void Plan::add(const Clip& given, const Clip& out, const Pass& pass) {
     packed.frame = static_cast<int>(frame);
     if (pass.measured) {
       packed.measurement = pass.measured->measurement;
-      packed.measured = static_cast<int>(numbers.size());
-      numbers.resize(numbers.size() + packed.measurement.table_size(in.first.channels));
+      measuring.push_back(passes.size());
       measured.emplace_back(packed).in =
           whole_input.frame(frame).view(pass.measured->window.unmirrored());
     }

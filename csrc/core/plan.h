@@ -8,6 +8,7 @@ namespace augfuse {
 struct Plan {
   std::vector<PackedPass> passes;
   std::vector<PackedPass> measured;  // the images to measure first, as `in`
+  std::vector<size_t> measuring;     // for each of those, the pass that reads the result
   std::vector<PackedMap> maps;
   std::vector<Knot<double>> knots;
   std::vector<PixelOp> operations;

@@ -94,6 +94,8 @@ struct Solarize {
 struct Bins {
   float origin, scale, last;
 
+  AF_INLINE int count() const { return int(last) + 1; }
+
   template <class F>
   AF_INLINE IntLanes<F> operator()(F x) const {
     return convert<IntLanes<F>>(clamp_or_low((x - origin) * scale, 0, last));

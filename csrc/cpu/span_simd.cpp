@@ -1,5 +1,6 @@
 #include "cpu/span.h"
 
+#include "cpu/extremes.h"
 #include "cpu/shuffles.h"
 
 namespace augfuse::AUGFUSE_SIMD {
@@ -132,6 +133,23 @@ struct SpanPixels {
         Ints x = lane_numbers() + (span.x + first * kLanes);
         for (int v = first; v < end; ++v, x += kLanes) plane[v] = evaluate<Op>(bound, plane[v], x);
       }
+    }
+  }
+
+  // The lanes past the last pixel may hold anything, so only the closer look can raise the alarm.
+  void transform(const Watch watch, const Place&) const {
+    const int vectors = span.vectors();
+    Extremes even, odd;
+    for (int c = 0; c < span.channels; ++c) {
+      for (int v = 0; v < vectors; v += 2) {
+        even.add(span.planes[c][v]);
+        odd.add(span.planes[c][lesser(v + 1, vectors - 1)]);
+      }
+    }
+    even.add(odd);
+    if (even.suit(watch)) return;
+    for (int c = 0; c < span.channels; ++c) {
+      for (int x = 0; x < span.pixels; ++x) watch.look_at(span.planes[c][x / kLanes][x % kLanes]);
     }
   }
 

@@ -112,8 +112,7 @@ void run(Gpu& gpu, const Plan& plan, std::span<const Job> jobs) {
   }
 
   const void* device = gpu.upload(parcel.bytes());
-  const Tables tables{maps.in(device), knots.in(device), operations.in(device),
-                      const_cast<float*>(numbers.in(device))};
+  const Tables tables{maps.in(device), knots.in(device), operations.in(device), numbers.in(device)};
   for (size_t i = 0; i < groups.size(); ++i) {
     const Group& group = groups[i];
     group.kernel.start({slots[i].first.in(device), slots[i].second.in(device),

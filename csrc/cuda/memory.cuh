@@ -74,6 +74,14 @@ AF_INLINE void write(void* address, const Word& value) {
 #endif
 }
 
+AF_INLINE void count_atomically(int* counter) {
+#ifdef __CUDA_ARCH__
+  atomicAdd(counter, 1);
+#else
+  ++*counter;
+#endif
+}
+
 template <class T>
 AF_INLINE float read_pixel(const T* address) {
   return decode<T>(static_cast<int32_t>(read<Storage<T>>(address)));

@@ -1,6 +1,8 @@
 // Applies the pixel operations to a quad, and stores it.
 #pragma once
 
+#include <cmath>
+
 #include "cuda/quad.cuh"
 
 namespace augfuse::cuda {
@@ -87,6 +89,20 @@ template <int C, int N>
 struct RegisterPixels {
   float (&values)[C][N];
   int left;
+  int count = N;  // the values after so many may be anything
+
+  AF_INLINE void transform(const Watch watch, const Place&) const {
+    float least = values[0][0], most = least;
+    AF_UNROLL
+    for (int n = 1; n < C * N; ++n) {
+      least = fminf(least, values[n / N][n % N]), most = fmaxf(most, values[n / N][n % N]);
+    }
+    if (watch.allows(least, most)) return;
+    AF_UNROLL
+    for (int n = 0; n < C * N; ++n) {
+      if (n % N < count) watch.look_at(values[n / N][n % N]);
+    }
+  }
 
   template <class Op>
   AF_INLINE void transform(const Op op, const Place& place) const {
@@ -129,7 +145,7 @@ AF_INLINE void store_values(const Block& block, Quad quad, int channel,
 template <int C>
 AF_INLINE void finish(const Block& block, Quad quad, int channel, float (&values)[C][kQuad]) {
   apply_pixel_ops({block.pass, block.launch.tables, quad.y, channel},
-                  RegisterPixels<C, kQuad>{values, quad.x});
+                  RegisterPixels<C, kQuad>{values, quad.x, quad.pixels});
   store_values(block, quad, channel, values);
 }
 

@@ -46,6 +46,21 @@ void require_ready(void* stream) {
   }
 }
 
+float* alarm_of_this_thread(void* stream) {
+  thread_local void* alarm = nullptr;
+  if (!alarm) {
+    require_ready(stream);  // allocating would ruin a capture
+    check(cudaHostAlloc(&alarm, sizeof(float), cudaHostAllocPortable | cudaHostAllocMapped));
+    *static_cast<float*>(alarm) = 0;
+  }
+  return static_cast<float*>(alarm);  // with unified addressing, also its address on a device
+}
+
+void wait_for(void* stream) {
+  require_ready(stream);
+  check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
+}
+
 void check_launch() { check(cudaGetLastError()); }
 
 }  // namespace augfuse::cuda

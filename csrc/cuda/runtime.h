@@ -27,6 +27,11 @@ inline std::string driver_problem(Versions versions) {
 // Throws if the driver is too old, or if `stream` is being captured into a graph.
 void require_ready(void* stream);
 
+// A float in host memory that kernels on any device can write, and that is never freed.
+float* alarm_of_this_thread(void* stream);
+
+void wait_for(void* stream);
+
 // Throws if the launch just made was refused.
 void check_launch();
 

@@ -84,7 +84,7 @@ double nanoseconds(const PackedPass& pass) {
 }
 
 void execute_on_cpu(Threads& threads, Plan& plan) {
-  measure_on_cpu(threads, plan);
+  const auto measured_tables = measure_on_cpu(threads, plan);
   const Tables tables = plan.tables();
   double total = 0;
   for (const PackedPass& pass : plan.passes) total += nanoseconds(pass);

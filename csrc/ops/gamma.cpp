@@ -23,8 +23,8 @@ void gamma(const Context& context, const Batch& images, const Argument& gamma, c
            const GivenLevels& given) {
   require_image_type(images.type);
   const Levels levels = given.resolve(images.type);
-  static RangeCheck range_check;
-  range_check.look_at(context.device, images, given);
+  static RangeCheck::CallCount calls;
+  RangeCheck range_check(context.device, images, given, calls);
 
   const Batch output = context.outputs.allocate({images.type, std::identity{}});
   Plan plan;
@@ -36,12 +36,14 @@ void gamma(const Context& context, const Batch& images, const Argument& gamma, c
       require(factor >= 0 && factor <= FLT_MAX, "gain of sample ", sample,
               " must be finite and not negative, but is ", factor);
       Pass pass(images[sample].first.size);
+      if (const auto watch = range_check.watch_for(sample)) pass.operations.push_back(*watch);
       gamma_operations(exponent, factor, levels,
                        [&](const PixelOp& op) { pass.operations.push_back(op); });
       plan.add({images[sample].frame(frame)}, {output[sample].frame(frame)}, pass);
     }
   }
   execute(context.device, plan);
+  range_check.finish();
 }
 
 }  // namespace augfuse

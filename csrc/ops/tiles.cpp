@@ -82,7 +82,7 @@ void merge(const Context& context, const Batch& tiles, int64_t count, Size image
     require(count == tiling.count(), "an image of ", image, " has ", tiling.count(), " tiles of ",
             size, " at an overlap of ", overlap, ", but there are ", count);
     Pass pass(size);
-    pass.merging = {tiling.x, tiling.y, tiles[sample].stride_tile, window != "sum"};
+    pass.sampler = Merging{tiling.x, tiling.y, tiles[sample].stride_tile, window != "sum"};
     pass.table = window_weights(size, window);
     pass.table.resize(pass.table.size() + kWeightsPastTheEnd);
     plan.add(tiles[sample], output[sample], pass);

@@ -31,6 +31,28 @@ Clip intermediate_for(const Clip& input, const Fusion::Kept& kept) {
           plane * channels};
 }
 
+// A pass reads what the one before it wrote, so a sample's intermediates take turns in two buffers.
+std::array<size_t, 2> buffers_for(const Clip& input, const Fusion& fusion) {
+  std::array<size_t, 2> bytes = {};
+  for (size_t i = 0; i < fusion.kept.size(); ++i) {
+    const Fusion::Kept& kept = fusion.kept[i];
+    require(kept.pass.size.can_be_stored(), "an image of ", kept.pass.size,
+            " is too large to store");
+    bytes[i % 2] = std::max(bytes[i % 2], bytes_of(intermediate_for(input, kept)));
+  }
+  return bytes;
+}
+
+// Of the largest table that a pass's measurement fills, which for a deep histogram is not small.
+size_t measured_bytes(const Clip& input, const Fusion& fusion) {
+  const auto numbers = [&](const Pass& pass) {
+    return pass.measured ? pass.measured->measurement.table_size(input.first.channels) : 0;
+  };
+  size_t most = numbers(fusion.last);
+  for (const Fusion::Kept& kept : fusion.kept) most = std::max(most, numbers(kept.pass));
+  return most * input.frames * sizeof(float);
+}
+
 // The kernels interpolate only images' types, so a map of another type goes by way of float32.
 void interpolate_as_float32(Fusion& fusion, Size input, int channels) {
   fusion.cut();
@@ -42,50 +64,43 @@ void interpolate_as_float32(Fusion& fusion, Size input, int channels) {
 
 class Runner {
  public:
-  Runner(const Context& context, const Recipe& recipe, Role role, double mask_fill,
-         const Batch& input)
-      : device_(context.device),
-        recipe_(recipe),
-        role_(role),
-        mask_fill_(mask_fill),
-        input_(input) {
-    const OutputSteps& output = recipe.output;
-    OutputSpec spec{input.type, [&](Size size) { return recipe.output_size(size); }};
-    if (role == Role::kImage) {
-      spec.type = output.normalize ? output.normalize->type : recipe.output_values(input.type).type;
-      if (recipe.has_channel_rule)
-        spec.channels = [&](int given) { return recipe.output_channels(given); };
-      spec.channels_first = output.channels_first;
-    }
-    outputs_ = output.grid ? output.grid->allocate(context.outputs, spec)
-                           : std::vector{context.outputs.allocate(spec)};
-  }
+  Runner(const Device& device, const Recipe& recipe, Role role, const Batch& input,
+         const std::vector<Batch>& outputs)
+      : device_(device), recipe_(recipe), role_(role), input_(input), outputs_(outputs) {}
 
   void run(std::span<const DrawnSample> samples) {
+    std::optional<RangeCheck> range_check;
+    if (role_ == Role::kImage && recipe_.trusts_levels()) {
+      range_check.emplace(device_, input_, recipe_.levels, recipe_.checked_calls);
+    }
     const size_t budget = device_.gpu ? SIZE_MAX : kCpuScratchBytes * device_.threads.count();
     std::vector<Entry> group;
     group.reserve(samples.size());
     size_t bytes = 0;
     for (int64_t row = 0; row < input_.size(); ++row) {
+      const Clip& input = input_[row];
       // An image without objects has no masks.
-      if (input_[row].first.channels == 0 || input_[row].frames == 0) continue;
-      group.push_back({row, fuse(samples[row], input_[row].first.channels)});
-      for (const Fusion::Kept& kept : group.back().fusion.kept) {
-        require(kept.pass.size.can_be_stored(), "an image of ", kept.pass.size,
-                " is too large to store");
-        bytes += bytes_of(intermediate_for(input_[row], kept));
+      if (input.first.channels == 0 || input.frames == 0) continue;
+      Fusion fusion = fuse(samples[row], input.first.channels);
+      if (const auto watch = range_check ? range_check->watch_for(row) : std::nullopt) {
+        fusion.watch(*watch, input.first.size, input_.type, input.first.channels);
       }
+      const std::array buffers = buffers_for(input, fusion);
+      bytes += buffers[0] + buffers[1] + measured_bytes(input, fusion);
+      group.push_back({row, std::move(fusion), buffers});
       if (bytes < budget) continue;
-      run_group(group, std::exchange(bytes, 0));
-      group.clear();
+      run_group(group);
+      group.clear(), bytes = 0;
     }
-    run_group(group, bytes);
+    run_group(group);
+    if (range_check && !samples.empty()) range_check->finish(samples[0].index);
   }
 
  private:
   struct Entry {
     int64_t row;
     Fusion fusion;
+    std::array<size_t, 2> buffers;
   };
 
   Fusion fuse(const DrawnSample& sample, int channels) const {
@@ -97,7 +112,7 @@ class Runner {
               "GridSplit cannot resize what was erased after Normalize");
       fusion.cut();
     }
-    if (role_ == Role::kMask) fusion.last.exact_fill = mask_fill_;
+    if (holds_classes(role_)) fusion.last.exact_fill = role_ == Role::kMask ? recipe_.mask_fill : 0;
     if (role_ == Role::kMap && !is_image_type(input_.type)) {
       require(!resizes_tiles, "GridSplit cannot resize a ", input_.type,
               " map; give it as float32");
@@ -129,20 +144,23 @@ class Runner {
   }
 
   // Plan i holds the i-th intermediate of every sample, and the last plan every output.
-  void run_group(std::span<const Entry> group, size_t bytes) {
+  void run_group(std::span<const Entry> group) {
+    size_t bytes = 0;
+    for (const Entry& entry : group) bytes += entry.buffers[0] + entry.buffers[1];
     char* memory = scratch(bytes);
     std::vector<Plan> plans;
     Plan last;
     last.passes.reserve(group.size());
     if (group.size() > 1) last.maps.reserve(group.size());
-    for (const auto& [row, fusion] : group) {
+    for (const auto& [row, fusion, buffers] : group) {
       plans.resize(std::max(plans.size(), fusion.kept.size()));
       Clip source = input_[row];
       for (size_t i = 0; i < fusion.kept.size(); ++i) {
         Clip target = intermediate_for(input_[row], fusion.kept[i]);
-        target.first.data = std::exchange(memory, memory + bytes_of(target));
+        target.first.data = memory + i % 2 * buffers[0];
         plans[i].add(std::exchange(source, target), target, fusion.kept[i].pass);
       }
+      memory += buffers[0] + buffers[1];
       if (const std::optional<Grid>& grid = recipe_.output.grid) {
         for (int i = 0; i < grid->parts(); ++i) {
           last.add(source, outputs_[i][row],
@@ -159,9 +177,8 @@ class Runner {
   const Device& device_;
   const Recipe& recipe_;
   const Role role_;
-  const double mask_fill_;
   const Batch& input_;
-  std::vector<Batch> outputs_;
+  const std::vector<Batch>& outputs_;
   std::unique_ptr<char[]> host_scratch_;
   size_t host_bytes_ = 0;
 };
@@ -174,26 +191,49 @@ void require_fit_for(Role role, const Recipe& recipe, DType type) {
           ", which a ", type, " mask cannot hold");
 }
 
+// Backwards, what stands for the image is a mask that shows what the output saw.
+Role role_within(const Recipe& recipe, Role role) {
+  return role == Role::kImage && recipe.inverse_of ? Role::kInstances : role;
+}
+
 }  // namespace
+
+std::vector<Batch> allocate_outputs(Outputs& outputs, const Recipe& recipe, Role role, DType type) {
+  require_fit_for(role, recipe, type);
+  const OutputSteps& output = recipe.output;
+  OutputSpec spec{type, [&](Size size) { return recipe.output_size(size); }};
+  if (role_within(recipe, role) == Role::kImage) {
+    spec.type = output.normalize ? output.normalize->type : recipe.output_values(type).type;
+    if (recipe.has_channel_rule) {
+      spec.channels = [&](int given) { return recipe.output_channels(given); };
+    }
+    spec.channels_first = output.channels_first;
+  }
+  return output.grid ? output.grid->allocate(outputs, spec) : std::vector{outputs.allocate(spec)};
+}
+
+void run_passes(const Device& device, const Recipe& recipe, std::span<const DrawnSample> samples,
+                Role role, const Batch& field, const std::vector<Batch>& outputs) {
+  Runner(device, recipe, role_within(recipe, role), field, outputs).run(samples);
+}
+
+void require_beside(const Recipe& recipe, const DrawnSample& sample, const Clip& image, Role role,
+                    const Clip& clip) {
+  require(clip.first.size == image.first.size && clip.frames == image.frames, name_of(role),
+          " of sample ", sample.index, " has ", clip.frames, " frame(s) of ", clip.first.size,
+          " pixels, but its image has ", image.frames, " of ", image.first.size);
+  if (recipe.output.grid) recipe.output.grid->require_fits(sample.size, sample.index);
+}
 
 void apply(const Context& context, const Recipe& recipe, std::span<const DrawnSample> samples,
            std::span<const Clip> images, Role role, const Batch& field) {
-  require_fit_for(role, recipe, field.type);
   require(field.size() == std::ssize(images), name_of(role), " has ", field.size(),
           " samples, but there are ", images.size(), " images");
   for (int64_t row = 0; row < field.size(); ++row) {
-    const Clip &clip = field[row], &image = images[row];
-    require(clip.first.size == image.first.size && clip.frames == image.frames, name_of(role),
-            " of sample ", samples[row].index, " has ", clip.frames, " frame(s) of ",
-            clip.first.size, " pixels, but its image has ", image.frames, " of ", image.first.size);
-    if (recipe.output.grid) recipe.output.grid->require_fits(samples[row].size, samples[row].index);
+    require_beside(recipe, samples[row], images[row], role, field[row]);
   }
-  if (role == Role::kImage && recipe.inverse_of)
-    return Runner(context, recipe, Role::kMask, 0, field).run(samples);
-  if (role == Role::kImage && recipe.clamps) {
-    recipe.range_check.look_at(context.device, field, recipe.levels);
-  }
-  Runner(context, recipe, role, recipe.mask_fill, field).run(samples);
+  run_passes(context.device, recipe, samples, role, field,
+             allocate_outputs(context.outputs, recipe, role, field.type));
 }
 
 Layout layout_beside(Layout image, Role role, int rank, bool channels_first) {

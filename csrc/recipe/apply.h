@@ -10,6 +10,14 @@ namespace augfuse {
 void apply(const Context& context, const Recipe& recipe, std::span<const DrawnSample> samples,
            std::span<const Clip> images, Role role, const Batch& field);
 
+// The three parts of `apply`, for a caller that takes the samples one by one. The first throws
+// unless a field's `clip` fits its image. The second gives a batch for each tile.
+void require_beside(const Recipe& recipe, const DrawnSample& sample, const Clip& image, Role role,
+                    const Clip& clip);
+std::vector<Batch> allocate_outputs(Outputs& outputs, const Recipe& recipe, Role role, DType type);
+void run_passes(const Device& device, const Recipe& recipe, std::span<const DrawnSample> samples,
+                Role role, const Batch& field, const std::vector<Batch>& outputs);
+
 // The layout of a field of `rank` axes: the image's, without a channel axis or with one.
 Layout layout_beside(Layout image, Role role, int rank, bool channels_first);
 

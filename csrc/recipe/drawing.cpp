@@ -1,5 +1,6 @@
 #include "recipe/drawing.h"
 
+#include <algorithm>
 #include <chrono>
 #include <numeric>
 #include <utility>
@@ -54,7 +55,8 @@ struct Walker {
     Note* note = options.takes_notes ? &sample.notes.emplace_back(Note{node.position}) : nullptr;
     Draw draw(random, std::exchange(opens_recipe, false), node.step.does, values, sample, note);
     node.step.draw(draw);
-    if (node.step.makes_floats) values = {DType::kFloat32, {0, 1}};
+    if (node.step.makes_floats)
+      values = {.type = DType::kFloat32, .levels = {0, 1}, .units = values.units};
     if (note) note->actions_so_far = sample.actions.size();
   }
 };
@@ -66,8 +68,9 @@ std::vector<DrawnSample> draw_batch(const Recipe& recipe, const Identities& iden
   require_image_type(images.type);
   identities.require_samples(images.size());
   const GivenLevels given = options.only || recipe.inverse_of ? GivenLevels{} : recipe.levels;
-  const Values values{images.type, given.resolve(images.type), false,
-                      options.knows_type && !recipe.inverse_of};
+  Values values{images.type, given.resolve(images.type), false,
+                options.knows_type && !recipe.inverse_of, recipe.units};
+  if (!given.min_value) values.blank = float(std::max(recipe.darkest, info(images.type).lowest));
   std::vector<DrawnSample> samples(images.size());
   const auto draw = [&](int64_t index) {
     const Size input = recipe.inverse_of.value_or(images[index].first.size);

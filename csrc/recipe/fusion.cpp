@@ -42,6 +42,14 @@ bool start_with_a_pass(std::span<const Action> actions) {
   return false;
 }
 
+bool is_cubic(const Pass& pass) {
+  return pass.samples_by<Resampling>() && pass.samples_by<Resampling>()->is_cubic;
+}
+
+bool sharpens(const Pass& pass) {
+  return pass.samples_by<Filtering>() && pass.samples_by<Filtering>()->convolution.sharpens;
+}
+
 // Makes `writer` store only what `reader` looks at. Any mirroring stays with the reader.
 void store_only_what_is_read(Pass& writer, Pass& reader) {
   const Window read = reader.reach().unmirrored();
@@ -78,6 +86,19 @@ Fusion::Fusion(const DrawnSample& sample, Role role, DType type, int channels,
   last.table = sample.numbers;
 }
 
+void Fusion::watch(const Watch& watch, Size input, DType type, int channels) {
+  Pass& first = kept.empty() ? last : kept[0].pass;
+  // Overshoot must not raise the alarm. The range of floats leaves room for a cubic's.
+  if (!sharpens(first) && !(is_cubic(first) && !info(type).is_float)) {
+    first.operations.insert(first.operations.begin(), watch);
+    return;
+  }
+  Pass watching(input);
+  watching.operations.push_back(watch);
+  store_only_what_is_read(watching, first);
+  kept.insert(kept.begin(), {watching, type, channels});
+}
+
 void Fusion::round_to_type() {
   if (rounded_operations_ && rounded_operations_ == last.operations.size()) return;
   with_pixel_type(type_, [&]<class T>(T) {
@@ -87,7 +108,7 @@ void Fusion::round_to_type() {
 }
 
 void Fusion::cut() {
-  if (role_ == Role::kMask || last.is_only_a_view()) return;
+  if (holds_classes(role_) || last.is_only_a_view()) return;
   // Storing in the image's own type does the rounding, in less memory.
   const bool ends_rounded = rounded_operations_ && rounded_operations_ == last.operations.size();
   if (ends_rounded) last.operations.pop_back();
@@ -98,7 +119,7 @@ void Fusion::cut() {
 }
 
 void Fusion::resize(Pass& pass, Size size, Interpolation interpolation) const {
-  if (role_ == Role::kMask || interpolation == Interpolation::kNearest) {
+  if (holds_classes(role_) || interpolation == Interpolation::kNearest) {
     return pass.add(nearest_resize(pass.size, size));
   }
   // A cubic overshoots, which would put depths that never were into a map.
@@ -113,23 +134,23 @@ void Fusion::add(const Map& map) {
     resize(last, map.to, map.interpolation);
     has_resized_ = true;
     // Rounding also clamps the overshoot, as it is in an integer image elsewhere.
-    const bool is_cubic = last.resampling && last.resampling->is_cubic;
-    if (is_cubic && !info(type_).is_float) round_to_type();
+    if (is_cubic(last) && !info(type_).is_float) round_to_type();
     return;
   }
   const bool has_other_fill = role_ == Role::kImage && !last.can_share_fill_with(map);
-  if (has_resized_ || last.resampling || !last.operations.empty() || has_other_fill) cut();
+  if (has_resized_ || last.resamples() || !last.operations.empty() || has_other_fill) cut();
   Map own = map;
-  if (role_ == Role::kMask) own.interpolation = Interpolation::kNearest;
+  if (holds_classes(role_)) own.interpolation = Interpolation::kNearest;
   if (role_ != Role::kImage) own.set_fill({0});  // the step's is in the image's units
   // A prediction must not fade towards the edge of what was seen. The caller clears what is beyond.
   if (is_inverse_ && role_ == Role::kMap && own.border == Border::kConstant)
     own.border = Border::kReplicate;
   // Joining the two moves positions in their last bits, which only integers do not show.
-  if (!info(type_).is_float && !last.maps.empty() && only_pads_for(last.maps.back(), own)) {
-    own.affine = last.maps.back().affine.after(own.affine);
-    own.from = last.maps.back().from;
-    last.maps.pop_back();
+  Maps* const maps = std::get_if<Maps>(&last.sampler);
+  if (!info(type_).is_float && maps && only_pads_for(maps->back(), own)) {
+    own.affine = maps->back().affine.after(own.affine);
+    own.from = maps->back().from;
+    maps->pop_back();
   }
   last.add(std::move(own));
 }

@@ -16,6 +16,8 @@ class Fusion {
 
   // Starts a new pass unless the last is only a view.
   void cut();
+  // Shows `watch` all that the finished passes read of their input, which the rest describe.
+  void watch(const Watch& watch, Size input, DType type, int channels);
   // The last pass, seen through `window` and then resized. With a size, `cut` comes first.
   Pass part(const Window& window, std::optional<Size> size) const;
 

@@ -105,6 +105,10 @@ void move_outline(const Map& map, Outline& outline, double& share, size_t row) {
   // A map with a border could bring back what an earlier step has pushed out of the frame.
   if (map.kind != Map::Kind::kWindow && map.kind != Map::Kind::kResize)
     clip(outline, map.from, share);
+  if (map.kind == Map::Kind::kProjective) {
+    const Affine<double> nearness = map.short_of_horizon();
+    outline = cut(outline, [&](Point point) { return nearness(point).x; });
+  }
   if (outline.empty()) return;
   if (is_roll(map)) {
     const auto [low, high] = bounds(outline);
@@ -119,6 +123,7 @@ void move_outline(const Map& map, Outline& outline, double& share, size_t row) {
     spacing = std::max(std::min(map.from.width, map.from.height) / pieces, 1.0);
   }
   if (map.kind == Map::Kind::kLattice) spacing = map.affine.xx / 2;
+  if (spacing) outline = untangled(std::move(outline), map.from, *spacing);
   outline = mapped(outline, [&](Point point) { return forward(map, point); }, spacing);
 }
 
@@ -143,23 +148,46 @@ std::array<double, 4> box_of(Role format, Point a, Point b) {
   return {(a.x + b.x) / 2, (a.y + b.y) / 2, b.x - a.x, b.y - a.y};
 }
 
-void require_pixels(const Table& table, Size image) {
+// Shares of an image run a little past its edges, from rounding and from objects that are cut off.
+constexpr double kShareSlack = 0.1;
+
+void refuse_as_normalised(Size image) {
   constexpr int kSmallImage = 16;
+  require(std::max(image.height, image.width) <= kSmallImage,
+          "they all lie within about 0 to 1 on an image of ", image,
+          ", so they look normalised; multiply them by its width and height");
+}
+
+void require_boxes_in_pixels(const Table& table, Size image) {
+  const auto is_share = [](double value) { return std::abs(value - 0.5) <= 0.5 + kShareSlack; };
   bool has_area = false;
   for (size_t row = 0; row < table.rows(); ++row) {
     const double* box = &table.values[4 * row];
     if (!table.visible[row]) continue;
-    if (!std::all_of(box, box + 4, [](double value) { return value >= 0 && value <= 1; })) return;
+    if (!std::all_of(box, box + 4, is_share)) return;
     has_area |= box[2] > 0 && box[3] > 0;
   }
-  require(!has_area || std::max(image.height, image.width) <= kSmallImage,
-          "they all lie within 0 to 1 on an image of ", image,
-          ", so they look normalised; multiply them by its width and height");
+  if (has_area) refuse_as_normalised(image);
+}
+
+// Shares may also run from -1. Whole numbers, as placeholders are, and the image's corner at -0.5
+// say nothing.
+void require_keypoints_in_pixels(const Table& table, Size image) {
+  bool has_share = false;
+  for (size_t row = 0; row < table.rows(); ++row) {
+    const double* point = &table.values[table.columns * row];
+    if (!table.visible[row] || (table.columns == 3 && !(point[2] > 0))) continue;
+    for (double value : {point[0], point[1]}) {
+      if (std::abs(value) > 1 + kShareSlack) return;
+      has_share |= std::abs(value) > 0 && std::abs(value) < 1 && value != -0.5;
+    }
+  }
+  if (has_share) refuse_as_normalised(image);
 }
 
 void move_boxes(const Recipe& recipe, const DrawnSample& sample, Role format, Table& table) {
   constexpr double kSlack = 1e-9;
-  require_pixels(table, sample.input);
+  require_boxes_in_pixels(table, sample.input);
   const auto on_edges = [&](Point corner) {
     return Point{std::clamp<double>(corner.x + 0.5, 0, sample.size.width),
                  std::clamp<double>(corner.y + 0.5, 0, sample.size.height)};
@@ -212,8 +240,10 @@ Shape shape_of_rows(Role role, Shape given) {
   return given;
 }
 
-void move_rows(const Recipe& recipe, const DrawnSample& sample, Role role, const Rows& given,
-               const Rows& moved) {
+void move_rows(const Recipe& recipe, const DrawnSample& sample, Role role, int64_t flip,
+               const Rows& given, const Rows& moved) {
+  require(flip >= 0 && flip < std::ssize(recipe.keypoint_flips), "there is no keypoint_flip ",
+          flip);
   require(!recipe.output.grid, "GridSplit has no meaning for ", name_of(role),
           ", which may fall in any tile; split after the recipe");
   try {
@@ -221,7 +251,8 @@ void move_rows(const Recipe& recipe, const DrawnSample& sample, Role role, const
     if (is_boxes(role)) {
       move_boxes(recipe, sample, role, table);
     } else {
-      swap_if_mirrored(sample, recipe.keypoint_flip, table);
+      require_keypoints_in_pixels(table, sample.input);
+      swap_if_mirrored(sample, recipe.keypoint_flips[flip], table);
       move_keypoints(sample, table);
     }
     write_coordinates(table.values, moved.values);

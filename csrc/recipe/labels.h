@@ -16,8 +16,8 @@ struct Rows {
 // The shape that rows keep. An empty list gains the columns that it lacks.
 Shape shape_of_rows(Role role, Shape given);
 
-// Writes into the contiguous `moved`, which has flags.
-void move_rows(const Recipe& recipe, const DrawnSample& sample, Role role, const Rows& given,
-               const Rows& moved);
+// Writes into the contiguous `moved`, which has flags. `flip` is one of `recipe.keypoint_flips`.
+void move_rows(const Recipe& recipe, const DrawnSample& sample, Role role, int64_t flip,
+               const Rows& given, const Rows& moved);
 
 }  // namespace augfuse

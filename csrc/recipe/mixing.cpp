@@ -1,7 +1,5 @@
 #include "recipe/mixing.h"
 
-#include <utility>
-
 #include "core/error.h"
 #include "kernels/execute.h"
 
@@ -26,9 +24,28 @@ void cut_and_paste(Plan& plan, const Clip& own, const Clip& partner, const Clip&
 void blend(Plan& plan, const Clip& own, const Clip& partner, const Clip& out, double own_share) {
   Pass pass(out.first.size);
   for (int64_t frame = 0; frame < out.frames; ++frame) {
-    pass.blend = {partner.frame(frame).data, float(own_share)};
+    pass.sampler = Blend{partner.frame(frame).data, float(own_share)};
     plan.add({own.frame(frame)}, {out.frame(frame)}, pass);
   }
+}
+
+// For each row, the nearest valid row before it that is of another sample, or else the row itself.
+// The last row comes before the first.
+std::vector<int64_t> partners_of(int64_t rows, const Identities& identities,
+                                 const std::vector<double>& valid) {
+  const bool has_ids = identities.ids && std::ssize(*identities.ids) == rows;
+  const auto id_of = [&](int64_t row) { return has_ids ? (*identities.ids)[row] : row; };
+  std::vector<int64_t> partners(rows);
+  std::optional<int64_t> previous, other;
+  for (int64_t turn = 0; turn < 2 * rows; ++turn) {
+    const int64_t row = turn % rows;
+    partners[row] = row;
+    if (!valid.empty() && valid[row] == 0) continue;
+    if (previous && id_of(*previous) != id_of(row)) other = previous;
+    partners[row] = other.value_or(row);
+    previous = row;
+  }
+  return partners;
 }
 
 bool is_index(const Tensor& label) {
@@ -42,19 +59,16 @@ Mixing::Mixing(const Recipe& recipe, const Identities& identities, const Batch& 
     : classes_(recipe.classes) {
   require(valid.empty() || std::ssize(valid) == images.size(), "valid has ", valid.size(),
           " flags for a batch of ", images.size());
-  const auto is_valid = [&](int64_t row) { return valid.empty() || valid[row] != 0; };
-  int64_t before = images.size() - 1;  // the first row's partner is the last
-  while (before > 0 && !is_valid(before)) --before;
+  partners_ = partners_of(images.size(), identities, valid);
   Threads one;
   for (const DrawnSample& sample :
        draw_batch(recipe, identities, images, one, {.only = Does::kMixSamples})) {
-    const int64_t row = sample.index, partner = is_valid(row) ? std::exchange(before, row) : row;
+    const int64_t row = sample.index, partner = partners_[row];
     const Clip &own = images[row], &other = images[partner];
     require(own.first.size == other.first.size && own.frames == other.frames &&
                 own.first.channels == other.first.channels,
             "mixing needs images of one shape, but sample ", row, " is ", own.first.size,
             " and sample ", partner, " is ", other.first.size, "; add a size step");
-    partners_.push_back(partner);
     mixes_.push_back(partner == row ? Mix{} : sample.mix);
   }
 }

@@ -10,28 +10,38 @@ namespace {
 
 constexpr double kStraightPixels = 0.02;
 constexpr int kMaxHalvings = 7;
+// Of edges that prove bent, and so beyond the one look that each piece gets.
+constexpr int kMostSpareCuts = 1024;
 
 Point between(Point a, Point b, double share) {
   return {a.x + share * (b.x - a.x), a.y + share * (b.y - a.y)};
 }
 
-// Keeps the side where `depth` is not negative.
-template <class Depth>
-Outline cut(const Outline& outline, Depth depth) {
-  Outline kept;
-  kept.reserve(outline.size() + 2);
-  for (size_t i = 0; i < outline.size(); ++i) {
-    const Point a = outline[i], b = outline[(i + 1) % outline.size()];
-    if (depth(a) >= 0) kept.push_back(a);
-    if ((depth(a) >= 0) != (depth(b) >= 0))
-      kept.push_back(between(a, b, depth(a) / (depth(a) - depth(b))));
+// Twice the area of a triangle, with the sign of its turn.
+double turn(Point a, Point b, Point c) {
+  return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
+}
+
+// By Andrew's monotone chain.
+Outline convex_hull(Outline points) {
+  std::ranges::sort(points, {}, [](Point point) { return std::pair(point.x, point.y); });
+  Outline hull;
+  for (int side = 0; side < 2; ++side, std::ranges::reverse(points)) {
+    const size_t start = hull.size();
+    for (Point point : points) {
+      while (hull.size() > start + 1 && turn(hull.end()[-2], hull.back(), point) <= 0)
+        hull.pop_back();
+      hull.push_back(point);
+    }
+    hull.pop_back();
   }
-  return kept;
+  return hull;
 }
 
 struct Tracer {
   const std::function<std::optional<Point>(Point)>& map;
   Outline traced;
+  int spare_cuts = kMostSpareCuts;
 
   struct Vertex {
     Point from;
@@ -46,14 +56,39 @@ struct Tracer {
       const bool is_straight =
           a.to && b.to && middle.to &&
           distance(between(*a.to, *b.to, 0.5), *middle.to) <= 4 * kStraightPixels;
-      trace(a, middle, is_straight ? 0 : halvings_left - 1);
-      return trace(middle, b, is_straight ? 0 : halvings_left - 1);
+      const int left = is_straight || --spare_cuts < 0 ? 0 : halvings_left - 1;
+      trace(a, middle, left);
+      return trace(middle, b, left);
     }
     if (b.to) traced.push_back(*b.to);
   }
 };
 
 }  // namespace
+
+Outline cut(const Outline& outline, const std::function<double(Point)>& depth) {
+  Outline kept;
+  kept.reserve(outline.size() + 2);
+  for (size_t i = 0; i < outline.size(); ++i) {
+    const Point a = outline[i], b = outline[(i + 1) % outline.size()];
+    const double at_a = depth(a), at_b = depth(b);
+    if (at_a >= 0) kept.push_back(a);
+    if ((at_a >= 0) != (at_b >= 0)) kept.push_back(between(a, b, at_a / (at_a - at_b)));
+  }
+  return kept;
+}
+
+Outline untangled(Outline outline, Size frame, double spacing) {
+  // Tracing cuts no edge that is under a pixel long, and leaves none longer than `spacing`.
+  constexpr double kMostFrames = 2;
+  const double perimeter = 2.0 * (frame.width + frame.height);
+  double pieces = double(outline.size());
+  for (size_t i = 1; i < outline.size(); ++i) {
+    pieces += distance(outline[i - 1], outline[i]) / spacing;
+  }
+  const bool is_tangled = pieces > kMostFrames * perimeter + kMostSpareCuts;
+  return is_tangled ? convex_hull(std::move(outline)) : outline;
+}
 
 Outline clipped(Outline outline, Size size) {
   const auto [low, high] = bounds(outline);
@@ -93,10 +128,7 @@ std::pair<Point, Point> bounds(const Outline& outline) {
 
 double area(const Outline& outline) {
   double twice = 0;
-  for (size_t i = 2; i < outline.size(); ++i) {
-    const Point origin = outline[0], a = outline[i - 1], b = outline[i];
-    twice += (a.x - origin.x) * (b.y - origin.y) - (a.y - origin.y) * (b.x - origin.x);
-  }
+  for (size_t i = 2; i < outline.size(); ++i) twice += turn(outline[0], outline[i - 1], outline[i]);
   return std::abs(twice) / 2;
 }
 

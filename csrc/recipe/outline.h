@@ -15,8 +15,15 @@ using Outline = std::vector<Point>;
 // The part that lies within an image of `size`.
 Outline clipped(Outline outline, Size size);
 
+// The part where `depth`, which is linear, is not negative.
+Outline cut(const Outline& outline, const std::function<double(Point)>& depth);
+
+// The outline or, if folds have made it too long to trace every `spacing` pixels, its convex hull.
+Outline untangled(Outline outline, Size frame, double spacing);
+
 // The image of an outline, without the points that have none. For a map that bends lines, edges
-// are cut at least every `spacing` pixels, and further until they are straight to 1/50 px.
+// are cut at least every `spacing` pixels, and further until they are straight to 1/50 px. Only
+// in a fold does that take so many cuts that it is given up.
 Outline mapped(const Outline& outline, const std::function<std::optional<Point>(Point)>& map,
                std::optional<double> spacing);
 

@@ -23,6 +23,8 @@ struct Limits {
 
 struct Interval {
   double least, most;
+
+  bool is_point() const { return least == most; }
 };
 
 // One item or a flat list of them. Each reader throws unless the field has the form that it wants.

@@ -25,7 +25,14 @@ class Reader {
     if (const Field fill = fields["mask_fill"]; fill.is_given()) {
       recipe_.mask_fill = double(fill.integer(-(int64_t{1} << 53), int64_t{1} << 53));
     }
-    if (const Field flip = fields["keypoint_flip"]; flip.is_given()) read_permutation(flip);
+    if (const Field units = fields["units"]; units.is_given())
+      recipe_.units = units.number({kTiny});
+    read_permutation(fields["keypoint_flip"]);
+    for (int i = 1;; ++i) {
+      const Field flip = fields["keypoint_flip " + std::to_string(i)];
+      if (!flip.is_given()) break;
+      read_permutation(flip);
+    }
     if (const Field share = fields["min_visibility"]; share.is_given())
       recipe_.min_visibility = share.number({0, 1});
     if (fields.step == "Compose" || fields.step == "OneOf") {  // RandomResize has one of its own
@@ -88,6 +95,9 @@ class Reader {
             ": only Normalize can");
     if (mixes) read_mixing(step, fields.step);
 
+    recipe_.is_fixed &= step.is_fixed;
+    recipe_.darkest = std::min(recipe_.darkest, step.darkest);
+
     const int64_t part = part_;
     part_ += step.does == Does::kCallPython;
     if (wanted_part_ && (part != wanted_part_ || step.does == Does::kCallPython)) {
@@ -122,12 +132,14 @@ class Reader {
   }
 
   void read_permutation(const Field& flip) {
+    std::vector<int>& rows = recipe_.keypoint_flips.emplace_back();
+    if (!flip.is_given()) return;
     std::vector<bool> is_taken(flip.count());
     for (int i = 0; i < flip.count(); ++i) {
       const int row = int(flip.item(i).integer(0, flip.count() - 1));
       if (!flip.is_list() || is_taken[row]) flip.refuse("a permutation of 0 to K - 1");
       is_taken[row] = true;
-      recipe_.keypoint_flip.push_back(row);
+      rows.push_back(row);
     }
   }
 
@@ -152,8 +164,10 @@ Recipe::Recipe(std::string_view program) {
   augfuse::makes_floats(root);  // for its error, if only some draws do
   if (inverse_of) {
     has_size_step = true;
-    const std::vector<int> forwards = keypoint_flip;
-    for (size_t row = 0; row < forwards.size(); ++row) keypoint_flip[forwards[row]] = int(row);
+    for (std::vector<int>& flip : keypoint_flips) {
+      const std::vector<int> forwards = flip;
+      for (size_t row = 0; row < forwards.size(); ++row) flip[forwards[row]] = int(row);
+    }
   }
   const int mixing_steps = most_mixes(root);
   require(mixing_steps <= 1, "a sample can be mixed only once; put MixUp and CutMix in a OneOf");

@@ -33,8 +33,11 @@ class Recipe {
   uint64_t seed = 0;
   ViewShare view;
   GivenLevels levels;
+  std::optional<double> units;
+  double darkest = 0;  // that a later `Window` shows, if that is below 0
   double mask_fill = 0;
-  std::vector<int> keypoint_flip;
+  // Each field of keypoints names one of these permutations. An empty one keeps the order.
+  std::vector<std::vector<int>> keypoint_flips;
   double min_visibility = 0, min_size = 1;  // of a box that counts as visible
   // If given, the recipe runs backwards to an image of this size. What stands for the image is then
   // a mask with a fill of 0, which shows what the output saw.
@@ -45,9 +48,14 @@ class Recipe {
   bool moves_pixels = false;
   bool clamps = false;  // to its input's black and white
   bool mixes = false;
-  int classes = 0;  // of the labels that it mixes, if it was told
-  bool needs_levels() const { return clamps || (output.normalize && !makes_floats); }
-  mutable RangeCheck range_check;
+  int classes = 0;       // of the labels that it mixes, if it was told
+  bool is_fixed = true;  // all its steps declare that they do the same to every sample
+  bool needs_levels() const { return clamps || (!makes_floats && (output.normalize || units)); }
+  // Whether values on another scale would come out wrong.
+  bool trusts_levels() const {
+    return needs_levels() && (clamps || units || !output.normalize->only_converts());
+  }
+  mutable RangeCheck::CallCount checked_calls = 0;
 };
 
 // The recipe of a program, which is prepared only the first time that a thread asks for it.

@@ -9,9 +9,10 @@
 namespace augfuse {
 
 enum class Role {
-  kImage,  // through every step
-  kMask,   // by nearest, through the geometry alone
-  kMap,    // interpolated, through the geometry alone
+  kImage,      // through every step
+  kMask,       // by nearest, through the geometry alone
+  kInstances,  // a mask for each object, with 0 beyond a border
+  kMap,        // interpolated, through the geometry alone
   kKeypoints,
   kXyxy,  // boxes, in three formats
   kXywh,
@@ -20,8 +21,8 @@ enum class Role {
 };
 
 // A binding takes a role as an index into these.
-inline constexpr std::array<std::string_view, 8> kRoleNames = {
-    "image", "mask", "map", "keypoints", "xyxy", "xywh", "cxcywh", "visible"};
+inline constexpr std::array<std::string_view, 9> kRoleNames = {
+    "image", "mask", "instances", "map", "keypoints", "xyxy", "xywh", "cxcywh", "visible"};
 
 inline Role role_at(int64_t index) {
   require(index >= 0 && index < std::ssize(kRoleNames), "there is no role ", index);
@@ -29,6 +30,7 @@ inline Role role_at(int64_t index) {
 }
 
 inline bool has_pixels(Role role) { return role <= Role::kMap; }
+inline bool holds_classes(Role role) { return role == Role::kMask || role == Role::kInstances; }
 inline bool is_boxes(Role role) { return role >= Role::kXyxy && role <= Role::kCxcywh; }
 inline std::string_view name_of(Role role) {
   return is_boxes(role) ? "boxes" : kRoleNames[int(role)];

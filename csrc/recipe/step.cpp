@@ -1,5 +1,6 @@
 #include "recipe/step.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/error.h"
@@ -27,6 +28,20 @@ StepFunction step_named(std::string_view name) {
 Levels Draw::levels() const {
   if (!adjusts(does_) && !has_integers()) throw std::logic_error("the step must adjust values");
   return values_.levels;
+}
+
+double Draw::value_of(double given) const {
+  const auto [black, white] = values_.levels;
+  return values_.units ? black + given * (double(white) - black) / *values_.units : given;
+}
+
+std::vector<float> Draw::values_of(const Fill& fill) const {
+  if (fill.values.empty()) return {values_.blank.value_or(values_.levels.black)};
+  std::vector<float> values;
+  for (double given : fill.values) {
+    values.push_back(float(std::clamp(value_of(given), -kHuge, kHuge)));
+  }
+  return values;
 }
 
 double Draw::uniform(const char* name, Interval interval) {
@@ -96,8 +111,7 @@ ChannelRule grey_or_rgb(const Fields& fields) {
 
 Fill::Fill(const Field& field) {
   if (!field.is_given()) return;
-  const std::vector<double> given = field.numbers({});
-  values.assign(given.begin(), given.end());
+  values = field.numbers({});
   if (values.size() == 1) return;
   rule = [label = field.label(), count = int(values.size())](int channels) {
     require(channels == count, label, " has ", count, " values, but the image has ", channels,

@@ -31,7 +31,21 @@ struct Values {
   DType type;
   Levels levels;
   bool are_normalized = false;
-  bool are_known = true;  // if not, floats stand in for them
+  bool are_known = true;             // if not, floats stand in for them
+  std::optional<double> units = {};  // the white of fills and thresholds, if not the image's own
+  std::optional<float> blank = {};   // what a fill that is not given is, if not black
+};
+
+// From the channels that a step is given to those that it leaves. Throws if they do not suit it.
+using ChannelRule = std::function<int(int)>;
+
+// A field that holds one value for all channels, or one for each. Without any, it is black.
+struct Fill {
+  std::vector<double> values;
+  ChannelRule rule = {};
+
+  Fill() = default;
+  explicit Fill(const Field& field);
 };
 
 // What one step draws with, and into, for one sample.
@@ -55,6 +69,12 @@ class Draw {
   bool has_integers() const { return !info(values_.type).is_float; }
   // Those of floats are only assumed, unless the step declares that it adjusts values.
   Levels levels() const;
+  // From the recipe's units to the image's.
+  double value_of(double given) const;
+  std::vector<float> values_of(const Fill& fill) const;
+  bool counts_in_levels() const { return values_.units ? values_.units > 1 : has_integers(); }
+  // Also for steps that do not adjust values, which then take floats to run from 0 to 1.
+  Levels assumed_levels() const { return values_.levels; }
 
   // These name a parameter for `Compose.draws`.
   double uniform(const char* name, Interval interval);
@@ -85,9 +105,6 @@ class Draw {
   Note* note_;
 };
 
-// From the channels that a step is given to those that it leaves. Throws if they do not suit it.
-using ChannelRule = std::function<int(int)>;
-
 struct Step {
   Does does;
   std::function<void(Draw&)> draw;
@@ -97,7 +114,14 @@ struct Step {
   ChannelRule channels_for = {};
   bool makes_floats = false;  // that run from 0 to 1
   bool may_follow_normalize = false;
-  int classes = 0;  // that a mixing step was told of
+  int classes = 0;        // that a mixing step was told of
+  bool is_fixed = false;  // it does the same to every sample
+  double darkest = 0;     // if it makes floats, the value that becomes their black
+
+  Step fixed_if(bool condition = true) && {
+    is_fixed = condition;
+    return std::move(*this);
+  }
 
   Step with(ChannelRule rule) && {
     channels_for = std::move(rule);
@@ -121,14 +145,5 @@ int nearest_pixels(double length);
 
 // For a colour step.
 ChannelRule grey_or_rgb(const Fields& fields);
-
-// A field that holds one value for all channels, or one for each. None stands for 0.
-struct Fill {
-  std::vector<float> values = {0};
-  ChannelRule rule = {};
-
-  Fill() = default;
-  explicit Fill(const Field& field);
-};
 
 }  // namespace augfuse

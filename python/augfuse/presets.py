@@ -1,4 +1,4 @@
-"""Well-known training recipes, for uint8 unless they say otherwise. Copy one to change it."""
+"""Well-known training recipes, for images of any type. Copy one to change it."""
 
 from collections.abc import Sequence
 
@@ -66,7 +66,8 @@ def deit(size: int = 224, num_classes: int | None = None) -> t.Compose:
             _normalize(),
             t.RandomErasing(p=0.25, scale=(0.02, 1 / 3), value="random"),
             *_mixing(num_classes),
-        ]
+        ],
+        units=255,
     )
 
 
@@ -83,7 +84,8 @@ def three_augment(size: int = 224, num_classes: int | None = None) -> t.Compose:
             t.ColorJitter(0.3, 0.3, 0.3),
             _normalize(),
             *_mixing(num_classes),
-        ]
+        ],
+        units=255,
     )
 
 
@@ -107,7 +109,7 @@ def dino(large: int = 224, small: int = 96, small_views: int = 8) -> t.Compose:
 
     views = [view(large, (0.4, 1), blur=1), view(large, (0.4, 1), blur=0.1, solarize=0.2)]
     views += [view(small, (0.05, 0.4), blur=0.5)] * small_views
-    return t.Compose([t.Views(views), _normalize()])
+    return t.Compose([t.Views(views), _normalize()], units=255)
 
 
 def segmentation(size: int = 480, base: int = 520, ignored_class: int = 255) -> t.Compose:
@@ -130,6 +132,7 @@ def detection(size: int | Sequence[int] = 640) -> t.Compose:
     """A letterbox, a zoom and shift, HSV and a flip, with YOLOv5's published strengths.
 
     It has no mosaic, and adds to the hue where YOLOv5 multiplies it. The result runs from 0 to 1.
+    As there, a box is hidden if less than a tenth of it, or two pixels of a side, is left.
     """
     return t.Compose(
         [
@@ -138,7 +141,10 @@ def detection(size: int | Sequence[int] = 640) -> t.Compose:
             t.RandomHsv(hue=0.015, saturation=0.7, value=0.4),
             t.RandomHorizontalFlip(),
             t.Normalize(0, 1),
-        ]
+        ],
+        units=255,
+        min_visibility=0.1,
+        min_size=2,
     )
 
 

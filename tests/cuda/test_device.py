@@ -8,41 +8,12 @@ import torch
 
 import augfuse as af
 import augfuse.torch
+from cuda_calls import CALLS, RECIPE
 from fronts import feed, needs_dali, run_pipeline
-from helpers import lattice, waves
+from helpers import waves
 
 pytestmark = pytest.mark.gpu
 
-DST = lattice((70, 90), 4)
-SRC = DST + 3 * np.sin(DST)
-RECIPE = af.Compose([af.Resize((50, 61)), af.standard_recipe(), af.Normalize(0, 1, layout="CHW")])
-PACKED = af.Compose([af.Resize((52, 60)), af.RandomAffine(20, padding_mode="border", p=1)])
-COLOUR = af.Compose(
-    [
-        af.Resize((52, 60), "bicubic"),
-        af.ColorJitter(0.2, 0.2, 0.2, 0.1),
-        af.GaussianBlur(11, 2),
-        af.RandomElastic(16, 3, padding_mode="border", p=1),
-        af.RandomAutocontrast(1),
-        af.GaussianNoise(),
-    ]
-)
-IDS = torch.arange(4)
-CALLS = {
-    "gamma": lambda x: augfuse.torch.gamma(x, 0.7),
-    "split": lambda x: augfuse.torch.grid_split(x, 3, 4)[5],
-    "resize": lambda x: augfuse.torch.grid_split(x, size=(20, 21), stack=True),
-    "spline": lambda x: augfuse.torch.thin_plate_spline(x, SRC, DST, border="replicate"),
-    "packed": lambda x: PACKED(
-        x.contiguous(memory_format=torch.channels_last), ids=IDS[: len(x)], epoch=0
-    ),
-    "recipe": lambda x: RECIPE(x, ids=torch.arange(len(x)), epoch=0),
-    "colour": lambda x: COLOUR(x, ids=IDS[: len(x)], epoch=0),
-    "packed colour": lambda x: COLOUR(
-        x.contiguous(memory_format=torch.channels_last), ids=IDS[: len(x)], epoch=0
-    ),
-    "mix": lambda x: af.MixUp(num_classes=4)(x, IDS[: len(x)], ids=IDS[: len(x)], epoch=0)[0],
-}
 SLEEP_CYCLES = 10**9
 
 
@@ -71,6 +42,26 @@ def test_every_kernel():
     for dtype in (torch.bool, torch.int16, torch.int32, torch.int64):
         mask = torch.ones(2, 70, 90, dtype=dtype, device="cuda")
         assert af.RandomRoll(p=1)(images.cuda(), mask=mask)["mask"].all()
+
+
+def test_equalize_on_deep_images():
+    images = 0.45 + 0.003 * torch.rand(2, 3, 70, 92)
+    torch.testing.assert_close(
+        af.RandomEqualize(1)(images.cuda()).cpu(), af.RandomEqualize(1)(images)
+    )
+
+
+def test_a_value_on_another_scale_is_reported_by_the_next_call(images):
+    recipe, odd = af.Compose([af.RandomInvert(1)], seed=77), images.clone()
+    odd[3, 2, 69, 89] = 9
+    with pytest.raises(ValueError, match="an image holds 9"), torch.inference_mode():
+        recipe(odd)
+    for _ in range(3):
+        recipe(images)
+    recipe(odd)
+    torch.cuda.synchronize()
+    with pytest.raises(ValueError, match="an earlier image on the GPU holds 9"):
+        recipe(images)
 
 
 def test_work_is_ordered_on_the_callers_stream_and_never_awaited(call, images):

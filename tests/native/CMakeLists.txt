@@ -34,3 +34,10 @@ if(TARGET augfuse_cpu)
                                            $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mfma>)
   target_link_libraries(host_cuda PRIVATE augfuse_cpu)
 endif()
+
+if(TARGET augfuse_torch_front)
+  add_library(host_torch MODULE host_torch.cpp
+                                $<FILTER:$<TARGET_OBJECTS:host_cuda>,EXCLUDE,host_cuda_module>)
+  add_dependencies(host_torch host_cuda)
+  target_link_libraries(host_torch PRIVATE augfuse_torch_front augfuse_cpu)
+endif()

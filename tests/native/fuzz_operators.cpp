@@ -47,7 +47,7 @@ void move_labels(const Recipe& recipe, const DrawnSample& sample, std::vector<do
     std::vector<double> moved(rows.size());
     bool flags[8];
     try {
-      move_rows(recipe, sample, role, {{rows.data(), DType::kFloat64, shape, {columns, 1}}, {}},
+      move_rows(recipe, sample, role, 0, {{rows.data(), DType::kFloat64, shape, {columns, 1}}, {}},
                 {{moved.data(), DType::kFloat64, shape, {columns, 1}},
                  Tensor{flags, DType::kBool, {shape[0]}, {1}}});
     } catch (const std::invalid_argument&) {

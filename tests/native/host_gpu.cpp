@@ -110,11 +110,6 @@ void* HostGpu::scratch(size_t bytes) {
   if (posix_memalign(&memory, 256, bytes)) throw std::bad_alloc();
   memory_.emplace_back(memory, free);
   ranges_.emplace_back(static_cast<std::byte*>(memory), bytes);
-  // The host reads this back, so it must pass for pixels even to a tool that skips the launches.
-  if (bytes == kDownloadBytes) {
-    std::fill_n(static_cast<float*>(memory), bytes / sizeof(float), 0.5f);
-    return memory;
-  }
   return memset(memory, kPoison, bytes);
 }
 
@@ -123,17 +118,18 @@ const void* HostGpu::upload(std::span<const std::byte> bytes) {
   return memcpy(scratch(bytes.size()), bytes.data(), bytes.size());
 }
 
-void* HostGpu::download(const void* scratch, bool waits) {
-  alignas(float) thread_local std::byte page[kDownloadBytes];
-  host_counters().waits += waits;
-  return memcpy(page, scratch, sizeof page);
-}
-
 }  // namespace testing
 
 namespace cuda {
 
 void require_ready(void*) {}
+
+float* alarm_of_this_thread(void*) {
+  thread_local float alarm = 0;
+  return &alarm;
+}
+
+void wait_for(void*) { ++testing::host_counters().waits; }
 
 void host::note_write(const void* address, size_t bytes) {
   if (reinterpret_cast<uintptr_t>(address) % bytes) throw std::logic_error("a misaligned store");

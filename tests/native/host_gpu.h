@@ -13,7 +13,6 @@ class HostGpu final : public Gpu {
   void* stream() const override { return nullptr; }
   void* scratch(size_t bytes) override;
   const void* upload(std::span<const std::byte> bytes) override;
-  void* download(const void* scratch, bool waits) override;
 
   // Of intermediates, rather than outputs.
   int64_t scratch_bytes_written() const;

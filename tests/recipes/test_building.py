@@ -29,7 +29,7 @@ NORMALIZE = af.Normalize(0.5, 0.5)
         (lambda: af.Resize(0), "Resize: size"),
         (lambda: af.Resize(0.5), "Resize: size"),
         (lambda: af.CenterCrop((1, 2, 3)), "CenterCrop: size"),
-        (lambda: af.RandomResizedCrop(8, scale=(0.5, 2)), "RandomResizedCrop: scale"),
+        (lambda: af.RandomResizedCrop(8, scale=(0, 2)), "RandomResizedCrop: scale"),
         (lambda: af.RandomGamma((0, 1)), "RandomGamma: gamma must be a finite number above 0"),
         (lambda: af.RandomContrast("high"), "RandomContrast: contrast"),
         (lambda: af.RandomBrightness((1, 3)), "RandomBrightness: brightness"),

@@ -141,7 +141,7 @@ def test_fake_kernels(images, steps):
         fields.add(torch.full((2, 5, 4), 3.0), "xyxy")
         fields.add(torch.ones(2, 5, dtype=torch.bool), "visible")
         fields.add(torch.ones(0), "keypoints", 1)
-    lists = fields.arrays, fields.roles, fields.owners, fields.channels_first
+    lists = fields.arrays, fields.roles, fields.owners, fields.channels_first, fields.flips
     calls = [
         ("recipe", (image, *lists, af.Compose(steps).program.text, None, zero, zero, None)),
         ("warp_points", (torch.ones(5, 2), torch.rand(2, 4, 2), torch.rand(4, 2), zero)),

@@ -58,6 +58,11 @@ def both(front, step, images):
     return front.recipe(recipe, images, ids=ids, epoch=0), np.stack(expected)
 
 
+def on_levels_of_bytes(images):
+    """torchvision equalises floats as bytes, and so can tell no others apart."""
+    return np.rint(images * 255) / np.float32(255)
+
+
 def name_of(step):
     return type(step).__name__
 
@@ -66,6 +71,7 @@ def name_of(step):
 @pytest.mark.parametrize("step", ON_FLOATS, ids=name_of)
 def test_on_floats(front, step, channels, rng):
     images = 0.1 + 0.8 * noise(rng, (8, *SIZE, channels), np.float32) ** 2
+    images = on_levels_of_bytes(images) if isinstance(step, af.RandomEqualize) else images
     tolerance = 2e-4 if isinstance(step, af.RandomPerspective) else 2e-5
     assert_close(*both(front, step, images), tolerance)
 
@@ -104,7 +110,7 @@ def test_images_large_enough_for_tables_and_bands(front, step, tolerance, rng):
 
 @pytest.mark.parametrize("interpolation", ["nearest", "bilinear"])
 def test_each_operation_of_a_policy(front, interpolation, rng):
-    images = waves((96, *SIZE, 3), np.float32, rng)
+    images = on_levels_of_bytes(waves((96, *SIZE, 3), np.float32, rng))
     ours, theirs = both(front, af.TrivialAugmentWide(interpolation=interpolation), images)
     # A position exactly half way between two pixels may take either.
     assert (np.abs(ours - theirs) > 2e-4).mean((1, 2, 3)).max() <= 0.06 * (

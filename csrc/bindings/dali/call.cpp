@@ -131,11 +131,6 @@ const void* Call<Backend>::upload(std::span<const std::byte> bytes) {
 }
 
 template <class Backend>
-void* Call<Backend>::download(const void*, bool) {
-  throw std::logic_error("floats in DALI come with their max_value, so nothing looks at them");
-}
-
-template <class Backend>
 Batch Call<Backend>::allocate(const OutputSpec& spec) {
   const auto& input = workspace_.Input<Backend>(index_);
   const Layout layout = spec.layout(layout_);

@@ -61,7 +61,6 @@ class Call final : Gpu, Outputs {
   void* stream() const override;
   void* scratch(size_t bytes) override;
   const void* upload(std::span<const std::byte> bytes) override;
-  void* download(const void* scratch, bool waits) override;
   Batch allocate(const OutputSpec& spec) override;
 
   dali::Workspace& workspace_;

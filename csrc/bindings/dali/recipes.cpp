@@ -79,9 +79,10 @@ class RecipeOperator : public PureOperator<Backend> {
   explicit RecipeOperator(const dali::OpSpec& spec)
       : PureOperator<Backend>(spec),
         recipe_(spec.GetArgument<std::string>("program")),
-        roles_(roles_of(spec)) {
-    require(std::ssize(roles_) + 1 == spec.NumRegularInput(),
-            "each input after the image needs a role");
+        roles_(roles_of(spec)),
+        flips_(spec.GetRepeatedArgument<int>("flips")) {
+    require(std::ssize(roles_) + 1 == spec.NumRegularInput() && flips_.size() == roles_.size(),
+            "each input after the image needs a role and a flip");
     roles_.insert(roles_.begin(), Role::kImage);
   }
 
@@ -160,12 +161,14 @@ class RecipeOperator : public PureOperator<Backend> {
     for (int sample = 0; sample < given.num_samples(); ++sample) {
       Rows table{view(given, sample), {}};
       if (has_flags) table.visible = view(workspace.Input<dali::CPUBackend>(input + 1), sample);
-      move_rows(recipe_, samples[sample], role, table, {view(rows, sample), view(flags, sample)});
+      move_rows(recipe_, samples[sample], role, flips_[input - 1], table,
+                {view(rows, sample), view(flags, sample)});
     }
   }
 
   const Recipe recipe_;
-  std::vector<Role> roles_;  // of each input
+  std::vector<Role> roles_;       // of each input
+  const std::vector<int> flips_;  // of each input after the image
 };
 
 template <class Backend>
@@ -271,6 +274,7 @@ DALI_SCHEMA(augfuse__RecipeArguments)
     .MakeAbstract()
     .AddArg("program", "The recipe, as ``augfuse.Compose`` writes it.", DALI_STRING)
     .AddOptionalArg("roles", "The role of each input after the image.", std::vector<int>{})
+    .AddOptionalArg("flips", "Which keypoint flip each of those takes.", std::vector<int>{})
     .AddArg("ids", "An integer that identifies each sample.", DALI_INT64, true)
     .AddArg("epoch", "The epoch of each sample.", DALI_INT64, true)
     .AddOptionalArg<int64_t>("view", "Tells apart several draws of one sample.", 0, true)

@@ -23,7 +23,7 @@ inline py::dict facts_of(const std::string& program) {
     tiles = py::make_tuple(grid->rows, grid->cols, to_python(grid->size), grid->include_whole,
                            grid->stack);
   return py::dict("moves_pixels"_a = recipe->moves_pixels, "clamps"_a = recipe->clamps,
-                  "keeps_size"_a = !recipe->has_size_step,
+                  "is_fixed"_a = recipe->is_fixed, "keeps_size"_a = !recipe->has_size_step,
                   "fixed_size"_a = to_python(recipe->fixed_output_size()),
                   "reads_channels"_a = recipe->has_channel_rule, "mixes"_a = recipe->mixes,
                   "classes"_a = recipe->classes, "dtype"_a = type,
@@ -92,11 +92,6 @@ inline void define_inspection(py::module_& module) {
     return prepared(program)->output_channels(input);
   });
   module.def("lambda_seeds", lambda_seeds);
-  module.def("require_unit_range", [](py::array image, std::string layout,
-                                      std::optional<double> min_value) {
-    Threads threads;
-    RangeCheck().look_at({threads}, dense::Arrays<Front>(image, layout).input(), {min_value, {}});
-  });
 }
 
 }  // namespace augfuse::numpy

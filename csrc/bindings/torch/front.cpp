@@ -1,8 +1,8 @@
 #include "bindings/torch/front.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
+#include "bindings/torch/accelerator.h"
 #include "cpu/pages.h"
 #include "cpu/parallel.h"
 
@@ -10,7 +10,6 @@ namespace augfuse::torch_binding {
 namespace {
 
 namespace stable = torch::stable;
-using torch::headeronly::ScalarType;
 
 // The stable ABI's codes for the types, in the order of DType.
 const auto& type_codes() {
@@ -28,11 +27,6 @@ const auto& type_codes() {
 bool is_forked_child = false;
 [[maybe_unused]] const int fork_hook =
     pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
-
-Front::Array pinned(int64_t bytes) {
-  return stable::empty({bytes}, ScalarType::Byte, std::nullopt,
-                       stable::Device(torch::headeronly::DeviceType::CPU), true);
-}
 
 }  // namespace
 
@@ -76,6 +70,8 @@ Front::Call::Call(const Array& image) : image_(image) {
   if (image.is_cuda()) guard_.emplace(image.get_device_index());
 }
 
+Device Front::Call::device() { return {*this, is_for_gpu_kernels(image_) ? this : nullptr}; }
+
 int Front::Call::count() const { return static_cast<int>(stable::get_num_threads()); }
 
 void Front::Call::run(int workers, const std::function<void()>& worker) {
@@ -83,42 +79,19 @@ void Front::Call::run(int workers, const std::function<void()>& worker) {
   stable::parallel_for(0, workers, 1, [&](int64_t, int64_t) { worker(); });
 }
 
-// The function lives in libtorch_cuda, which a CPU-only torch lacks, so it cannot be linked.
-void* Front::Call::stream() const {
-  using Getter = AOTITorchError (*)(int32_t, void**);
-  static const auto current_stream = [] {
-    void* library = dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_NOLOAD);
-    void* symbol = library ? dlsym(library, "aoti_torch_get_current_cuda_stream") : nullptr;
-    if (!symbol) throw std::runtime_error("augfuse needs a CUDA build of torch for GPU tensors");
-    return reinterpret_cast<Getter>(symbol);
-  }();
-  void* stream;
-  TORCH_ERROR_CODE_CHECK(current_stream(image_.get_device_index(), &stream));
-  return stream;
-}
+void* Front::Call::stream() const { return current_stream(image_); }
 
 void* Front::Call::scratch(size_t bytes) {
   const Tensor buffer{nullptr, DType::kUInt8, {static_cast<int64_t>(bytes)}, {1}};
   return device_memory_.emplace_back(empty(image_, buffer)).mutable_data_ptr();
 }
 
-// Torch's pinned allocator keeps the staging memory until the copy from it has run.
 const void* Front::Call::upload(std::span<const std::byte> bytes) {
-  const Array staging = pinned(bytes.size());
+  const Array staging = staging_memory(bytes.size());
   memcpy(staging.mutable_data_ptr(), bytes.data(), bytes.size());
   const void* target = scratch(bytes.size());
   stable::copy_(device_memory_.back(), staging, /*non_blocking=*/true);
   return target;
-}
-
-void* Front::Call::download(const void* scratch, bool waits) {
-  // Never freed: a copy into it may still be queued when its thread ends.
-  thread_local Array& page = *new Array(pinned(kDownloadBytes));
-  const auto source = std::ranges::find(
-      device_memory_, scratch, [](const Array& memory) { return memory.const_data_ptr(); });
-  if (!waits) memset(page.mutable_data_ptr(), 0, kDownloadBytes);
-  stable::copy_(page, *source, /*non_blocking=*/!waits);
-  return page.mutable_data_ptr();
 }
 
 }  // namespace augfuse::torch_binding

@@ -17,7 +17,7 @@ struct Front {
   class Call final : Threads, Gpu {
    public:
     explicit Call(const Array& image);
-    Device device() { return {*this, guard_ ? this : nullptr}; }
+    Device device();
 
    private:
     int count() const override;
@@ -25,7 +25,6 @@ struct Front {
     void* stream() const override;
     void* scratch(size_t bytes) override;
     const void* upload(std::span<const std::byte> bytes) override;
-    void* download(const void* scratch, bool waits) override;
 
     const Array& image_;
     std::optional<torch::stable::accelerator::DeviceGuard> guard_;

@@ -5,7 +5,7 @@
 
 namespace augfuse::AUGFUSE_SIMD {
 
-// Takes a whole pass. Returns false, having done nothing, if it has no loop for it.
+// Takes a whole pass. Returns false if the pass is still to be done.
 bool transform_directly(const PackedPass& pass, const Tables& tables);
 
 }  // namespace augfuse::AUGFUSE_SIMD

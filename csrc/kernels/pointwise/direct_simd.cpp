@@ -1,26 +1,40 @@
 #include "kernels/pointwise/direct.h"
 
+#include "cpu/extremes.h"
 #include "cpu/runs.h"
 #include "cpu/shuffles.h"
 
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
+// Notes what the loops load, for a `Watch`. It costs too little to need loops without it. Unsigned
+// types are never watched.
+template <class In>
+AF_INLINE Floats noted(Floats values, Extremes& seen) {
+  if constexpr (!std::is_unsigned_v<In>) seen.add(values);
+  return values;
+}
+
 template <class In, class Out, class Op>
-void transform_runs(const PackedPass& pass, Runs runs, const Op op) {
-  for_each_run(pass, runs, [op](char* input, char* output, int64_t count) {
+void transform_runs(const PackedPass& pass, Runs runs, const Op op, Extremes& seen) {
+  for_each_run(pass, runs, [op, &seen](char* input, char* output, int64_t count) {
     const In* from = reinterpret_cast<const In*>(input);
     Out* to = reinterpret_cast<Out*>(output);
-    in_steps(count, 2 * kLanes, [=](int64_t at) __attribute__((always_inline)) {
-      store_two(to + at, op(load_pixels(from + at)), op(load_pixels(from + at + kLanes)));
+    Extremes first = seen, second;
+    in_steps(count, 2 * kLanes, [&](int64_t at) __attribute__((always_inline)) {
+      store_two(to + at, op(noted<In>(load_pixels(from + at), first)),
+                op(noted<In>(load_pixels(from + at + kLanes), second)));
     });
+    first.add(second);
+    seen = first;
   });
 }
 
 // Three vectors of packed RGB hold a whole number of pixels, so the scales repeat.
 template <class In, class Out>
-void scale_packed_rgb(const Image in, const Image out, const Scale (&scales)[3]) {
+void scale_packed_rgb(const Image in, const Image out, const Scale (&scales)[3], Extremes& seen) {
   Floats slopes[3], offsets[3];
+  Extremes own[3];
   for (int i = 0; i < 3 * kLanes; ++i) {
     slopes[i / kLanes][i % kLanes] = scales[i % 3].slope;
     offsets[i / kLanes][i % kLanes] = scales[i % 3].offset;
@@ -31,11 +45,12 @@ void scale_packed_rgb(const Image in, const Image out, const Scale (&scales)[3])
     in_steps(3 * out.size.width, 3 * kLanes, [&](int64_t at) __attribute__((always_inline)) {
       AF_UNROLL
       for (int v = 0; v < 3; ++v) {
-        store_pixels(to + at + v * kLanes,
-                     slopes[v] * load_pixels(from + at + v * kLanes) + offsets[v]);
+        const Floats values = noted<In>(load_pixels(from + at + v * kLanes), own[v]);
+        store_pixels(to + at + v * kLanes, slopes[v] * values + offsets[v]);
       }
     });
   }
+  for (const Extremes& each : own) seen.add(each);
 }
 
 template <class Out, int direction>
@@ -66,9 +81,10 @@ AF_INLINE void store_packed(T* to, Floats red, Floats green, Floats blue) {
 
 // From packed RGB to one channel, or to packed RGB.
 template <class T>
-bool saturate_packed(const Image in, const Image out, const Saturate op) {
+bool saturate_packed(const Image in, const Image out, const Saturate op, Extremes& seen) {
   const bool to_grey = out.channels == 1 && out.stride_x == 1;
   if (!in.is_rgb() || !(to_grey || out.is_rgb())) return false;
+  Extremes own;
   for (int y = 0; y < out.size.height; ++y) {
     const T* from = in.at<T>(y);
     T* to = out.at<T>(y);
@@ -76,6 +92,8 @@ bool saturate_packed(const Image in, const Image out, const Saturate op) {
       in_steps(out.size.width, kLanes, [&](int64_t x) __attribute__((always_inline)) {
         Floats rgb[3];
         load_rgb<1>(from + 3 * x, rgb);
+        AF_UNROLL
+        for (int c = 0; c < 3; ++c) noted<T>(rgb[c], own);
         op(rgb[0], rgb[1], rgb[2]);
         store_at(x, rgb[0], rgb[1], rgb[2]);
       });
@@ -90,16 +108,17 @@ bool saturate_packed(const Image in, const Image out, const Saturate op) {
       each_vector([&](int64_t x, auto... rgb) { store_packed(to + 3 * x, rgb...); });
     }
   }
+  seen = own;
   return true;
 }
 
 template <class In, class Out, class Op>
-bool transform_as(const PackedPass& pass, const Op& op, const Tables& tables) {
+bool transform_as(const PackedPass& pass, const Op& op, const Tables& tables, Extremes& seen) {
   const Image &in = pass.in, &out = pass.out;
   const auto in_channel = [&](int c) { return bound_to(op, Place{pass, tables, 0, c}); };
   if constexpr (Op::kReads == kValueOnly) {
     if (const Runs runs = as_runs(pass); runs.length) {
-      transform_runs<In, Out>(pass, runs, in_channel(0));
+      transform_runs<In, Out>(pass, runs, in_channel(0), seen);
       return true;
     }
   }
@@ -109,7 +128,7 @@ bool transform_as(const PackedPass& pass, const Op& op, const Tables& tables) {
     plane.reads = kValueOnly;
     for (int c = 0; c < in.channels; ++c) {
       plane.in.data = in.at<In>(0, 0, c), plane.out.data = out.at<Out>(0, 0, c);
-      transform_runs<In, Out>(plane, as_runs(plane), in_channel(c));
+      transform_runs<In, Out>(plane, as_runs(plane), in_channel(c), seen);
     }
     return true;
   }
@@ -117,7 +136,7 @@ bool transform_as(const PackedPass& pass, const Op& op, const Tables& tables) {
     if (in.channels != 3) return false;
     const Scale scales[] = {in_channel(0), in_channel(1), in_channel(2)};
     if (in.is_rgb() && out.is_rgb()) {
-      scale_packed_rgb<In, Out>(in, out, scales);
+      scale_packed_rgb<In, Out>(in, out, scales, seen);
       return true;
     }
     if constexpr (std::is_same_v<In, uint8_t>) {
@@ -130,28 +149,51 @@ bool transform_as(const PackedPass& pass, const Op& op, const Tables& tables) {
   return false;
 }
 
+struct Unchanged {
+  static constexpr Reads kReads = kValueOnly;
+  AF_INLINE Floats operator()(Floats values) const { return values; }
+};
+
+template <class Op, class... Listed>
+constexpr bool kIsAmong = (std::is_same_v<Op, Listed> || ...);
+
+// Most keep the type. A scale normalises, nearly always into float32 or float16, or inverts.
+template <class In, class Op>
+bool transform_from(const PackedPass& pass, const Op& op, const Tables& tables, Extremes& seen) {
+  const DType to = pass.out.type;
+  if constexpr (std::is_same_v<Op, Saturate>) {
+    return to == pass.in.type && saturate_packed<In>(pass.in, pass.out, op, seen);
+  } else if constexpr (kIsAmong<Op, Line, Stretch, AboutMean, Solarize, Posterize>) {
+    return to == pass.in.type && transform_as<In, In>(pass, op, tables, seen);
+  } else if constexpr (std::is_same_v<Op, Watch> && !std::is_unsigned_v<In>) {
+    return to == pass.in.type && transform_as<In, In>(pass, Unchanged{}, tables, seen);
+  } else if constexpr (kIsAmong<Op, Scale, ScaleByChannel>) {
+    if (to == DType::kFloat32) return transform_as<In, float>(pass, op, tables, seen);
+    if constexpr (std::is_same_v<In, uint16_t>) {
+      return to == DType::kUInt16 && transform_as<In, In>(pass, op, tables, seen);
+    } else if constexpr (std::is_same_v<In, uint8_t>) {
+      return to == DType::kFloat16 && transform_as<In, Float16>(pass, op, tables, seen);
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool transform_directly(const PackedPass& pass, const Tables& tables) {
-  if (pass.operations.count != 1 || pass.out.size.width < 2 * kLanes) return false;
+  const int count = pass.operations.count;
+  if (count == 0 || pass.out.size.width < 2 * kLanes) return false;
+  const PixelOp* const operations = tables.operations + pass.operations.first;
+  if (count > 1 + operations[0].holds<Watch>()) return false;
   bool is_done = false;
-  tables.operations[pass.operations.first].visit([&]<class Op>(const Op& op) {
-    // Most keep the type. A scale normalises, nearly always into float32 or float16, or inverts.
-    with_pixel_type(pass.in.type, [&]<class In>(In) {
-      if constexpr (std::is_same_v<Op, Saturate>) {
-        if (pass.out.type == pass.in.type) is_done = saturate_packed<In>(pass.in, pass.out, op);
-      } else if constexpr (std::is_same_v<Op, Line> || std::is_same_v<Op, Stretch> ||
-                           std::is_same_v<Op, AboutMean> || std::is_same_v<Op, Solarize> ||
-                           std::is_same_v<Op, Posterize>) {
-        if (pass.out.type == pass.in.type) is_done = transform_as<In, In>(pass, op, tables);
-      } else if constexpr (std::is_same_v<Op, Scale> || std::is_same_v<Op, ScaleByChannel>) {
-        if (pass.out.type == DType::kFloat32) is_done = transform_as<In, float>(pass, op, tables);
-        if (pass.out.type == DType::kUInt16 && pass.in.type == DType::kUInt16)
-          is_done = transform_as<uint16_t, uint16_t>(pass, op, tables);
-        if (pass.out.type == DType::kFloat16 && sizeof(In) == 1)
-          is_done = transform_as<uint8_t, Float16>(pass, op, tables);
-      }
-    });
+  Extremes seen;
+  operations[count - 1].visit([&](const auto& op) {
+    with_pixel_type(pass.in.type,
+                    [&]<class In>(In) { is_done = transform_from<In>(pass, op, tables, seen); });
+  });
+  // If anything looks amiss, the spans go over the pass again and say what.
+  operations[0].visit([&]<class Op>(const Op& op) {
+    if constexpr (std::is_same_v<Op, Watch>) is_done &= seen.suit(op);
   });
   return is_done;
 }

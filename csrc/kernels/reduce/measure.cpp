@@ -1,7 +1,5 @@
 #include "kernels/reduce/measure.h"
 
-#include <utility>
-
 #include "cpu/parallel.h"
 #include "kernels/reduce/reduce.h"
 
@@ -10,28 +8,35 @@ namespace {
 
 constexpr int kPixelsPerPartOnCpu = 1 << 17, kPixelsPerPartOnGpu = 1 << 14;
 
-// Gives each measured image its parts, and memory for their tallies.
+// Gives each measured image memory for its table and for the tallies of its parts.
 template <class Allocate>
-void lay_out_tallies(Plan& plan, int pixels_per_part, Allocate allocate) {
+void lay_out_tallies(Plan& plan, Allocate allocate) {
+  const auto table_bytes = [](const PackedPass& pass) {
+    const size_t bytes = pass.measurement.table_size(pass.in.channels) * sizeof(float);
+    return divide_up(bytes, alignof(Summary)) * alignof(Summary);
+  };
   size_t bytes = 0;
-  for (PackedPass& pass : plan.measured) {
-    pass.parts = parts_for(pass.in.size, pixels_per_part);
-    bytes += Tallies{pass}.bytes();
-  }
+  for (const PackedPass& pass : plan.measured) bytes += table_bytes(pass) + Tallies{pass}.bytes();
   char* memory = static_cast<char*>(allocate(bytes));
-  for (PackedPass& pass : plan.measured) {
-    pass.out.data = std::exchange(memory, memory + Tallies{pass}.bytes());
+  for (size_t i = 0; i < plan.measured.size(); ++i) {
+    PackedPass& pass = plan.measured[i];
+    pass.measured = plan.passes[plan.measuring[i]].measured = reinterpret_cast<float*>(memory);
+    pass.out.data = memory + table_bytes(pass);
+    memory += table_bytes(pass) + Tallies{pass}.bytes();
   }
 }
 
 }  // namespace
 
-void measure_on_cpu(Threads& threads, Plan& plan) {
-  if (plan.measured.empty()) return;
-  std::vector<Summary> memory;
-  lay_out_tallies(plan, kPixelsPerPartOnCpu, [&](size_t bytes) -> void* {
-    memory.resize(bytes / sizeof(Summary));
-    return memory.data();
+std::unique_ptr<char[]> measure_on_cpu(Threads& threads, Plan& plan) {
+  std::unique_ptr<char[]> memory;
+  if (plan.measured.empty()) return memory;
+  for (PackedPass& pass : plan.measured) {
+    pass.parts = counts_in_place(pass) ? 1 : parts_for(pass.in.size, kPixelsPerPartOnCpu);
+  }
+  lay_out_tallies(plan, [&](size_t bytes) -> void* {
+    memory = std::make_unique_for_overwrite<char[]>(bytes);
+    return memory.get();
   });
   std::vector<std::pair<const PackedPass*, int>> parts;
   double nanoseconds = 0;
@@ -43,13 +48,18 @@ void measure_on_cpu(Threads& threads, Plan& plan) {
   cpu::parallel_for(
       threads, cpu::useful_workers(threads, nanoseconds), std::ssize(parts),
       [&](int64_t i) { AF_ACTIVE_SIMD(tally_part)(*parts[i].first, parts[i].second); });
-  for (const PackedPass& pass : plan.measured) join_tallies(pass, &plan.numbers[pass.measured]);
+  for (const PackedPass& pass : plan.measured) join_tallies(pass);
+  return memory;
 }
 
 std::vector<cuda::Job> measuring_jobs(Gpu& gpu, Plan& plan) {
   std::vector<cuda::Job> jobs;
   if (plan.measured.empty()) return jobs;
-  lay_out_tallies(plan, kPixelsPerPartOnGpu, [&](size_t bytes) { return gpu.scratch(bytes); });
+  for (PackedPass& pass : plan.measured) pass.parts = parts_for(pass.in.size, kPixelsPerPartOnGpu);
+  lay_out_tallies(plan, [&](size_t bytes) { return gpu.scratch(bytes); });
+  for (const PackedPass& pass : plan.measured) {
+    if (counts_in_place(pass)) jobs.push_back({&pass, clear_cuda_kernel()});
+  }
   for (const PackedPass& pass : plan.measured) jobs.push_back({&pass, tally_cuda_kernel(pass)});
   for (const PackedPass& pass : plan.measured) jobs.push_back({&pass, join_cuda_kernel()});
   return jobs;

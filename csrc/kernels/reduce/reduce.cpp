@@ -1,27 +1,36 @@
 #include "kernels/reduce/reduce.h"
 
+#include <numeric>
+
 namespace augfuse {
 namespace {
 
-void write_equalizer(const Tallies& tallies, int channel, float* table) {
-  int counts[kHistogramBins], at_top = 0;
-  for (int bin = 0; bin < kHistogramBins; ++bin) {
-    counts[bin] = tallies.total(channel, bin);
-    if (counts[bin]) at_top = counts[bin];
+void write_equalizer(const Tallies& tallies, int channel) {
+  const int bins = tallies.pass.measurement.bins.count();
+  int* const counts = tallies.counts(0, channel);
+  for (int part = 1; part < tallies.parts(); ++part) {
+    for (int bin = 0; bin < bins; ++bin) counts[bin] += tallies.counts(part, channel)[bin];
   }
-  for (int bin = 0, below = 0; bin < kHistogramBins; below += counts[bin++]) {
-    table[bin] = tallies.equalized(bin, below, at_top);
+  int top = bins - 1;
+  while (top > 0 && !counts[top]) --top;
+  Equalizer equalizer(tallies.pass.measurement, std::reduce(counts, counts + top + 1), counts[top]);
+  float* const entries = tallies.entries(channel);
+  for (int bin = 0, below = 0; bin < bins; ++bin) {
+    const int count = counts[bin];  // which the entry may replace
+    entries[bin] = equalizer.value_of(bin, below);
+    below += count;
   }
 }
 
 }  // namespace
 
-void join_tallies(const PackedPass& pass, float* table) {
+void join_tallies(const PackedPass& pass) {
   const Tallies tallies{pass};
+  float* const table = pass.measured;
   if (pass.measurement.statistic == Statistic::kMeanGrey) return void(*table = tallies.mean_grey());
   for (int channel = 0; channel < pass.in.channels; ++channel) {
     if (counts_bins(pass)) {
-      write_equalizer(tallies, channel, table + channel * kHistogramBins);
+      write_equalizer(tallies, channel);
     } else {
       const auto [least, slope] = tallies.extremes(channel);
       table[2 * channel] = least, table[2 * channel + 1] = slope;

@@ -13,14 +13,20 @@ struct TallyBody {
 
   struct Shared {
     SharedArray<Summary, C * kBlockThreads> summaries;
-    SharedArray<int, C * kHistogramBins> counts;
+    SharedArray<int, C * kByteLevels> counts;
   };
 
   static int64_t blocks(const PackedPass& pass) { return pass.parts; }
 
   AF_INLINE static void run(const Block& block, Shared& shared) {
     for (int channel = 0; channel < channels_of<C>(block.pass); channel += C) {
-      counts_bins(block.pass) ? count(block, channel, shared) : summarize(block, channel, shared);
+      if (counts_in_place(block.pass)) {
+        count_in_place(block, channel);
+      } else if (counts_bins(block.pass)) {
+        count(block, channel, shared);
+      } else {
+        summarize(block, channel, shared);
+      }
     }
   }
 
@@ -52,10 +58,10 @@ struct TallyBody {
       const auto add_up = [&](const float (&values)[C][kQuad], int pixels) {
         AF_UNROLL
         for (int c = 0; c < C; ++c) {
-          float sum = values[c][0];
+          float sum = 0;
           AF_UNROLL
-          for (int i = 1; i < kQuad; ++i) {
-            if (i < pixels) sum += values[c][i];
+          for (int i = 0; i < kQuad; ++i) {
+            if (i < pixels && is_finite(values[c][i])) sum += values[c][i], ++own[c].count;
           }
           own[c].sum += sum;
         }
@@ -63,6 +69,7 @@ struct TallyBody {
       const auto compare = [&](const float (&values)[C][kQuad], int) {
         AF_UNROLL
         for (int n = 0; n < C * kQuad; ++n) {
+          if (!is_finite(values[n / kQuad][n % kQuad])) continue;
           Summary& so_far = own[n / kQuad];
           so_far.least = least_of(values[n / kQuad][n % kQuad], so_far.least);
           so_far.most = most_of(values[n / kQuad][n % kQuad], so_far.most);
@@ -88,14 +95,32 @@ struct TallyBody {
     });
     block.phase([&](int thread) {
       if (thread >= C) return;
-      write(Tallies{block.pass}.summary(block.index, channel + thread),
-            joined(thread, C, kJoiners));
+      Summary* const to = Tallies{block.pass}.summary(block.index, channel + thread);
+      const Summary all = joined(thread, C, kJoiners);
+      write(&to->sum, all.sum), write(&to->count, all.count);
+      write(&to->least, all.least), write(&to->most, all.most);
+    });
+  }
+
+  AF_INLINE static void count_in_place(const Block& block, int channel) {
+    block.each_thread([&](int thread) {
+      const Bins bins = block.pass.measurement.bins;
+      int* const counts = Tallies{block.pass}.counts(block.index, channel);
+      each_quad(block, channel, thread, [&](const float (&values)[C][kQuad], int pixels) {
+        AF_UNROLL
+        for (int n = 0; n < C * kQuad; ++n) {
+          const int c = n / kQuad, i = n % kQuad;
+          if (i < pixels && is_finite(values[c][i])) {
+            count_atomically(counts + (c * bins.count() + bins(values[c][i])));
+          }
+        }
+      });
     });
   }
 
   AF_INLINE static void count(const Block& block, int channel, Shared& shared) {
     block.phase([&](int thread) {
-      for (int i = thread; i < C * kHistogramBins; i += kBlockThreads) shared.counts.set(i, 0);
+      for (int i = thread; i < C * kByteLevels; i += kBlockThreads) shared.counts.set(i, 0);
     });
     block.phase([&](int thread) {
       const Bins bins = block.pass.measurement.bins;
@@ -103,64 +128,98 @@ struct TallyBody {
         AF_UNROLL
         for (int n = 0; n < C * kQuad; ++n) {
           const int c = n / kQuad, i = n % kQuad;
-          if (i < pixels) shared.counts.add_atomically(c * kHistogramBins + bins(values[c][i]), 1);
+          if (i < pixels) shared.counts.add_atomically(c * kByteLevels + bins(values[c][i]), 1);
         }
       });
     });
     block.phase([&](int thread) {
       int* const to = Tallies{block.pass}.counts(block.index, channel);
-      for (int i = thread; i < C * kHistogramBins; i += kBlockThreads) {
+      for (int i = thread; i < C * kByteLevels; i += kBlockThreads) {
         write(to + i, shared.counts[i]);
       }
     });
   }
 };
 
-// A block for each channel.
+// The bodies below have a block for each channel.
+struct ClearBody {
+  static constexpr int kRegisters = 64;
+  using Shared = NoSharedMemory;
+
+  static int64_t blocks(const PackedPass& pass) { return pass.in.channels; }
+
+  AF_INLINE static void run(const Block& block, Shared&) {
+    block.each_thread([&](int thread) {
+      int* const counts = Tallies{block.pass}.counts(0, block.index);
+      const int bins = block.pass.measurement.bins.count();
+      for (int bin = thread; bin < bins; bin += kBlockThreads) write(counts + bin, 0);
+    });
+  }
+};
+
 struct JoinBody {
   static constexpr int kRegisters = 64;
-  using Shared = SharedArray<int, kHistogramBins>;
+  struct Run {
+    int total, at_top;
+  };
+  using Shared = SharedArray<Run, kBlockThreads>;
 
   static int64_t blocks(const PackedPass& pass) {
     return pass.measurement.statistic == Statistic::kMeanGrey ? 1 : pass.in.channels;
   }
 
-  AF_INLINE static void run(const Block& block, Shared& counts) {
-    const Tallies tallies{block.pass};
-    const int channel = block.index;
-    float* const table = block.launch.tables.numbers + block.pass.measured;
-    if (!counts_bins(block.pass)) {
-      return block.each_thread([&](int thread) {
-        if (thread) return;
-        if (block.pass.measurement.statistic == Statistic::kMeanGrey) {
-          return write(table, tallies.mean_grey());
-        }
-        const auto [least, slope] = tallies.extremes(channel);
-        write(table + 2 * channel, least);
-        write(table + 2 * channel + 1, slope);
-      });
-    }
-    block.phase([&](int thread) {
-      for (int bin = thread; bin < kHistogramBins; bin += kBlockThreads) {
-        counts.set(bin, tallies.total(channel, bin));
+  AF_INLINE static void run(const Block& block, Shared& runs) {
+    counts_bins(block.pass) ? join_counts(block, runs) : join_summaries(block);
+  }
+
+ private:
+  AF_INLINE static void join_summaries(const Block& block) {
+    block.each_thread([&](int thread) {
+      if (thread) return;
+      const Tallies tallies{block.pass};
+      float* const table = block.pass.measured;
+      if (block.pass.measurement.statistic == Statistic::kMeanGrey) {
+        return write(table, tallies.mean_grey());
       }
+      const auto [least, slope] = tallies.extremes(block.index);
+      write(table + 2 * block.index, least);
+      write(table + 2 * block.index + 1, slope);
+    });
+  }
+
+  // Each thread takes a run of bins, and alone reads and writes them.
+  AF_INLINE static void join_counts(const Block& block, Shared& runs) {
+    const Tallies tallies{block.pass};
+    const int channel = block.index, bins = block.pass.measurement.bins.count();
+    const auto first_bin = [=](int thread) { return bins * thread / kBlockThreads; };
+    block.phase([&](int thread) {
+      Run own = {};
+      for (int bin = first_bin(thread); bin < first_bin(thread + 1); ++bin) {
+        if (const int count = tallies.total(channel, bin)) own = {own.total + count, count};
+      }
+      runs.set(thread, own);
     });
     block.each_thread([&](int thread) {
-      const int first = 2 * thread;
-      static_assert(kHistogramBins == 2 * kBlockThreads);
-      int below = 0, at_top = 0;
-      for (int bin = 0; bin < kHistogramBins; ++bin) {
-        if (bin < first) below += counts[bin];
-        if (counts[bin]) at_top = counts[bin];
+      int below = 0, total = 0, at_top = 0;
+      for (int other = 0; other < kBlockThreads; ++other) {
+        const Run run = runs[other];
+        if (other == thread) below = total;
+        if (run.total) total += run.total, at_top = run.at_top;
       }
-      float* const to = table + channel * kHistogramBins + first;
-      write(to, tallies.equalized(first, below, at_top));
-      write(to + 1, tallies.equalized(first + 1, below + counts[first], at_top));
+      Equalizer equalizer(block.pass.measurement, total, at_top);
+      for (int bin = first_bin(thread); bin < first_bin(thread + 1); ++bin) {
+        const int count = tallies.total(channel, bin);
+        // As a word, like the count that it may replace, so that the two stay in order.
+        write(tallies.entries(channel) + bin, bit_cast<int>(equalizer.value_of(bin, below)));
+        below += count;
+      }
     });
   }
 };
 
 }  // namespace cuda
+
+cuda::Kernel clear_cuda_kernel() { return cuda::kernel_of<cuda::ClearBody>(); }
 
 cuda::Kernel tally_cuda_kernel(const PackedPass& pass) {
   return pass.in.channels == 3 ? cuda::kernel_of<cuda::TallyBody<3>>()

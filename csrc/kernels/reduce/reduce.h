@@ -8,14 +8,16 @@
 
 namespace augfuse {
 
-// Of one channel.
-struct alignas(16) Summary {
+// Of the finite values of one channel.
+struct alignas(8) Summary {
   double sum;
-  float least, most;  // NaN is passed over
+  int count;
+  float least, most;
 
-  AF_INLINE static Summary of_nothing() { return {0, __builtin_inff(), -__builtin_inff()}; }
+  AF_INLINE static Summary of_nothing() { return {0, 0, __builtin_inff(), -__builtin_inff()}; }
   AF_INLINE void add(const Summary& other) {
     sum += other.sum;
+    count += other.count;
     least = lesser(other.least, least);
     most = greater(other.most, most);
   }
@@ -25,12 +27,44 @@ AF_INLINE bool counts_bins(const PackedPass& pass) {
   return pass.measurement.statistic == Statistic::kEqualizer;
 }
 
+// Such a histogram is too large to keep for each part, or in a GPU's shared memory. So all parts
+// count into the table itself, which joining then rewrites in place.
+AF_INLINE bool counts_in_place(const PackedPass& pass) {
+  return counts_bins(pass) && pass.measurement.bins.count() > kByteLevels;
+}
+
 // A GPU needs many small parts to fill it, and a CPU few.
 inline int parts_for(Size size, int pixels_per_part) {
   constexpr int kMostParts = 256;
-  const int wanted = divide_up(size.height * size.width, pixels_per_part);
+  const int wanted = divide_up<int64_t>(size.height * size.width, pixels_per_part);
   return lesser(lesser(wanted, kMostParts), size.height);
 }
+
+// Pillow's and torchvision's rule for the new value of a bin.
+class Equalizer {
+ public:
+  // From the count of all values, and of those in the top bin that has any.
+  AF_INLINE Equalizer(const Measurement& measurement, int total, int at_top)
+      : levels_(measurement.levels),
+        last_bin_(measurement.bins.last),
+        step_((total - at_top) / (kByteLevels - 1)) {}
+
+  // Bins must come in rising order. `below` counts the values in the lower ones.
+  AF_INLINE float value_of(int bin, int below) {
+    if (!step_) return levels_.black + float(bin) * (levels_.range() * (1.0f / last_bin_));
+    if (below >= next_level_from_) {
+      const int level = lesser((below + step_ / 2) / step_, kByteLevels - 1);
+      next_level_from_ = (level + 1) * step_ - step_ / 2;
+      value_ = levels_.black + float(level) * (levels_.range() * (1.0f / (kByteLevels - 1)));
+    }
+    return value_;
+  }
+
+ private:
+  Levels levels_;
+  float last_bin_, value_ = 0;
+  int step_, next_level_from_ = 0;
+};
 
 // The tallies of a pass: for each part and channel, a summary or else a count for each bin.
 struct Tallies {
@@ -39,15 +73,20 @@ struct Tallies {
   AF_INLINE int parts() const { return pass.parts; }
   AF_INLINE int first_row(int part) const { return pass.in.size.height * part / parts(); }
   size_t bytes() const {
-    const size_t each = counts_bins(pass) ? kHistogramBins * sizeof(int) : sizeof(Summary);
+    if (counts_in_place(pass)) return 0;
+    const size_t each = counts_bins(pass) ? kByteLevels * sizeof(int) : sizeof(Summary);
     return each * parts() * pass.in.channels;
+  }
+  AF_INLINE float* entries(int channel) const {
+    return pass.measured + int64_t{channel} * pass.measurement.bins.count();
   }
   AF_INLINE Summary* summary(int part, int channel) const {
     return static_cast<Summary*>(pass.out.data) + part * pass.in.channels + channel;
   }
   AF_INLINE int* counts(int part, int channel) const {
+    if (counts_in_place(pass)) return reinterpret_cast<int*>(entries(channel));
     const int64_t row = part * pass.in.channels + channel;
-    return static_cast<int*>(pass.out.data) + row * kHistogramBins;
+    return static_cast<int*>(pass.out.data) + row * kByteLevels;
   }
 
   AF_INLINE Summary total(int channel) const {
@@ -56,14 +95,17 @@ struct Tallies {
     return all;
   }
   AF_INLINE int total(int channel, int bin) const {
+    if (counts_in_place(pass)) return counts(0, channel)[bin];
     int all = 0;
     for (int part = 0; part < parts(); ++part) all += counts(part, channel)[bin];
     return all;
   }
 
   AF_INLINE float mean_grey() const {
-    const double pixels = double(pass.in.size.height) * pass.in.size.width;
-    const auto mean = [&](int channel) { return float(quotient(total(channel).sum, pixels)); };
+    const auto mean = [&](int channel) {
+      const Summary all = total(channel);
+      return float(quotient(all.sum, double(greater(all.count, 1))));
+    };
     if (pass.in.channels == 1) return mean(0);
     return grey_of(mean(0), mean(1), mean(2)) + kGreyShortfall * pass.measurement.levels.black;
   }
@@ -78,20 +120,12 @@ struct Tallies {
     if (!(all.most - all.least >= 0x1p-126f)) return {black, 1};
     return {all.least, quotient(white - black, all.most - all.least)};
   }
-
-  // Pillow's and torchvision's rule, from the count of pixels in lower bins and in the top one that
-  // has any.
-  AF_INLINE float equalized(int bin, int below, int at_top) const {
-    const auto [black, white] = pass.measurement.levels;
-    const int step = (pass.in.size.height * pass.in.size.width - at_top) / (kHistogramBins - 1);
-    const int level = step ? lesser((below + step / 2) / step, kHistogramBins - 1) : bin;
-    return black + float(level) * ((white - black) * (1.0f / (kHistogramBins - 1)));
-  }
 };
 
 AF_DECLARE_SIMD(void tally_part(const PackedPass& pass, int part))
-void join_tallies(const PackedPass& pass, float* table);
+void join_tallies(const PackedPass& pass);
 
+cuda::Kernel clear_cuda_kernel();
 cuda::Kernel tally_cuda_kernel(const PackedPass& pass);
 cuda::Kernel join_cuda_kernel();
 

@@ -1,3 +1,4 @@
+#include "cpu/extremes.h"
 #include "cpu/span.h"
 #include "kernels/reduce/reduce.h"
 
@@ -10,24 +11,27 @@ constexpr int kSums = 16, kSumVectors = kSums / kLanes;
 class Summarizer {
  public:
   void add(const Floats* values, int pixels) {
-    Floats sums[kSumVectors] = {}, least = least_, most = most_;
-    const auto take = [&](int v, Floats summand, Floats value) __attribute__((always_inline)) {
-      sums[v] += summand;
-      least = lesser(value, least), most = greater(value, most);
+    constexpr float kNan = __builtin_nanf("");
+    Floats sums[kSumVectors] = {};
+    Extremes extremes = extremes_;
+    Ints counts = counts_;
+    const auto take = [&](int v, Floats value) __attribute__((always_inline)) {
+      const Ints counts_in = is_finite(value);
+      sums[v] += counts_in ? value : Floats{};
+      counts -= counts_in;
+      extremes.add(counts_in ? value : splat<Floats>(kNan));
     };
     int v = 0;
     for (; (v + kSumVectors) * kLanes <= pixels; v += kSumVectors) {
       AF_UNROLL
-      for (int i = 0; i < kSumVectors; ++i) take(i, values[v + i], values[v + i]);
+      for (int i = 0; i < kSumVectors; ++i) take(i, values[v + i]);
     }
     AF_UNROLL
     for (int i = 0; i < kSumVectors; ++i) {
       if ((v + i) * kLanes >= pixels) break;
-      const Ints exists = lane_numbers() + (v + i) * kLanes < pixels;
-      take(i, exists ? values[v + i] : Floats{},
-           exists ? values[v + i] : splat<Floats>(__builtin_nanf("")));
+      take(i, lane_numbers() + (v + i) * kLanes < pixels ? values[v + i] : splat<Floats>(kNan));
     }
-    least_ = least, most_ = most;
+    extremes_ = extremes, counts_ = counts;
     float lanes[kSums];
     memcpy(lanes, sums, sizeof lanes);
     AF_UNROLL
@@ -36,12 +40,15 @@ class Summarizer {
 
   Summary summary() const {
     Summary all = Summary::of_nothing();
-    for (int i = 0; i < kSums; ++i) all.add({totals_[i], least_[i % kLanes], most_[i % kLanes]});
+    for (double total : totals_) all.sum += total;
+    for (int i = 0; i < kLanes; ++i)
+      all.add({0, counts_[i], extremes_.least[i], extremes_.most[i]});
     return all;
   }
 
  private:
-  Floats least_ = splat<Floats>(__builtin_inff()), most_ = -least_;
+  Extremes extremes_;
+  Ints counts_ = {};
   double totals_[kSums] = {};
 };
 
@@ -59,7 +66,7 @@ class Counter {
   }
 
   void write(int* counts) const {
-    for (int bin = 0; bin < kHistogramBins; ++bin) {
+    for (int bin = 0; bin < kByteLevels; ++bin) {
       counts[bin] = 0;
       for (const auto& copy : counts_) counts[bin] += copy[bin];
     }
@@ -67,7 +74,7 @@ class Counter {
 
  private:
   static constexpr int kCopies = 4;
-  int counts_[kCopies][kHistogramBins + kCacheLine / sizeof(int)] = {};
+  int counts_[kCopies][kByteLevels + kCacheLine / sizeof(int)] = {};
 };
 
 // Calls take(channel of the span, its values, pixels) along the rows of a part.
@@ -122,13 +129,29 @@ void summarize_bytes(const Tallies& tallies, int part, int first_channel) {
       uint8_t low = 255, high = 0;
       for (int i = c; i < count; i += channels)
         sum += sums[i], low = lesser(low, least[i]), high = greater(high, most[i]);
-      all[c].add({double(sum), float(low), float(high)});
+      all[c].add({double(sum), count / channels * (bottom - top), float(low), float(high)});
     }
   }
   for (int c = 0; c < channels; ++c) *tallies.summary(part, first_channel + c) = all[c];
 }
 
+void count_in_place(const Tallies& tallies, int part, int first_channel, int channels) {
+  const Bins bins = tallies.pass.measurement.bins;
+  memset(tallies.counts(part, first_channel), 0, sizeof(int) * channels * bins.count());
+  for_each_run_of(tallies, part, first_channel, [&](int c, const Floats* values, int pixels) {
+    Ints found[kSpanVectors], weights[kSpanVectors];
+    for (int v = 0; v * kLanes < pixels; ++v) {
+      found[v] = bins(values[v]), weights[v] = -is_finite(values[v]);
+    }
+    int* const counts = tallies.counts(part, first_channel + c);
+    const auto *bin = reinterpret_cast<int32_t*>(found),
+               *weight = reinterpret_cast<int32_t*>(weights);
+    for (int x = 0; x < pixels; ++x) counts[bin[x]] += weight[x];
+  });
+}
+
 void count(const Tallies& tallies, int part, int first_channel, int channels) {
+  if (counts_in_place(tallies.pass)) return count_in_place(tallies, part, first_channel, channels);
   const Image& in = tallies.pass.in;
   const auto [statistic, levels, bins] = tallies.pass.measurement;
   Counter each[kSpanChannels];

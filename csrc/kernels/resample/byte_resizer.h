@@ -5,8 +5,8 @@
 
 namespace augfuse::AUGFUSE_SIMD {
 
-// Returns false, having done nothing, unless it suits the pass. That depends on neither the rows
-// asked for nor the instruction set.
+// Returns false, having done nothing, unless it suits the pass. That does not depend on the rows
+// asked for, the layout or the instruction set.
 bool resize_bytes(const PackedPass& pass, const Tables& tables, int top, int bottom);
 
 }  // namespace augfuse::AUGFUSE_SIMD

@@ -3,6 +3,8 @@
 // column of as many rows as it has lanes.
 #include "kernels/resample/byte_resizer.h"
 
+#include <optional>
+
 #include "cpu/shorts.h"
 #include "kernels/copy/copy.h"
 #include "kernels/pointwise/pointwise.h"
@@ -13,7 +15,7 @@ namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
 constexpr int kRows = kShortLanes, kBlock = sizeof(Shorts);
-constexpr int kWidestBlock = 64;  // of any instruction set
+constexpr int kFewestBytes = 64;  // in a row of all channels; narrower images gain nothing
 constexpr int kMostChannels = 4;
 // Each tap rounds down by up to 1/256 of a level, and half of that is added back. With this many on
 // both axes, the sum is within 0.4 levels before its own rounding.
@@ -64,14 +66,15 @@ AF_INLINE void filter_down(const uint8_t* from, int64_t stride, const Filter& fi
 
 class ByteResizer {
  public:
-  // `in` is packed, and read forwards.
+  // `in` is packed or has one channel, and is read forwards.
   ByteResizer(const Image& in, const Resampling& resampling, int width)
       : in_(in),
         resampling_(resampling),
         width_(width),
         taps_x_(most_taps(in.size.width, resampling.size.width)),
         taps_y_(most_taps(in.size.height, resampling.size.height)),
-        most_bytes_(lesser(kSegmentBytes + taps_x_ * in.channels, in.size.width * in.channels)),
+        most_bytes_(lesser(kSegmentBytes + taps_x_ * in.channels,
+                           greater(in.size.width * in.channels, +kBlock))),
         plane_pitch_(divide_up(width, kBlock) * kBlock),
         filters_(width + kRows),
         weights_(size_t(width) * taps_x_ + kRows * taps_y_),
@@ -96,8 +99,9 @@ class ByteResizer {
   }
 
   // `out` has those rows, of packed pixels or of planes.
-  void resize(const uint8_t* input, const Image& out) {
+  void resize(const Image& in, const Image& out) {
     const int channels = in_.channels;
+    const Rows input = readable_rows(in);
     const bool is_packed = out.is_packed();
     for (int x = 0; x < width_;) {
       const int begin = filters_[x].first * channels;
@@ -120,15 +124,47 @@ class ByteResizer {
   }
 
  private:
+  struct Rows {
+    const uint8_t* data;  // of row `first`
+    int64_t stride;
+    int first;
+  };
+
+  // Rows that are strided, or shorter than a block, are copied first. So every layout takes the
+  // same arithmetic.
+  Rows readable_rows(const Image& in) {
+    const int bytes = in.size.width * in.channels;
+    if (in.is_packed() && bytes >= kBlock) return {in.at<uint8_t>(0), in.stride_y, 0};
+    const Filter &a = filters_[width_], &b = filters_[width_ + rows_used_ - 1];
+    const int top = lesser(a.first, b.first),
+              bottom = greater(a.first + a.count, b.first + b.count);
+    const int pitch = greater(bytes, +kBlock);
+    if (!copy_) {
+      const int most_rows = lesser(kRows * taps_y_, in.size.height);
+      copy_.emplace(size_t(most_rows) * pitch);
+    }
+    for (int y = top; y < bottom; ++y) {
+      uint8_t* const to = copy_->data() + size_t(y - top) * pitch;
+      const uint8_t* const from = in.at<uint8_t>(y);
+      store(to, Shorts{});
+      if (in.is_packed()) {
+        memcpy(to, from, bytes);
+      } else {
+        for (int64_t x = 0, stride = in.stride_x; x < bytes; ++x) to[x] = from[x * stride];
+      }
+    }
+    return {copy_->data(), pitch, top};
+  }
+
   // Filters the bytes [begin, end) of each row down. Returns the column of `begin`.
-  const Shorts* filter_segment(const uint8_t* input, int begin, int end) {
+  const Shorts* filter_segment(const Rows& input, int begin, int end) {
     // The last block steps back, and a short segment grows, to stay within the row.
-    const int first = lesser(begin, in_.size.width * in_.channels - kBlock);
+    const int first = lesser(begin, greater(in_.size.width * in_.channels - kBlock, 0));
     const int bytes = greater(end - first, kBlock), blocks = divide_up(bytes, kBlock);
-    const int64_t stride = in_.stride_y;
+    const int64_t stride = input.stride;
     for (int row = 0; row < rows_used_; ++row) {
       const Filter filter = filters_[width_ + row];
-      const uint8_t* from = input + filter.first * stride + first;
+      const uint8_t* from = input.data + (filter.first - input.first) * stride + first;
       int block = 0;
       for (; block + 4 < blocks; block += 4) {
         filter_down<4>(from + block * kBlock, stride, filter, &rows_[block * kBlock + row]);
@@ -196,6 +232,7 @@ class ByteResizer {
   Buffer<Filter> filters_;  // of the columns, then of the rows in hand
   Buffer<uint32_t> weights_;
   Buffer<Shorts> rows_, columns_, results_;
+  std::optional<Buffer<uint8_t>> copy_;
 };
 
 }  // namespace
@@ -214,11 +251,10 @@ bool resize_bytes(const PackedPass& pass, const Tables& tables, int top, int bot
   const Resampling& resampling = pass.resampling;
   const int channels = in.channels, width = pass.out.size.width;
   const bool is_packed = in.is_packed() && channels <= kMostChannels;
-  if (!is_packed && in.stride_x != 1) return false;
   if (!is_packed) in.channels = 1;
   const int taps = greater(most_taps(in.size.width, resampling.size.width),
                            most_taps(in.size.height, resampling.size.height));
-  if (in.size.width * in.channels < kWidestBlock || taps > kMostTaps) return false;
+  if (in.size.width * channels < kFewestBytes || taps > kMostTaps) return false;
 
   // The resized rows go straight to the output, or else by way of a buffer in the output's layout.
   const bool packs = is_packed && pass.out.is_packed() && pass.out.channels == channels;
@@ -234,7 +270,7 @@ bool resize_bytes(const PackedPass& pass, const Tables& tables, int top, int bot
     for (int c = 0; c < channels; c += in.channels) {
       Image part = target.advanced(c * target.stride_c);
       part.channels = in.channels;
-      resizer.resize(in.at<uint8_t>(0, 0, c), part);
+      resizer.resize(in.advanced(c * in.stride_c), part);
     }
     if (is_direct) continue;
     rest.in = target;

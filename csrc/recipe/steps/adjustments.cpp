@@ -83,7 +83,10 @@ void autocontrast(Draw& draw) {
 }
 
 void equalize(Draw& draw) {
-  const Bins bins = bins_of(draw, kHistogramBins, 255.999);  // as torchvision makes bytes of floats
+  // A deep image may use only a sliver of its range, so each of its levels has a bin.
+  const int count = draw.type() == DType::kUInt8 ? kByteLevels : kMostBins;
+  const int levels = draw.has_integers() ? int(std::ceil(draw.levels().range())) + 1 : count;
+  const Bins bins = bins_of(draw, std::clamp(levels, kByteLevels, count), count);
   draw.add(Measurement{Statistic::kEqualizer, draw.levels(), bins});
   draw.add(Equalize{bins});
 }

@@ -1,4 +1,4 @@
-// Steps that mix each sample with the one before it. They only draw; recipe/mixing.h does the rest.
+// Steps that mix each sample with an earlier one. They only draw; recipe/mixing.h does the rest.
 #include <algorithm>
 #include <cmath>
 

@@ -28,12 +28,14 @@ AF_STEP(ColorJitter) {
       Part{"brightness", adjust_brightness, 1, {0}}, Part{"contrast", adjust_contrast, 1, {0}},
       Part{"saturation", adjust_saturation, 1, {0}}, Part{"hue", shift_hue, 0, {-0.5, 0.5}}};
   bool needs_colour = false;
+  int choices = 0;  // two fixed changes still come in a random order
   for (Part& part : parts) {
     const Field field = fields[part.name];
     if (!field.is_given()) continue;
     const Interval factors = field.interval_about(part.neutral, part.limits);
     if (factors.least == part.neutral && factors.most == part.neutral) continue;
     part.factors = factors;
+    choices += factors.is_point() ? 1 : 2;
     needs_colour |= part.apply != adjust_brightness;
   }
 
@@ -47,7 +49,9 @@ AF_STEP(ColorJitter) {
       if (part.factors) part.apply(draw, draw.uniform(part.name, *part.factors));
     }
   };
-  return Step{Does::kAdjustValues, draw_jitter}.with(needs_colour ? grey_or_rgb(fields) : nullptr);
+  return Step{Does::kAdjustValues, draw_jitter}
+      .with(needs_colour ? grey_or_rgb(fields) : nullptr)
+      .fixed_if(choices <= 1);
 }
 
 AF_STEP(RandomHsv) {
@@ -63,7 +67,9 @@ AF_STEP(RandomHsv) {
   return Step{Does::kAdjustValues, draw_hsv}.with(grey_or_rgb(fields));
 }
 
-AF_STEP(RandomGrayscale) { return Step{Does::kSetValues, make_grey}.with(grey_or_rgb(fields)); }
+AF_STEP(RandomGrayscale) {
+  return Step{Does::kSetValues, make_grey}.with(grey_or_rgb(fields)).fixed_if();
+}
 
 AF_STEP(Grayscale) {
   const Field field = fields["num_output_channels"];
@@ -79,29 +85,30 @@ AF_STEP(Grayscale) {
   });
 }
 
-AF_STEP(RandomInvert) { return {Does::kAdjustValues, invert}; }
+AF_STEP(RandomInvert) { return Step{Does::kAdjustValues, invert}.fixed_if(); }
 
 AF_STEP(RandomSolarize) {
   const double threshold = fields["threshold"].number();
   const auto draw_solarize = [=](Draw& draw) {
     const auto [black, white] = draw.levels();
-    const bool is_a_share = draw.has_integers() && threshold > 0 && threshold < 1;
-    require(!draw.knows_type() || (threshold <= white && !is_a_share),
+    const bool is_a_share = draw.counts_in_levels() && threshold > 0 && threshold < 1;
+    require(!draw.knows_type() || (float(draw.value_of(threshold)) <= white && !is_a_share),
             "RandomSolarize: threshold is ", threshold,
-            ", but is in the image's units, which run from ", black, " to ", white);
-    solarize(draw, threshold);
+            ", but is in the image's units, which run from ", black, " to ", white,
+            ", or in Compose's units if it has any");
+    solarize(draw, draw.value_of(threshold));
   };
-  return {Does::kAdjustValues, draw_solarize};
+  return Step{Does::kAdjustValues, draw_solarize}.fixed_if();
 }
 
 AF_STEP(RandomPosterize) {
   const int bits = int(fields["bits"].integer(0, 8));
-  return {Does::kAdjustValues, [=](Draw& draw) { posterize(draw, bits); }};
+  return Step{Does::kAdjustValues, [=](Draw& draw) { posterize(draw, bits); }}.fixed_if();
 }
 
-AF_STEP(RandomAutocontrast) { return {Does::kAdjustValues, autocontrast}; }
+AF_STEP(RandomAutocontrast) { return Step{Does::kAdjustValues, autocontrast}.fixed_if(); }
 
-AF_STEP(RandomEqualize) { return {Does::kAdjustValues, equalize}; }
+AF_STEP(RandomEqualize) { return Step{Does::kAdjustValues, equalize}.fixed_if(); }
 
 }  // namespace
 }  // namespace augfuse

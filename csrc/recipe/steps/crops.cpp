@@ -19,7 +19,7 @@ void Padding::crop(Draw& draw, int left, int top, Size size) const {
   draw.look_through({{x}, {y}, {height, width}});
   if (x == left && y == top && draw.size() == size) return;
   Map map = Map::of_shift(draw.size(), size, x - left, y - top, border);
-  map.set_fill(fill.values);
+  map.set_fill(draw.values_of(fill));
   draw.add(std::move(map));
 }
 
@@ -64,7 +64,7 @@ AF_STEP(Pad) {
   return Step{Does::kMovePixels, draw_pad, {}, size_for}.with(padding.fill.rule);
 }
 
-// A side shorter than the crop is padded with zeros.
+// A side shorter than the crop is padded with black.
 AF_STEP(CenterCrop) {
   const Size size = fields["size"].size();
   const auto draw_crop = [=](Draw& draw) {

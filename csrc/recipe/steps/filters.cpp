@@ -40,12 +40,12 @@ AF_STEP(GaussianBlur) {
     const auto x = gaussian(radius_x, sigma, negligible), y = gaussian(radius_y, sigma, negligible);
     draw.add(convolution_of(draw, x, y));
   };
-  return {Does::kSetValues, draw_blur};
+  return Step{Does::kSetValues, draw_blur}.fixed_if(sigmas.is_point());
 }
 
 AF_STEP(RandomAdjustSharpness) {
   const double factor = fields["sharpness_factor"].number({0, 1e6});
-  return {Does::kAdjustValues, [=](Draw& draw) { adjust_sharpness(draw, factor); }};
+  return Step{Does::kAdjustValues, [=](Draw& draw) { adjust_sharpness(draw, factor); }}.fixed_if();
 }
 
 AF_STEP(RandomLowResolution) {
@@ -59,7 +59,7 @@ AF_STEP(RandomLowResolution) {
     draw.add(Rescale{low});
     draw.add(Rescale{size});
   };
-  return {Does::kSetValues, draw_low};
+  return Step{Does::kSetValues, draw_low}.fixed_if(scales.is_point());
 }
 
 }  // namespace

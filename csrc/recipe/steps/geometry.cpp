@@ -30,25 +30,31 @@ struct WarpFields {
     map.from = draw.size();
     map.interpolation = interpolation;
     map.border = border;
-    map.set_fill(fill.values);
+    map.set_fill(draw.values_of(fill));
     draw.add(std::move(map));
   }
 };
 
 AF_STEP(RandomHorizontalFlip) {
-  return {Does::kMovePixels,
-          [](Draw& draw) { draw.look_through({{draw.size().width - 1, -1}, {}, draw.size()}); }};
+  const auto flip = [](Draw& draw) {
+    draw.look_through({{draw.size().width - 1, -1}, {}, draw.size()});
+  };
+  return Step{Does::kMovePixels, flip}.fixed_if();
 }
 
 AF_STEP(RandomVerticalFlip) {
-  return {Does::kMovePixels,
-          [](Draw& draw) { draw.look_through({{}, {draw.size().height - 1, -1}, draw.size()}); }};
+  const auto flip = [](Draw& draw) {
+    draw.look_through({{}, {draw.size().height - 1, -1}, draw.size()});
+  };
+  return Step{Does::kMovePixels, flip}.fixed_if();
 }
 
 // Four numbers are an interval for x and then one for y.
 struct IntervalByAxis {
   Interval x;
   std::optional<Interval> y = {};
+
+  bool is_point() const { return x.is_point() && y.value_or(x).is_point(); }
 };
 
 IntervalByAxis read_scale(const Field& scale) {
@@ -95,7 +101,9 @@ AF_STEP(RandomAffine) {
                                        .after({1, 0, -x, 0, 1, -y});
     warp.add(draw, Map::of_affine(size, size, forward.inverse()));
   };
-  return Step{Does::kMovePixels, draw_affine}.with(warp.fill.rule);
+  const bool is_fixed =
+      degrees.is_point() && reach == std::array{0.0, 0.0} && scale.is_point() && shear.is_point();
+  return Step{Does::kMovePixels, draw_affine}.with(warp.fill.rule).fixed_if(is_fixed);
 }
 
 // The corners and the centre, or a lattice, in the frame where the image's edges are -1 and 1.
@@ -203,7 +211,7 @@ AF_STEP(RandomPerspective) {
       if (end == start) return;
       Map map = Map::of_projection(size, end, start);
       map.interpolation = interpolation;
-      map.set_fill(fill.values);
+      map.set_fill(draw.values_of(fill));
       return draw.add(std::move(map));
     }
   };

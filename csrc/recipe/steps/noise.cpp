@@ -13,8 +13,9 @@ Noise noise_in(Draw& draw, Rect rect, double mean, double sigma, bool replaces) 
 }
 
 void fill_rect(Draw& draw, Rect rect, const Fill& fill) {
-  if (fill.values.size() == 1) return draw.add(FillRect{rect, fill.values[0]});
-  draw.add(FillRectByChannel{rect, draw.add_numbers(fill.values)});
+  const std::vector<float> values = draw.values_of(fill);
+  if (values.size() == 1) return draw.add(FillRect{rect, values[0]});
+  draw.add(FillRectByChannel{rect, draw.add_numbers(values)});
 }
 
 AF_STEP(GaussianNoise) {
@@ -59,7 +60,7 @@ AF_STEP(RandomErasing) {
     if (!rect) return;
     draw.note_block(*rect);
     if (is_noise) {
-      const Levels levels = draw.has_integers() ? draw.levels() : Levels{0, 1};
+      const Levels levels = draw.assumed_levels();
       draw.add(noise_in(draw, *rect, levels.black, levels.range(), true));
     } else {
       fill_rect(draw, *rect, fill);

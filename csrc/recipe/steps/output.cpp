@@ -1,5 +1,7 @@
 #include "recipe/steps/output.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 
 namespace augfuse {
@@ -8,6 +10,7 @@ namespace {
 Normalize read_normalize(Fields& fields) {
   constexpr const char* kAdvice = " (divide values on the 0 to 255 scale by 255)";
   const Field std = fields["std"];
+  fields["inplace"].flag();  // a recipe never changes its input
   Normalize normalize;
   normalize.means = fields["mean"].numbers({0, 1, kAdvice});
   normalize.deviations = std.numbers({kTiny, 1, kAdvice});
@@ -32,6 +35,11 @@ Grid read_grid(Fields& fields) {
 }
 
 }  // namespace
+
+bool Normalize::only_converts() const {
+  return std::ranges::count(means, 0) == std::ssize(means) &&
+         std::ranges::count(deviations, 1) == std::ssize(deviations);
+}
 
 void Normalize::add_to(Pass& pass, Levels levels) const {
   const double top = info(type).is_float ? 1 : info(type).highest;

@@ -13,6 +13,7 @@ struct Normalize {
   std::vector<double> means, deviations;  // as many of each
 
   Values values() const { return {type, GivenLevels{}.resolve(type), true}; }  // of its result
+  bool only_converts() const;
   void add_to(Pass& pass, Levels levels) const;
 };
 

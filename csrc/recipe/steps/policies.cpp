@@ -105,7 +105,7 @@ class Operations {
     Map map = is_whole_shift ? Map::of_shift(size, size, int(-x0), int(-y0), Border::kConstant)
                              : Map::of_affine(size, size, to_input);
     if (!is_whole_shift) map.interpolation = interpolation_;
-    map.set_fill(fill_.values);
+    map.set_fill(draw.values_of(fill_));
     if (grey_share_) map.fill = float(draw.levels().black + *grey_share_ * draw.levels().range());
     draw.add(std::move(map));
   }

@@ -117,7 +117,7 @@ void crop_and_resize(Draw& draw, const Window& crop, Size size, Interpolation ki
 
 AF_STEP(RandomResizedCrop) {
   const Size size = fields["size"].size();
-  const Interval scale = fields["scale"].interval({kTiny, 1});
+  const Interval scale = fields["scale"].interval({kTiny});
   const Interval ratio = fields["ratio"].interval({kTiny});
   const Interpolation kind = read_interpolation(fields);
   const auto draw_crop = [=](Draw& draw) {

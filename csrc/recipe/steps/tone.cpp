@@ -11,14 +11,16 @@ AF_STEP(RandomGamma) {
     const double gamma = draw.uniform("gamma", gammas), gain = draw.uniform("gain", gains);
     gamma_operations(gamma, gain, draw.levels(), [&](const PixelOp& op) { draw.add(op); });
   };
-  return {Does::kAdjustValues, draw_gamma};
+  return Step{Does::kAdjustValues, draw_gamma}.fixed_if(gammas.is_point() && gains.is_point());
 }
 
 // What Kornia calls contrast, torchvision calls brightness.
 AF_STEP(RandomContrast) {
   const Interval contrasts = fields["contrast"].interval_about(1, {0});
-  return {Does::kAdjustValues,
-          [=](Draw& draw) { adjust_brightness(draw, draw.uniform("contrast", contrasts)); }};
+  const auto draw_contrast = [=](Draw& draw) {
+    adjust_brightness(draw, draw.uniform("contrast", contrasts));
+  };
+  return Step{Does::kAdjustValues, draw_contrast}.fixed_if(contrasts.is_point());
 }
 
 AF_STEP(RandomBrightness) {
@@ -28,7 +30,7 @@ AF_STEP(RandomBrightness) {
     const double offset = (draw.uniform("brightness", brightnesses) - 1) * levels.range();
     draw.add(Line{1, float(offset), levels.black, levels.white});
   };
-  return {Does::kAdjustValues, draw_brightness};
+  return Step{Does::kAdjustValues, draw_brightness}.fixed_if(brightnesses.is_point());
 }
 
 AF_STEP(Window) {
@@ -41,7 +43,7 @@ AF_STEP(Window) {
     draw.add(Line{slope, 0, 0, 1});
     draw.add(Change::kToFloat32);
   };
-  return {.does = Does::kSetValues, .draw = draw_window, .makes_floats = true};
+  return {.does = Does::kSetValues, .draw = draw_window, .makes_floats = true, .darkest = low};
 }
 
 }  // namespace

@@ -34,6 +34,13 @@ def _without_effect(step: Step) -> Step | None:
     return Compose([]) if isinstance(step, (Lambda, MixUp, CutMix)) else step
 
 
+def _one_flip(recipe: Compose) -> Any:
+    """Predictions have no field's name. Several flips without one for "keypoints" stay as they are,
+    and then refuse any keypoints."""
+    flip = recipe.options["keypoint_flip"]
+    return flip[recipe.field_flips[0]] if len(recipe.field_flips) == 1 else flip
+
+
 @functools.lru_cache(maxsize=64)
 def _backwards(step: Step, size: tuple[int, int]) -> tuple[Step, tuple[int, int]]:
     """The step that goes back, and the size of what it takes."""
@@ -41,7 +48,10 @@ def _backwards(step: Step, size: tuple[int, int]) -> tuple[Step, tuple[int, int]
         raise ValueError("each view has a way back of its own; ask recipe.views[i].invert")
     if step.program.grid:
         raise ValueError("invert cannot undo GridSplit; use tile and merge, or leave it out")
-    recipe = as_recipe(step).changed(_without_effect, min_visibility=0.0, min_size=0.0)
+    forwards = as_recipe(step)
+    recipe = forwards.changed(
+        _without_effect, min_visibility=0.0, min_size=0.0, keypoint_flip=_one_flip(forwards)
+    )
     output_size = _native.recipe_size(recipe.program.text, size)
     object.__setattr__(recipe, "program", recipe.program.inverse(size))
     object.__setattr__(recipe, "field_roles", ROLES)

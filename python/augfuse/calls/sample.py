@@ -7,7 +7,8 @@ from augfuse.calls.fronts import front_for, front_for_bare
 from augfuse.calls.stages import require_mixable, run_parts
 from augfuse.calls.wrappers import rewrap, unwrap
 from augfuse.fields import Canvas, Field, NativeFields, find_fields, image_name, kinds, with_names
-from augfuse.fields.search import ROW_ROLES, axis_is_first
+from augfuse.fields.roles import ROW_ROLES
+from augfuse.fields.search import axis_is_first
 from augfuse.transforms import Step
 from augfuse.transforms.base import Encoded
 
@@ -70,9 +71,8 @@ class _Call:
             (front.sizes_of(encoded.files),),
         )
         # A Lambda must see more than the steps after it read.
-        region = (
-            [] if self.step.calls else front.region_of(self.step.program, *self.sizes, self.who)
-        )
+        is_whole = self.step.calls or encoded.device == "mixed"
+        region = [] if is_whole else front.region_of(self.step.program, *self.sizes, self.who)
         self.image = self.like = front.decode(
             encoded.files, region, encoded.device, **encoded.options
         )
@@ -143,8 +143,7 @@ class _Call:
             value, like = unwrap(field.value, field.role, self.step.program)
             array = self.front.adopt(value, field.path)
             if field.role in ROW_ROLES:
-                role = field.box_format if field.role == "boxes" else field.role
-                place = native.add(array, role, field.owner)
+                place = native.add(array, field.native_role, field.owner, flip=field.flip)
                 if field.visible is not None:
                     native.add(self.front.adopt(field.visible, f"{field.path}_visible"), "visible")
             else:
@@ -182,7 +181,7 @@ def _on_bare_arrays(
     if not labels:
         outputs = front.run_alone(program, image, _identities(front, step, options), layout)
         return outputs if program.returns_list else outputs[0]
-    if step.field_roles or program.returns_list:
+    if step.field_roles or step.field_flips or program.returns_list:
         return None
     fields = NativeFields()
     for name, value in labels.items():
@@ -209,12 +208,20 @@ def _on_tuple(step: Step, items: Sequence[Any], options: dict[str, Any]) -> tupl
     return tuple(result[name] for name in sample)
 
 
+def _take_options(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Without `ids` a `view` draws nothing, so in a sample of keywords it is a field."""
+    is_field = "view" in keywords and keywords.get("ids") is None
+    is_field = is_field and ("image" in keywords or isinstance(keywords["view"], str))
+    names = [name for name in OPTIONS if name in keywords and not (is_field and name == "view")]
+    return {name: keywords.pop(name) for name in names}
+
+
 def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """See `Step.__call__`."""
     if step.views:
         inputs = tuple(_decoded(x) if isinstance(x, Encoded) else x for x in inputs)
         return [run(view, inputs, dict(keywords)) for view in step.views]
-    options = {name: keywords.pop(name) for name in OPTIONS if name in keywords} if keywords else {}
+    options = _take_options(keywords) if keywords else {}
     is_one_call = len(step.calls) == 0 and not step.program.mixes
     if is_one_call and len(inputs) == 1 and (front := front_for_bare(inputs[0])):
         result = _on_bare_arrays(front, step, inputs[0], keywords, options)
@@ -229,8 +236,6 @@ def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
 
     is_dict = len(inputs) == 1 and isinstance(inputs[0], Mapping)
     labels = {name: value for name, value in keywords.items() if value is not None}
-    if not inputs and list(labels) == ["image"]:
-        inputs = (labels.pop("image"),)
     if inputs and not is_dict and not labels and not step.program.mixes:
         call = _Call(step, inputs[0], options)
         return call.pixels(call.run(NO_FIELDS)[0], call.like, "image")

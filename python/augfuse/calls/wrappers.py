@@ -6,6 +6,8 @@ import numpy as np
 
 from augfuse import _native
 from augfuse.fields import kinds
+from augfuse.fields.roles import ROLES
+from augfuse.transforms.base import Role
 from augfuse.transforms.program import Program
 
 
@@ -20,11 +22,11 @@ def _with_colours(picture: Any, changes_values: bool) -> Any:
     return picture
 
 
-def unwrap(value: Any, role: str, program: Program) -> tuple[Any, Any]:
+def unwrap(value: Any, role: Role, program: Program) -> tuple[Any, Any]:
     """The value as an array, and what its result is to be like."""
     if not kinds.is_pillow(value):
         return value, value
-    if role != "mask":
+    if not ROLES[role].holds_classes:
         changes_values = program.clamps or program.reads_channels or bool(program.dtype)
         value = _with_colours(value, role == "image" and changes_values)
     if role == "image" and program.clamps and "A" in value.getbands():

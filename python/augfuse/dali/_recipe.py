@@ -62,14 +62,13 @@ def region_of(program: Program, sizes: Any, who: tuple[Any, ...]) -> list[Any]:
 
 
 def decode(encoded: Any, region: list[Any], device: str, **options: Any) -> Any:
-    """Without a region, it decodes the whole."""
+    """Without a region, and on a GPU, it decodes the whole."""
     if device == "mixed":
-        # Upsample chroma as the CPU does, and reserve no 32 MiB for each thread of each decoder.
-        options |= {
-            "jpeg_fancy_upsampling": True,
-            "device_memory_padding": 0,
-            "host_memory_padding": 0,
-        }
+        # Reserve no 32 MiB for each thread of each decoder.
+        options |= {"device_memory_padding": 0, "host_memory_padding": 0}
+        # This upsamples chroma as the CPU does. With a region too, nvImageCodec would leave every
+        # subsampled file to the CPU.
+        return fn.decoders.image(encoded, device=device, jpeg_fancy_upsampling=True, **options)
     if not region:
         return fn.decoders.image(encoded, device=device, **options)
     return fn.decoders.image_slice(
@@ -102,9 +101,8 @@ def run(
         own = fields.only(here)
         operator = fn.augfuse.recipe if has_image else fn.augfuse.recipe_fields
         inputs = [nodes[index] for index in here]
-        outputs = operator(
-            image, *inputs, device=device, roles=own.roles or None, layout=layout, **arguments
-        )
+        described = {"roles": own.roles, "flips": own.flips} if here else {}
+        outputs = operator(image, *inputs, device=device, layout=layout, **described, **arguments)
         outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
         parts = own.split(outputs, program.outputs, has_image)
         if has_image:

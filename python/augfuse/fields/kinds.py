@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-TORCHVISION_ROLES = {
+from augfuse.transforms.base import Role
+
+TORCHVISION_ROLES: dict[str, Role] = {
     "Image": "image",
     "Video": "image",
     "Mask": "mask",
@@ -46,7 +48,7 @@ def torchvision_type(value: Any) -> str | None:
     return None
 
 
-def declared_role(value: Any) -> str | None:
+def declared_role(value: Any) -> Role | None:
     return TORCHVISION_ROLES.get(torchvision_type(value) or "")
 
 
@@ -80,6 +82,11 @@ def as_container(value: Any) -> Any:
         return vars(value)
     is_objects = type(value) is np.ndarray and value.dtype == object
     return value.tolist() if is_objects else value
+
+
+def holds_numbers(value: Any) -> bool:
+    """Of something that has a shape."""
+    return not isinstance(value, np.ndarray) or value.dtype.kind in "biufc"
 
 
 def shape_of(value: Any) -> tuple[int, ...] | None:

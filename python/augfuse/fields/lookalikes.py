@@ -1,10 +1,13 @@
 """Tells a field that has no role, but would be wrong if it stayed behind while the image moved."""
 
+# The lengths of a point, a point with its visibility, a box, and a box with an angle or a class.
+COORDINATES = (2, 3, 4, 5)
 EDGES = ("xmin", "ymin", "xmax", "ymax")  # each may be a single number
 ROLE_OF_WORD = {
     **dict.fromkeys(EDGES, "boxes"),
     **dict.fromkeys(("box", "boxes", "bbox", "bboxes", "bndbox", "xyxy", "xywh"), "boxes"),
-    **dict.fromkeys(("mask", "masks", "seg", "segs", "segmentation", "segmentations"), "mask"),
+    **dict.fromkeys(("mask", "seg", "segs", "segmentation", "segmentations"), "mask"),
+    "masks": "instances",
     **dict.fromkeys(("keypoint", "keypoints", "kps", "kpts", "landmark", "landmarks"), "keypoints"),
     **dict.fromkeys(("polygon", "polygons", "points", "joints"), "keypoints"),
 }
@@ -35,6 +38,16 @@ def role_by_name(name: str) -> str | None:
 def has_size(shape: tuple[int, ...], size: tuple[int, int]) -> bool:
     """Whether two axes side by side are the image's height and width."""
     return any(shape[axis : axis + 2] == size for axis in range(len(shape) - 1))
+
+
+def role_by_shape(shape: tuple[int, ...], is_one_of_many: bool) -> str | None:
+    """The likeliest role of numbers that have two or more long axes. A table of coordinates counts
+    even with one row or none, and so does each row of a list of them."""
+    long_axes = len([length for length in shape if length > 1])
+    is_table = len(shape) + is_one_of_many > 1 and len(shape) > 0 and shape[-1] in COORDINATES
+    if is_table:
+        return "boxes" if shape[-1] > 3 else "keypoints"
+    return "mask" if long_axes > 1 else None
 
 
 class LeftBehind(ValueError):

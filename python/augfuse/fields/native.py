@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from augfuse import _native
+from augfuse.fields.roles import ROLES, RoleFacts
+from augfuse.transforms.compose import BOX_FORMATS
 
-ROLES = _native.ROLES
-ROLE_NUMBERS = {role: number for number, role in enumerate(ROLES)}
-PIXEL_ROLES = ("image", "mask", "map")
+# Natively, each format of boxes is a role of its own, and so are the flags of the rows before them.
+NATIVE_ROLES = _native.ROLES
+NUMBER_OF_ROLE = {name: number for number, name in enumerate(NATIVE_ROLES)}
+_FACTS = {**ROLES, **dict.fromkeys(BOX_FORMATS, ROLES["boxes"])}
+FACTS_OF_NUMBER: tuple[RoleFacts | None, ...] = tuple(map(_FACTS.get, NATIVE_ROLES))
 
 
 class NativeFields:
@@ -16,27 +20,31 @@ class NativeFields:
         self.roles: list[int] = []
         self.owners: list[int] = []
         self.channels_first: list[int] = []
+        self.flips: list[int] = []
 
-    def add(self, array: Any, role: str, owner: int = -1, channels_first: bool = False) -> int:
+    def add(
+        self, array: Any, role: str, owner: int = -1, channels_first: bool = False, flip: int = 0
+    ) -> int:
         """Returns the array's place in what `split` returns. Boxes have their format as `role`."""
         self.arrays.append(array)
-        self.roles.append(ROLE_NUMBERS[role])
+        self.roles.append(NUMBER_OF_ROLE[role])
         self.owners.append(owner)
         self.channels_first.append(1 if channels_first else 0)
+        self.flips.append(flip)
         return len(self.arrays)
 
     def has_pixels(self, index: int) -> bool:
-        return ROLES[self.roles[index]] in PIXEL_ROLES
+        facts = FACTS_OF_NUMBER[self.roles[index]]
+        return facts is not None and facts.has_pixels
 
     def places_of(self, role: str) -> list[int]:
-        return [index + 1 for index, number in enumerate(self.roles) if ROLES[number] == role]
+        return [i + 1 for i, number in enumerate(self.roles) if NATIVE_ROLES[number] == role]
 
     def only(self, indices: Sequence[int]) -> "NativeFields":
         chosen = NativeFields()
         for i in indices:
-            chosen.add(
-                self.arrays[i], ROLES[self.roles[i]], self.owners[i], bool(self.channels_first[i])
-            )
+            role, is_first = NATIVE_ROLES[self.roles[i]], bool(self.channels_first[i])
+            chosen.add(self.arrays[i], role, self.owners[i], is_first, self.flips[i])
         return chosen
 
     def split(self, outputs: Sequence[Any], tiles: int, has_image: bool = True) -> list[list[Any]]:
@@ -44,8 +52,8 @@ class NativeFields:
         start = tiles if has_image else 0
         parts = [list(outputs[:start])]
         for number in self.roles:
-            role = ROLES[number]
-            count = tiles if role in PIXEL_ROLES else 0 if role == "visible" else 2
+            facts = FACTS_OF_NUMBER[number]
+            count = 0 if facts is None else tiles if facts.has_pixels else 2
             parts.append(list(outputs[start : start + count]))
             start += count
         return parts

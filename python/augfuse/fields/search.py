@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from augfuse.fields import kinds, lookalikes
+from augfuse.fields.roles import ROLE_OF_NAME, ROW_ROLES
 from augfuse.transforms import Step
-from augfuse.transforms.base import Roles
+from augfuse.transforms.base import Role, Roles
 
-DEFAULT_NAMES = ("image", "mask", "keypoints", "boxes")
-ROW_ROLES = ("keypoints", "boxes")
 Place = tuple[Any, Any]  # a dict or a list, and a key in it
 
 
@@ -21,14 +20,17 @@ class Canvas:
     batch: int | None = None  # its length, if the image is a batch
     is_turned: bool = False  # on being decoded, whatever the recipe does
 
+    def shape_of(self, value: Any, is_stacked: bool = True) -> tuple[int, ...] | None:
+        """That of one sample's part of the value, if it holds numbers."""
+        shape = kinds.shape_of(value)
+        if shape is None or not kinds.holds_numbers(value):
+            return None
+        return shape[1:] if is_stacked and shape[:1] == (self.batch,) else shape
+
     def fits(self, value: Any, is_stacked: bool = True) -> bool:
         """Whether the value is an array with the image's height and width."""
-        shape = kinds.shape_of(value)
-        if shape is None or self.size is None:
-            return False
-        return lookalikes.has_size(
-            shape[1:] if self.batch is not None and is_stacked else shape, self.size
-        )
+        shape = self.shape_of(value, is_stacked)
+        return shape is not None and self.size is not None and lookalikes.has_size(shape, self.size)
 
 
 @dataclass
@@ -36,7 +38,7 @@ class Field:
     """One array that moves."""
 
     path: str  # its keys joined by dots, without the indices of any lists
-    role: str
+    role: Role
     value: Any
     place: Place  # in the copy of the sample that `find_fields` returns
     owner: int  # the one sample of a batch that it belongs to, or -1
@@ -44,11 +46,19 @@ class Field:
     visible: Any = None  # for keypoints and boxes: the sample's own flags, and the place for ours
     flag_place: Place | None = None
     box_format: str = "xyxy"
+    flip: int = 0  # which of the recipe's keypoint flips it takes
+
+    @property
+    def native_role(self) -> str:
+        return self.box_format if self.role == "boxes" else self.role
 
 
-def role_of(path: str, value: Any, roles: Roles) -> str | None:
+def role_of(path: str, value: Any, roles: Roles) -> Role | None:
     """As given, as the value's type declares, or by its name. None if it has none."""
-    return roles.get(path, kinds.declared_role(value) or (path if path in DEFAULT_NAMES else None))
+    declared = kinds.declared_role(value)
+    if declared == "mask" and path.endswith("masks") and value.ndim > 2:
+        declared = "instances"  # torchvision has one type for both
+    return roles.get(path, declared or ROLE_OF_NAME.get(path))
 
 
 def axis_is_first(path: str, shape: tuple[int, ...], size: tuple[int, int], as_image: bool) -> bool:
@@ -92,43 +102,57 @@ def with_names(items: Sequence[Any], roles: Roles, canvas: Canvas) -> dict[Any, 
 class _Search:
     def __init__(self, step: Step, canvas: Canvas) -> None:
         self.step, self.roles, self.canvas = step, step.field_roles, canvas
+        self.moves = step.program.moves_pixels or canvas.is_turned
         self.found: list[Field] = []
 
-    def in_dict(self, given: Mapping[Any, Any], prefix: str, owner: int, is_listed: bool) -> Any:
+    def in_dict(self, given: Mapping[Any, Any], prefix: str, owner: int, lists: int) -> Any:
         copy = dict(given)
         for key in given:
+            if self.is_flags(given, key, prefix):
+                continue
             first = len(self.found)
-            self.at((copy, key), str(key), f"{prefix}{key}", owner, is_listed)
+            self.at((copy, key), str(key), f"{prefix}{key}", owner, lists)
             own = [field for field in self.found[first:] if field.path == f"{prefix}{key}"]
             if own and own[0].role in ROW_ROLES:
                 _add_flags(own, copy, key)
         return copy
 
-    def at(self, place: Place, name: str, path: str, owner: int, is_listed: bool) -> None:
-        """Looks at the value in `place`, and puts a copy there if anything within it moves."""
+    def is_flags(self, parent: Mapping[Any, Any], key: Any, prefix: str) -> bool:
+        """Whether it says which rows of a field beside it are visible."""
+        if not (isinstance(key, str) and key.endswith("_visible")):
+            return False
+        rows = key.removesuffix("_visible")
+        return rows in parent and role_of(prefix + rows, parent[rows], self.roles) in ROW_ROLES
+
+    def at(self, place: Place, name: str, path: str, owner: int, lists: int) -> None:
+        """Looks at the value in `place`, and puts a copy there if anything within it moves. It lies
+        within so many `lists` of its own sample."""
         value = kinds.as_container(place[0][place[1]])
         role, first = role_of(path, value, self.roles), len(self.found)
         if value is None or (role is None and path in self.roles):
             return
         is_by_sample = owner < 0 and self.canvas.batch is not None
         if isinstance(value, (list, tuple)) and _holds_several(value, role, is_by_sample):
+            if role is None and not is_by_sample:
+                self.require_no_table(value, path)
             copy: Any = list(value)
             for index in range(len(copy)):
-                self.at((copy, index), name, path, index if is_by_sample else owner, True)
+                within = (index, lists) if is_by_sample else (owner, lists + 1)
+                self.at((copy, index), name, path, *within)
             if is_by_sample and len(self.found) > first and len(copy) != self.canvas.batch:
                 raise ValueError(f"{path} is a list of {len(copy)} for {self.canvas.batch} images")
         elif role is not None:
-            return self.found.append(self.field(path, role, value, place, owner, is_listed))
+            return self.found.append(self.field(path, role, value, place, owner, lists > 0))
         else:
-            self.require_harmless(value, name, path, owner)
+            self.require_harmless(value, name, path, owner, lists > 0)
             if not isinstance(value, Mapping):
                 return
-            copy = self.in_dict(value, f"{path}.", owner, is_listed)
+            copy = self.in_dict(value, f"{path}.", owner, lists)
         if len(self.found) > first:
             place[0][place[1]] = copy
 
     def field(
-        self, path: str, role: str, value: Any, place: Place, owner: int, is_listed: bool
+        self, path: str, role: Role, value: Any, place: Place, owner: int, is_listed: bool
     ) -> Field:
         if isinstance(value, (Mapping, str)):
             raise ValueError(
@@ -137,6 +161,10 @@ class _Search:
         field = Field(
             path, role, value, place, owner, is_listed, box_format=self.step.field_box_format
         )
+        if path in self.step.field_flips:
+            field.flip = 1 + self.step.field_flips.index(path)
+        if role == "instances" and not is_listed and self.step.field_mask_fill:
+            self.require_objects(field)
         if kinds.declared_role(value) == "boxes":
             field.box_format = value.format.name.lower()
             if field.box_format not in ("xyxy", "xywh", "cxcywh"):
@@ -148,8 +176,26 @@ class _Search:
             )
         return field
 
-    def require_harmless(self, value: Any, name: str, path: str, owner: int) -> None:
-        if not (self.step.program.moves_pixels or self.canvas.is_turned):
+    def require_objects(self, field: Field) -> None:
+        """A batch of class maps is often called "masks" too, and must not be padded with 0."""
+        shape = self.canvas.shape_of(field.value, is_stacked=field.owner < 0)
+        if shape is not None and len(shape) == 2 and field.path not in self.roles:
+            raise lookalikes.LeftBehind(
+                f"{field.path!r} has no axis for objects, so it may hold classes or one instance, "
+                f'which are padded differently. Pass roles={{"{field.path}": "mask"}} for '
+                'mask_fill, or "instances" for 0'
+            )
+
+    def require_no_table(self, items: Sequence[Any], path: str) -> None:
+        """A list of vectors has two axes even if their lengths differ, as those of polygons do."""
+        shapes = [self.canvas.shape_of(item, is_stacked=False) or () for item in items]
+        if self.moves and len([shape for shape in shapes if len(shape) == 1 and shape[0] > 1]) > 1:
+            raise lookalikes.left_behind(path, "it is a table of numbers", "keypoints")
+
+    def require_harmless(
+        self, value: Any, name: str, path: str, owner: int, is_listed: bool
+    ) -> None:
+        if not self.moves:
             return
         if name not in lookalikes.EDGES and (isinstance(value, str) or kinds.shape_of(value) == ()):
             return
@@ -158,7 +204,10 @@ class _Search:
             raise lookalikes.left_behind(path, "its name is a label's", role)
         if self.canvas.fits(value, is_stacked=owner < 0):
             raise lookalikes.left_behind(path, "it has the image's height and width", "mask")
-        if kinds.is_node(value) and not path.endswith("_visible"):
+        shape = self.canvas.shape_of(value, is_stacked=owner < 0)
+        if shape is not None and (role := lookalikes.role_by_shape(shape, is_listed)):
+            raise lookalikes.left_behind(path, f"it holds numbers of shape {shape}", role)
+        if kinds.is_node(value):
             raise lookalikes.left_behind(path, "a DALI node could hold anything", "mask")
 
 
@@ -202,4 +251,18 @@ def find_fields(
     Only the dicts and lists that lead to such a field are copied.
     """
     search = _Search(step, canvas)
-    return search.in_dict({**sample, image: None}, "", -1, False), search.found
+    copy = search.in_dict({**sample, image: None}, "", -1, 0)
+    if step.field_flips:
+        _require_flips_used(step.field_flips, search.found)
+    return copy, search.found
+
+
+def _require_flips_used(flips: Sequence[str], fields: list[Field]) -> None:
+    """A misspelt name would leave left and right unswapped."""
+    paths = [field.path for field in fields if field.role == "keypoints"]
+    unused, unflipped = [x for x in flips if x not in paths], [x for x in paths if x not in flips]
+    if unused and unflipped:
+        raise lookalikes.LeftBehind(
+            f"keypoint_flip names {unused[0]!r}, which the sample lacks, but not its keypoints "
+            f"{unflipped[0]!r}; give those a permutation, even if it changes nothing"
+        )

@@ -10,7 +10,7 @@ import numpy as np
 from augfuse.calls.fronts import front_for
 from augfuse.calls.stages import require_mixable
 from augfuse.fields import kinds
-from augfuse.fields.search import ROW_ROLES
+from augfuse.fields.roles import ROW_ROLES
 from augfuse.loader.columns import field_of
 from augfuse.loader.frameworks import HOST, Numpy, Torch
 from augfuse.loader.gathering import Output, Result

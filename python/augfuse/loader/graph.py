@@ -12,7 +12,7 @@ from nvidia.dali.tensors import TensorCPU, TensorListCPU
 from augfuse.calls.stages import run_parts
 from augfuse.dali import _recipe as front
 from augfuse.fields import NativeFields
-from augfuse.fields.search import ROW_ROLES
+from augfuse.fields.roles import ROW_ROLES
 from augfuse.loader.columns import files_of, sizes_of
 from augfuse.loader.labels import Label, Slot
 from augfuse.loader.order import Rows

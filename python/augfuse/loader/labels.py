@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augfuse.fields import Field, kinds
-from augfuse.fields.search import ROW_ROLES, axis_is_first
+from augfuse.fields.roles import ROW_ROLES
+from augfuse.fields.search import axis_is_first
 from augfuse.formats import UPRIGHT
 from augfuse.loader import images
 from augfuse.loader.images import Reading

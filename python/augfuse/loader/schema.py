@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from augfuse import _native
-from augfuse.fields.search import ROW_ROLES
+from augfuse.fields.roles import ROW_ROLES
 from augfuse.loader import images
 from augfuse.loader.images import Picture
 from augfuse.loader.labels import Label, Slot
 from augfuse.loader.samples import Sample
-from augfuse.transforms import Compose, Window
+from augfuse.transforms import Compose, RandomInvert, Window
 from augfuse.transforms.groups import walk
 
 ARRAYS_AND_FILES = ({"pixels", "encoded"}, {"clip", "frames"})
@@ -36,6 +35,10 @@ def needs_more_samples(first: Sample) -> bool:
     return not is_plain or any(
         label.role in ROW_ROLES or label.array.ndim > rank for label in first.labels.values()
     )
+
+
+def _require_unit_range(pixels: Any, min_value: float | None) -> None:
+    Compose([RandomInvert(p=1)], min_value=min_value)(pixels, layout="THWC"[-pixels.ndim :])
 
 
 def _shows_its_form(label: Label) -> bool:
@@ -143,8 +146,7 @@ class Schema:
             picture = self._converted(picture, form.dtype)
         # The pipeline is told that floats run to 1, so it is here that they are held to it.
         if picture.dtype[0] == "f" and self.recipe.program.clamps and self.recipe.max_value is None:
-            layout = "THWC" if form.is_clip else "HWC"
-            _native.require_unit_range(picture.image, layout, self.recipe.min_value)
+            _require_unit_range(picture.image, self.recipe.min_value)
         return picture
 
     def _require_one_scale(self, picture: Picture) -> None:
@@ -154,7 +156,7 @@ class Schema:
         if len(floats) != 1 or len(self.images) > 1:
             return
         try:
-            _native.require_unit_range(floats[0].image, "THWC"[not first.is_clip :], None)
+            _require_unit_range(floats[0].image, None)
         except ValueError:
             raise ValueError(
                 f"it is {picture.dtype} and the first sample {first.dtype}, and the floats do not "

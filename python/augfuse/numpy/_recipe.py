@@ -44,10 +44,9 @@ def _as_arrays(who: tuple[Any, ...]) -> tuple[Any, Any, Any]:
 def run(
     program: Program, image: Any, fields: NativeFields, who: tuple[Any, ...], layout: str | None
 ) -> list[list[Any]]:
-    ids, epoch, view = _as_arrays(who)
-    arrays, roles, owners, first = fields.arrays, fields.roles, fields.owners, fields.channels_first
+    described = fields.roles, fields.owners, fields.channels_first, fields.flips
     outputs = _native.recipe(
-        image, arrays, roles, owners, first, program.text, ids, epoch, view, layout
+        image, fields.arrays, *described, program.text, *_as_arrays(who), layout
     )
     return fields.split(outputs, program.outputs)
 

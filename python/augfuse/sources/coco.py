@@ -1,7 +1,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ from augfuse.sources.indexed import IndexedFile, read_file
 from augfuse.sources.keypoint_sides import common_flip, flip_of
 from augfuse.sources.listing import logger
 from augfuse.transforms import Compose, RandomHorizontalFlip, RandomVerticalFlip
-from augfuse.transforms.base import Roles
 from augfuse.transforms.groups import walk
 
 if TYPE_CHECKING:  # these modules need msgspec, so they are imported where they are used
@@ -39,7 +38,6 @@ class Coco(WholeFiles):
     max_mask_pixels: a sample whose masks have more in all is a bad one.
     """
 
-    roles: ClassVar[Roles] = {"masks": "mask"}
     box_format = "xyxy"
 
     def __init__(

@@ -19,7 +19,7 @@ SCHEMAS = (
     "mix(Tensor image, Tensor label, Tensor? valid, str program, Tensor? ids, Tensor epoch,"
     " Tensor view, str layout) -> Tensor[]",
     "recipe(Tensor image, Tensor[] fields, int[] roles, int[] owners, int[] channels_first,"
-    " str program, Tensor? ids, Tensor epoch, Tensor view, str? layout) -> Tensor[]",
+    " int[] flips, str program, Tensor? ids, Tensor epoch, Tensor view, str? layout) -> Tensor[]",
 )
 
 if torch.__version__ < "2.11":

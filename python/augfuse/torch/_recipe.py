@@ -88,6 +88,7 @@ def run(
         fields.roles,
         fields.owners,
         fields.channels_first,
+        fields.flips,
         program.text,
         *_as_tensors(who),
         layout,

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from augfuse import _native
+from augfuse.fields.native import FACTS_OF_NUMBER, NATIVE_ROLES
 from augfuse.torch._axes import Axes
 from augfuse.torch._library import library
 from augfuse.transforms.program import Program
@@ -128,22 +129,22 @@ def _recipe(
     roles: list[int],
     owners: list[int],
     channels_first: list[int],
+    flips: list[int],
     text: str,
     *arguments: Any,
 ) -> list[Tensor]:
     program, axes = Program.read(text), Axes.of(image, arguments[-1])
     results = _recipe_outputs(image, axes, program, True)
     for field, index, owner, is_first in zip(fields, roles, owners, channels_first, strict=True):
-        role = _native.ROLES[index]
-        if role in ("image", "mask", "map"):
+        role, facts = NATIVE_ROLES[index], FACTS_OF_NUMBER[index]
+        if facts is None:
+            continue
+        if facts.columns is None:
             leading = axes.letters[: axes.leading].removeprefix("N" if owner >= 0 else "")
             own = "HW" if field.ndim == len(leading) + 2 else "CHW" if is_first else "HWC"
             results += _recipe_outputs(field, Axes(leading + own), program, role == "image")
-        elif role != "visible":
-            lacks_columns = field.shape[-1] == 0
-            shape = (
-                (*field.shape, 2 if role == "keypoints" else 4) if lacks_columns else field.shape
-            )
+        else:
+            shape = (*field.shape, facts.columns) if field.shape[-1] == 0 else field.shape
             results.append(field.new_empty(shape, dtype=_moved_type(field)))
             results.append(field.new_empty(shape[:-1], dtype=torch.bool))
     return results

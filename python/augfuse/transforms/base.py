@@ -13,14 +13,27 @@ from augfuse.transforms.program import Program
 
 Range = Sequence[float]
 Fill = float | Sequence[float]
-Role = Literal["image", "mask", "map", "keypoints", "boxes"]
+Role = Literal["image", "mask", "instances", "map", "keypoints", "boxes"]
 Roles = Mapping[str, Role | None]
+KeypointFlip = Sequence[int] | Mapping[str, Sequence[int]]
 
 FORMAT, VERSION = "augfuse-recipe", 1
 STEP_CLASSES: dict[str, type["Step"]] = {}
 NOT_A_STEP = (
     "steps run natively, so code of your own goes in augfuse.Lambda(lambda image, generator: ...)"
 )
+# torchvision takes these numbers of Pillow's for an interpolation.
+PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
+
+
+class _Black(int):
+    """A fill that was not given. It is 0, unless the recipe has another black."""
+
+    def __repr__(self) -> str:
+        return "None"
+
+
+BLACK = _Black(0)
 
 # Runs a step on arrays. `augfuse` supplies it, since this package knows no framework.
 _run: Callable[["Step", tuple[Any, ...], dict[str, Any]], Any]
@@ -35,7 +48,7 @@ def _plain_item(value: Any) -> Any:
     if isinstance(value, enum.Enum):  # Kornia's and torchvision's
         return value.name.lower()
     value = value.tolist() if getattr(value, "ndim", None) == 0 else value
-    if value is None or isinstance(value, (bool, str)):
+    if value is None or isinstance(value, (bool, str, _Black)):
         return value
     if hasattr(value, "__index__") and not hasattr(value, "ndim"):
         return operator.index(value)
@@ -77,6 +90,8 @@ class Step:
     # How the fields of a sample move. They come from the options of `Compose`.
     field_roles: Roles = {}  # noqa: RUF012
     field_box_format = "xyxy"
+    field_flips: Sequence[str] = ()  # the fields that have a keypoint flip of their own, in order
+    field_mask_fill = 0
     views: ClassVar[Sequence[Any]] = ()  # the recipe of each view, if it has a `Views`
     # If it has any `Lambda`: those, and the programs before, between and after them.
     calls: ClassVar[Sequence[Any]] = ()
@@ -171,10 +186,15 @@ class Step:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def _plain_field(self, name: str, value: Any) -> Any:
+        if value is None and self.__dataclass_fields__[name].default is BLACK:
+            return BLACK
+        if name == "interpolation" and type(value) is int:
+            return PILLOW_FILTERS.get(value, value)
         return plain(value)
 
     def _description(self, is_saved: bool = False) -> dict[str, Any]:
         fields = {k: list(v) if isinstance(v, tuple) else v for k, v in self._fields().items()}
+        fields |= {k: None for k, v in fields.items() if isinstance(v, _Black)}
         return {"step": type(self).__name__, **fields}
 
     def _program_description(self) -> dict[str, Any]:
@@ -185,11 +205,11 @@ class Step:
 
     def _for_evaluation(self) -> "Step | None":
         """What remains of the step when nothing is to be random."""
-        return None
+        return self if self.program.is_fixed and getattr(self, "p", 1) == 1 else None
 
     def _for_shape_alone(self) -> "Step | None":
         """The same, for a step that was itself only one of several choices."""
-        return self._for_evaluation()
+        return None if self.program.is_fixed else self._for_evaluation()
 
     def _draws(self) -> bool:
         return self._for_evaluation() is not self

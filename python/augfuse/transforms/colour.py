@@ -93,7 +93,7 @@ class RandomAutocontrast(Step):
 class RandomEqualize(Step):
     """Flattens the histogram of each of any number of channels, with probability `p`.
 
-    The result has 256 levels, whatever the image's type.
+    It tells apart every level of an integer image, and 65,536 of a float one. The result has 256.
     """
 
     p: float = 0.5

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from augfuse import _native
-from augfuse.transforms.base import Role, Roles, Step, plain
+from augfuse.transforms.base import KeypointFlip, Role, Roles, Step, plain
 from augfuse.transforms.explaining import passes_of
 from augfuse.transforms.groups import Group, rebuilt, walk
 from augfuse.transforms.program import Program
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+ANY_SIZE = (1009, 1013)  # by which to compare what size steps make of it
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,26 @@ class OneOf(Group):
         return True
 
     def _for_evaluation(self) -> Step | None:
-        """The likeliest choice, of which only the size steps remain."""
-        return self.steps[int(np.argmax(self.weights or [1]))]._for_shape_alone()
+        """Only the size steps of the likeliest choice, or of the middling one if several tie."""
+        weights = self.weights or [1] * len(self.steps)
+        possible = [step for step, weight in zip(self.steps, weights, strict=True) if weight]
+        if possible.count(possible[0]) == len(possible) and self.p == 1:
+            return possible[0]._for_evaluation()
+        likeliest = [
+            step._for_shape_alone()
+            for step, weight in zip(self.steps, weights, strict=True)
+            if weight == max(weights)
+        ]
+        return sorted(likeliest, key=_order_by_size)[(len(likeliest) - 1) // 2]
+
+    def _for_shape_alone(self) -> Step | None:
+        remains = self._for_evaluation()
+        return remains and remains._for_shape_alone()
+
+
+def _order_by_size(step: Step | None) -> tuple[int, str]:
+    height, width = _native.recipe_size(step.program.text, ANY_SIZE) if step else ANY_SIZE
+    return height * width, repr(step)
 
 
 @dataclass(frozen=True)
@@ -49,16 +68,19 @@ class Compose(Group):
     p: the probability that its steps run at all.
     seed: mixed into every draw.
     min_value, max_value: the values of black and white. By default they are 0 and the top of an
-        integer type, and 0 and 1 for floats. Steps that clamp refuse floats that are plainly on
-        another scale, unless `max_value` is given.
-    mask_fill: the class that masks take beyond a constant border.
-    keypoint_flip: the permutation of keypoint rows after an odd number of mirrorings.
+        integer type, and 0 and 1 for floats. Steps that clamp or normalise refuse images that are
+        plainly on another scale, unless `max_value` is given.
+    units: the white of the scale on which the steps' fills and thresholds are written, such as
+        255. By default they are in the image's own units.
+    mask_fill: the class that masks take beyond a constant border. Instance masks take 0.
+    keypoint_flip: the permutation of keypoint rows after an odd number of mirrorings, or a dict of
+        those by the field's name.
     min_visibility, min_size: a box is visible if at least this share of its area stays in the
         image, and its shorter side is then at least so many pixels.
     box_format: "xyxy", "xywh" or "cxcywh", in pixels.
-    roles: how fields with other names than "mask", "keypoints" and "boxes" follow the image, such
-        as `{"right": "image", "seg": "mask", "depth": "map", "target.bbox": "boxes"}`. A field
-        whose role is None passes through.
+    roles: how fields with other names than "mask", "masks", "keypoints" and "boxes" follow the
+        image, such as `{"right": "image", "seg": "mask", "depth": "map", "target.bbox": "boxes"}`.
+        A field whose role is None passes through.
 
     All but `p` hold for the whole recipe, also when they are given to a nested `Compose`.
     """
@@ -69,8 +91,9 @@ class Compose(Group):
     seed: int = 0
     min_value: float | None = None
     max_value: float | None = None
+    units: float | None = None
     mask_fill: int = 0
-    keypoint_flip: Sequence[int] | None = None
+    keypoint_flip: KeypointFlip | None = field(default=None, hash=False)
     min_visibility: float = 0.0
     min_size: float = 1.0
     box_format: str = "xyxy"
@@ -118,7 +141,7 @@ class Compose(Group):
         return text
 
     def for_evaluation(self) -> "Compose":
-        """The recipe without its random steps; random crops become central ones."""
+        """The recipe without the steps that draw anything; random crops become central ones."""
         return self._with_only(lambda step: step._for_evaluation())
 
     def _with_only(self, remains: Callable[[Step], Step | None]) -> "Compose":
@@ -144,6 +167,8 @@ class Compose(Group):
             if (word := str(plain(value)).lower()) not in BOX_FORMATS:
                 raise self._refuse(name, f"one of {', '.join(BOX_FORMATS)}", value)
             return word
+        if name == "keypoint_flip" and isinstance(value, Mapping):
+            return {str(path): plain(flip) for path, flip in value.items()} or None
         if name != "roles" or value is None:
             return super()._plain_field(name, value)
         if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
@@ -156,7 +181,11 @@ class Compose(Group):
 
     def _description(self, is_saved: bool = False) -> dict[str, Any]:
         description = super()._description(is_saved) | {"step": "Compose"}
-        return description | {"roles": self.roles and dict(self.roles)} if is_saved else description
+        if is_saved:
+            description["roles"] = self.roles and dict(self.roles)
+            if isinstance(self.keypoint_flip, Mapping):
+                description["keypoint_flip"] = {k: list(v) for k, v in self.keypoint_flip.items()}
+        return description
 
 
 @dataclass(frozen=True)

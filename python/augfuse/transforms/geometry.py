@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from augfuse.transforms.base import Fill, Range, Step
+from augfuse.transforms.base import BLACK, Fill, Range, Step
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class RandomAffine(_Warp):
     scale: (least, most) for both axes alike, or four numbers for x and then y.
     shear: in degrees. One number or (least, most) shears x; four numbers shear x and then y.
     resample: "bilinear" or "nearest".
-    padding_mode: "zeros", "border", "reflection", or "fill" with `fill_value`, which is one
-        number or one for each channel, in the image's units.
+    padding_mode: "zeros" for black, "border", "reflection", or "fill" with `fill_value`, which
+        is one number or one for each channel, in the image's units.
     """
 
     degrees: float | Range
@@ -91,13 +91,13 @@ class RandomPerspective(Step):
     """Moves each corner inwards by up to `distortion_scale` of half a side, with probability `p`.
 
     interpolation: "bilinear" or "nearest".
-    fill: one number or one for each channel, in the image's units.
+    fill: one number or one for each channel, in the image's units. None is black.
     """
 
     distortion_scale: float = 0.5
     p: float = 0.5
     interpolation: str = "bilinear"
-    fill: Fill = 0
+    fill: Fill | None = BLACK
 
 
 @dataclass(frozen=True)

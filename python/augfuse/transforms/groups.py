@@ -1,6 +1,6 @@
 """What the steps that hold other steps have in common."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ OPTION_DEFAULTS: dict[str, Any] = {
     "seed": 0,
     "min_value": None,
     "max_value": None,
+    "units": None,
     "mask_fill": 0,
     "keypoint_flip": None,
     "min_visibility": 0.0,
@@ -29,6 +30,8 @@ class Group(Step):
         options = self.options
         object.__setattr__(self, "field_roles", options["roles"] or {})
         object.__setattr__(self, "field_box_format", options["box_format"])
+        object.__setattr__(self, "field_flips", tuple(_flips_by_field(options)))
+        object.__setattr__(self, "field_mask_fill", options["mask_fill"])
         if not self.views:
             cut_at_lambdas(self, list(walk(self)))
 
@@ -68,10 +71,18 @@ class Group(Step):
     def _program_description(self) -> dict[str, Any]:
         options = self.options
         del options["box_format"], options["roles"]
+        if flips := _flips_by_field(options):
+            options["keypoint_flip"] = None
+            options |= {f"keypoint_flip {n}": flip for n, flip in enumerate(flips.values(), 1)}
         return self._description() | options
 
     def _draws(self) -> bool:
         return getattr(self, "p", 1) < 1 or any(step.is_random for step in self.children)
+
+
+def _flips_by_field(options: Mapping[str, Any]) -> Mapping[str, Sequence[int]]:
+    flip = options["keypoint_flip"]
+    return flip if isinstance(flip, Mapping) else {}
 
 
 def walk(step: Step) -> Iterator[Step]:

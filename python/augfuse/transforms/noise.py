@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from augfuse.transforms.base import Fill, Range, Step
+from augfuse.transforms.base import BLACK, Fill, Range, Step
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ class RandomErasing(Step):
     scale: (least, most) share of the image's area.
     ratio: (least, most) height over width, drawn evenly in its logarithm.
     value: one number or one for each channel, in the units that the image has at this step; or
-        "random" for standard normal numbers.
+        "random" for standard normal numbers. None is black, or 0 after `Normalize`.
     inplace: has no effect, since a recipe never changes its input.
     """
 
     p: float = 0.5
     scale: Range = (0.02, 0.33)
     ratio: Range = (0.3, 3.3)
-    value: Fill | str = 0.0
+    value: Fill | str | None = BLACK
     inplace: bool = False
 
 
@@ -45,11 +45,11 @@ class RandomCutout(Step):
 
     blocks: how many, or (fewest, most).
     size: (least, most) share of the image's side, drawn for each side of each block.
-    fill: one number or one for each channel, in the image's units.
+    fill: one number or one for each channel, in the image's units. None is black.
     """
 
     blocks: int | Sequence[int] = 1
     size: float | Range = (0.1, 0.3)
-    fill: Fill = 0
+    fill: Fill | None = BLACK
     _: KW_ONLY
     p: float = 0.5

@@ -23,6 +23,7 @@ class Normalize(OutputStep):
     """`(x - mean) / std`, on the scale where black is 0 and white is 1.
 
     mean, std: one number or one per channel, from 0 to 1.
+    inplace: has no effect, since a recipe never changes its input.
     dtype: the output's type, by name or as NumPy, torch or DALI writes it. An integer type maps 1
         to its top, so `Normalize(0, 1, dtype="uint8")` turns floats into bytes.
     layout: "CHW" or "HWC" for the output's image axes; by default as the input.
@@ -30,6 +31,7 @@ class Normalize(OutputStep):
 
     mean: float | Sequence[float]
     std: float | Sequence[float]
+    inplace: bool = False
     _: KW_ONLY
     dtype: Any = "float32"
     layout: str | None = None

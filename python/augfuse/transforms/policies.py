@@ -28,7 +28,7 @@ class RandAugment(Step):
 
     magnitude: from 0 to `num_magnitude_bins - 1`.
     interpolation: "nearest" or "bilinear".
-    fill: one number or one for each channel, in the image's units. None is 0.
+    fill: one number or one for each channel, in the image's units. None is black.
     """
 
     num_ops: int = 2

@@ -15,6 +15,7 @@ class Program:
     text: str  # the step and its fields as JSON
     moves_pixels: bool
     clamps: bool  # to black and white
+    is_fixed: bool  # its steps declare that, where they run, they do the same to every sample
     keeps_size: bool
     reads_channels: bool  # it needs a certain number of them, or changes it
     mixes: bool

@@ -7,7 +7,7 @@ under each output pixel's centre, as masks and Pillow do; torchvision calls that
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from augfuse.transforms.base import Fill, Range, Step
+from augfuse.transforms.base import BLACK, Fill, Range, Step
 
 
 class _Certain(Step):
@@ -55,7 +55,7 @@ class Letterbox(_Certain):
     """
 
     size: int | Sequence[int]
-    fill: Fill = 0
+    fill: Fill | None = BLACK
     _: KW_ONLY
     interpolation: str = "bilinear"
 
@@ -88,7 +88,7 @@ class CentralResizedCrop(_Certain):
 
 @dataclass(frozen=True)
 class CenterCrop(_Certain):
-    """Keeps the central (height, width), or a square. A smaller image is padded with zeros."""
+    """Keeps the central (height, width), or a square. A smaller image is padded with black."""
 
     size: int | Sequence[int]
 
@@ -98,12 +98,12 @@ class Pad(_Certain):
     """Adds pixels around the image, with probability `p`.
 
     padding: one number, (left and right, top and bottom) or (left, top, right, bottom).
-    fill: one number or one for each channel, in the image's units. Masks take `mask_fill`.
+    fill: one number or one for each channel, in the image's units. None is black.
     padding_mode: "constant", "edge", "reflect", or "symmetric", which repeats the outer pixel.
     """
 
     padding: int | Sequence[int]
-    fill: Fill = 0
+    fill: Fill | None = BLACK
     padding_mode: str = "constant"
     _: KW_ONLY
     p: float = 1.0
@@ -116,7 +116,7 @@ class CentralCrop(_Certain):
     size: int | Sequence[int]
     padding: int | Sequence[int] | None = None
     pad_if_needed: bool = False
-    fill: Fill = 0
+    fill: Fill | None = BLACK
     padding_mode: str = "constant"
 
 
