@@ -11,6 +11,7 @@ find_package(Threads REQUIRED)
 include(cmake/PythonPackages.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Kernels.cmake)
+include(cmake/Jpeg.cmake)
 
 augfuse_add_cpu_library(augfuse_cpu)
 add_library(augfuse_cuda OBJECT ${AUGFUSE_CUDA_SOURCES} csrc/cuda/runtime.cu)
@@ -51,11 +52,14 @@ if(AUGFUSE_DALI)
   augfuse_install_binding(augfuse_dali)
 endif()
 
-pybind11_add_module(_native NO_EXTRAS csrc/bindings/numpy/module.cpp)
+pybind11_add_module(_native NO_EXTRAS csrc/bindings/numpy/module.cpp ${AUGFUSE_JPEG_SOURCE})
+target_link_libraries(_native PRIVATE ${AUGFUSE_JPEG_LIBRARY})
 target_compile_definitions(
   _native PRIVATE AUGFUSE_DALI_VERSION="${DALI_VERSION}"
                   AUGFUSE_CUDA_ARCHITECTURES="$<JOIN:${CMAKE_CUDA_ARCHITECTURES}, >")
 augfuse_install_binding(_native)
+# So that a libjpeg-turbo outside the system's folders, as conda's is, is found again.
+set_target_properties(_native PROPERTIES SKIP_BUILD_RPATH OFF INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(AUGFUSE_TESTS)
   add_subdirectory(tests/native)

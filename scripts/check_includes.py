@@ -1,4 +1,4 @@
-"""Includes point one way: core <- cpu, cuda <- kernels <- ops <- recipe <- bindings.
+"""Includes point one way: core <- cpu, cuda <- kernels <- ops <- recipe, jpeg <- bindings.
 
 Only a binding sees a framework.
 """
@@ -15,7 +15,8 @@ MAY_INCLUDE = {
     "kernels": {"core", "cpu", "cuda", "kernels"},
     "ops": {"core", "cpu", "cuda", "kernels", "ops"},
     "recipe": {"core", "cpu", "cuda", "kernels", "ops", "recipe"},
-    "bindings": {"core", "cpu", "cuda", "kernels", "ops", "recipe", "bindings"},
+    "jpeg": {"core", "cpu", "kernels", "jpeg"},
+    "bindings": {"core", "cpu", "cuda", "kernels", "ops", "recipe", "jpeg", "bindings"},
 }
 FRAMEWORK_HOMES = {"dali": "dali", "torch": "torch", "ATen": None, "c10": None, "pybind11": "numpy"}
 

@@ -94,7 +94,6 @@ step_sanitize() {
 # Each step runs as this script again, so that `timeout` can stop it with all that it started.
 if [ "${1:-}" = --alone ]; then
   export PYTHONPATH=$site${PYTHONPATH:+:$PYTHONPATH}
-  export LD_LIBRARY_PATH=$system/usr/lib/x86_64-linux-gnu${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   "step_$2"
   exit
 fi

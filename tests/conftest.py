@@ -26,7 +26,7 @@ OPTIONAL_PACKAGES = {
         "timm",
         "sklearn",
     ),
-    *("PIL", "tifffile", "imagecodecs", "netpbmfile", "av", "yaml", "tqdm", "loky"),
+    *("PIL", "tifffile", "imagecodecs", "netpbmfile", "av", "yaml", "tqdm"),
     *("msgspec", "pycocotools", "pydicom", "braceexpand", "monai"),
     *("pytorch_lightning", "accelerate", "paddle"),
 }

@@ -162,6 +162,17 @@ Map Map::of_affine(Size from, Size to, const Affine<double>& affine) {
   return straight(Kind::kAffine, from, to, affine);
 }
 
+Map Map::of_quarter_turn(Size from, bool is_clockwise) {
+  const double right = from.width - 1, bottom = from.height - 1;
+  Map map = of_affine(from, {from.width, from.height},
+                      is_clockwise ? Affine<double>{0, 1, 0, -1, 0, bottom}
+                                   : Affine<double>{0, -1, right, 1, 0, 0});
+  map.interpolation = Interpolation::kNearest;
+  map.border = Border::kReplicate;
+  map.is_quarter_turn = true;
+  return map;
+}
+
 // Each of the first three points gives a term that vanishes at the other two, and is scaled so that
 // the fourth comes out right.
 Map Map::of_projection(Size size, const std::array<Point, 4>& outputs,

@@ -41,6 +41,7 @@ struct Map : PackedMap {
   static Map of_shift(Size from, Size to, int x, int y, Border border);
   static Map of_resize(Size from, Size to);
   static Map of_affine(Size from, Size to, const Affine<double>& output_to_input);
+  static Map of_quarter_turn(Size from, bool is_clockwise);
   // Takes the four `outputs` to the four `inputs`. No three of either lie on a line.
   static Map of_projection(Size size, const std::array<Point, 4>& outputs,
                            const std::array<Point, 4>& inputs);

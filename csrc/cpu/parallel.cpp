@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <mutex>
 
 namespace augfuse::cpu {
@@ -38,6 +39,17 @@ void parallel_for(Threads& threads, int workers, int64_t tasks,
     }
   });
   if (failure) std::rethrow_exception(failure);
+}
+
+void parallel_if_slow(Threads& threads, int64_t tasks, const std::function<void(int64_t)>& task) {
+  constexpr int64_t kTimed = 4;
+  const auto start = std::chrono::steady_clock::now();
+  for (int64_t index = 0; index < std::min(kTimed, tasks); ++index) task(index);
+  if (const int64_t rest = tasks - kTimed; rest > 0) {
+    const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
+    parallel_for(threads, useful_workers(threads, taken.count() / kTimed * rest), rest,
+                 [&](int64_t index) { task(kTimed + index); });
+  }
 }
 
 // A new thread tends to wait its turn on its parent's core for milliseconds, so helpers are kept

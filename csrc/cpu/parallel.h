@@ -12,6 +12,10 @@ int useful_workers(const Threads& threads, double nanoseconds);
 void parallel_for(Threads& threads, int workers, int64_t tasks,
                   const std::function<void(int64_t)>& task);
 
+// The same for tasks that may take anything from nanoseconds to milliseconds, as draws do. The
+// first few show whether threads pay.
+void parallel_if_slow(Threads& threads, int64_t tasks, const std::function<void(int64_t)>& task);
+
 // Starts threads for each call and keeps none, so it is safe across fork and between callers.
 class TransientThreads final : public Threads {
  public:

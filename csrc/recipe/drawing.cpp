@@ -1,7 +1,6 @@
 #include "recipe/drawing.h"
 
 #include <algorithm>
-#include <chrono>
 #include <numeric>
 #include <utility>
 
@@ -63,39 +62,41 @@ struct Walker {
 
 }  // namespace
 
+Drawer::Drawer(const Recipe& recipe, const Identities& identities, DType type, DrawOptions options)
+    : recipe_(recipe), identities_(identities), options_(options) {
+  require_image_type(type);
+  const GivenLevels given = options.only || recipe.inverse_of ? GivenLevels{} : recipe.levels;
+  values_ = {type, given.resolve(type), false, options.knows_type && !recipe.inverse_of,
+             recipe.units};
+  if (!given.min_value) values_.blank = float(std::max(recipe.darkest, info(type).lowest));
+}
+
+DrawnSample Drawer::draw(int64_t index, Size image) const {
+  const Size input = recipe_.inverse_of.value_or(image);
+  DrawnSample sample{index, input, input};
+  try {
+    const Size size = options_.only ? input : recipe_.forward_size(input);
+    const uint64_t key =
+        identities_.key(recipe_.seed, index, recipe_.view.count, recipe_.view.index);
+    Walker{recipe_, key, values_, options_, sample}.visit(recipe_.root);
+    require(sample.size == size, "the recipe's size varies by draw");
+    require(sample.size.can_be_stored(), "Resize would make ", input, " into ", sample.size,
+            ", past the limit of ", kMaxSide, " pixels a side");
+    if (recipe_.inverse_of) sample = inverted(sample);
+  } catch (const std::invalid_argument& error) {
+    fail("sample ", index, ": ", error.what());
+  }
+  return sample;
+}
+
 std::vector<DrawnSample> draw_batch(const Recipe& recipe, const Identities& identities,
                                     const Batch& images, Threads& threads, DrawOptions options) {
-  require_image_type(images.type);
+  const Drawer drawer(recipe, identities, images.type, options);
   identities.require_samples(images.size());
-  const GivenLevels given = options.only || recipe.inverse_of ? GivenLevels{} : recipe.levels;
-  Values values{images.type, given.resolve(images.type), false,
-                options.knows_type && !recipe.inverse_of, recipe.units};
-  if (!given.min_value) values.blank = float(std::max(recipe.darkest, info(images.type).lowest));
   std::vector<DrawnSample> samples(images.size());
-  const auto draw = [&](int64_t index) {
-    const Size input = recipe.inverse_of.value_or(images[index].first.size);
-    DrawnSample& sample = samples[index] = {index, input, input};
-    try {
-      const Size size = options.only ? input : recipe.forward_size(input);
-      const uint64_t key = identities.key(recipe.seed, index, recipe.view.count, recipe.view.index);
-      Walker{recipe, key, values, options, sample}.visit(recipe.root);
-      require(sample.size == size, "the recipe's size varies by draw");
-      require(sample.size.can_be_stored(), "Resize would make ", input, " into ", sample.size,
-              ", past the limit of ", kMaxSide, " pixels a side");
-      if (recipe.inverse_of) sample = inverted(sample);
-    } catch (const std::invalid_argument& error) {
-      fail("sample ", index, ": ", error.what());
-    }
-  };
-  // Draws range from nanoseconds to a spline's fit, so the first few show whether threads pay.
-  constexpr int64_t kTimed = 4;
-  const auto start = std::chrono::steady_clock::now();
-  for (int64_t index = 0; index < std::min(kTimed, images.size()); ++index) draw(index);
-  if (const int64_t rest = images.size() - kTimed; rest > 0) {
-    const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
-    const int workers = cpu::useful_workers(threads, taken.count() / kTimed * rest);
-    cpu::parallel_for(threads, workers, rest, [&](int64_t index) { draw(kTimed + index); });
-  }
+  cpu::parallel_if_slow(threads, images.size(), [&](int64_t index) {
+    samples[index] = drawer.draw(index, images[index].first.size);
+  });
   return samples;
 }
 

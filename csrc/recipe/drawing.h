@@ -13,6 +13,19 @@ struct DrawOptions {
   std::optional<Does> only = {};  // if given, other steps are passed over, and sizes left alone
 };
 
+// Draws for images of one type.
+class Drawer {
+ public:
+  Drawer(const Recipe& recipe, const Identities& identities, DType type, DrawOptions options = {});
+  DrawnSample draw(int64_t index, Size image) const;
+
+ private:
+  const Recipe& recipe_;
+  const Identities& identities_;
+  const DrawOptions options_;
+  Values values_;
+};
+
 // Only the sizes and the type of `images` are read.
 std::vector<DrawnSample> draw_batch(const Recipe& recipe, const Identities& identities,
                                     const Batch& images, Threads& threads,

@@ -1,4 +1,4 @@
-"""Argument forms that the NumPy and torch fronts share."""
+"""Argument forms that the fronts share."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -6,6 +6,13 @@ from typing import Any, Literal
 Interpolation = Literal["bilinear", "nearest"]
 Border = Literal["constant", "replicate", "reflect"]
 MergeWindow = Literal["constant", "gaussian"]
+# For DALI's GPU decoder: upsample chroma as the CPU does, and reserve no 32 MiB for each thread.
+# With a region as well, nvImageCodec would leave every subsampled file to the CPU.
+MIXED_DECODER = {
+    "jpeg_fancy_upsampling": True,
+    "device_memory_padding": 0,
+    "host_memory_padding": 0,
+}
 
 
 def size_pair(size: Any, name: str = "size") -> list[int]:

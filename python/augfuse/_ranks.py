@@ -44,7 +44,7 @@ def number_in(*variables: str) -> int | None:
     return None
 
 
-def _of_process_group() -> Ranks | None:
+def of_process_group() -> Ranks | None:
     distributed = sys.modules.get("torch.distributed")
     if distributed is None or not (distributed.is_available() and distributed.is_initialized()):
         return None
@@ -53,7 +53,7 @@ def _of_process_group() -> Ranks | None:
 
 def _detect() -> tuple[int | None, int | None, str]:
     """The rank and world size as far as they are known, and what is amiss."""
-    if group := _of_process_group():
+    if group := of_process_group():
         return group
     for rank_name, size_name in TRAINING_LAUNCHERS:
         rank, size = number_in(rank_name), number_in(size_name)
@@ -99,7 +99,7 @@ def process_salt(rereads_environment: bool = False) -> int:
     """Differs between ranks and between workers, however alike their generators were seeded."""
     if rereads_environment:  # which takes longer than a small call
         _launchers_rank.cache_clear()
-    group, torch = _of_process_group(), sys.modules.get("torch")
+    group, torch = of_process_group(), sys.modules.get("torch")
     # A DataLoader's worker has a new seed each epoch, which follows torch.manual_seed.
     worker = torch.utils.data.get_worker_info() if torch is not None else None
     process = worker.seed if worker else multiprocessing.current_process().name

@@ -18,11 +18,11 @@ import numpy as np
 def formats():
     """For each format: a good file, and a function that reads every sample of it."""
     from augfuse import Compose, sources
+    from augfuse.calls.pictures import Reading
+    from augfuse.calls.samples import SampleMaker
     from augfuse.formats import read_image
-    from augfuse.loader import store
-    from augfuse.loader.images import Reading
-    from augfuse.loader.reading import Reader
-    from augfuse.loader.samples import SampleMaker
+    from augfuse.loader.cache import store
+    from augfuse.loader.reading.reader import Reader
     from augfuse.sources import lmdb, messages
     from loading import data
 

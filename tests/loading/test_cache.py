@@ -11,7 +11,8 @@ from PIL import Image
 from torch.utils.data import Subset
 
 import augfuse as af
-from augfuse.loader import BadSample, store
+from augfuse.loader import BadSample
+from augfuse.loader.cache import store
 from augfuse.sources import ImageFolder, VideoClips
 from loading.data import assert_same_batches, column, encode, image_folder, numbered, write_video
 from loading.test_datasets import Annotated

@@ -10,8 +10,9 @@ import pytest
 import torch
 
 import augfuse as af
+from augfuse.fields.sizes import LabelledSize, UnstatedSize
 from augfuse.sources import Coco
-from augfuse.sources.base import LabelledSize, UnstatedSize, roles_of
+from augfuse.sources.wrappers import fitted
 from helpers import assert_close, assert_same_bytes
 from loading.data import assert_same_batches, write_coco
 from loading.labelled import (
@@ -43,8 +44,8 @@ def test_coco_gives_corners_and_dense_labels(coco):
     assert [x.tolist() for x in batch["box_labels"]] == [[0, 1], [], [0]]
     assert batch["image_id"].tolist() == [0, 10, 20]
     assert batch["image_size"].tolist() == [list(SIZE)] * 3
-    assert batch["keypoints"][2][0, 0].tolist() == [25, 5, 2]
-    assert batch["keypoints_visible"][2].tolist() == [[True, False]]
+    assert batch["keypoints"][2][0, 1].tolist() == [25, 5, 2]  # the left one is now the right
+    assert batch["keypoints_visible"][2].tolist() == [[False, True]]
 
 
 @pytest.mark.parametrize("wrap", [lambda x: x, lambda x: torch.utils.data.Subset(x, range(3))])
@@ -345,7 +346,7 @@ def test_a_shorter_skeleton_is_padded(tmp_path):
 def test_skeletons_that_disagree_refuse_only_a_flip(tmp_path):
     source = with_points(tmp_path, ["nose", "l_eye", "r_eye"], ["left", "right", "tail"])
     assert not source.keypoint_flip
-    roles_of(source, af.Resize(8))
-    roles_of(source, af.Compose([FLIP], keypoint_flip=[0, 1, 2]))
+    fitted(af.Compose([af.Resize(8)]), source)
+    fitted(af.Compose([FLIP], keypoint_flip=[0, 1, 2]), source)
     with pytest.raises(ValueError, match="no one flip suits them all"):
-        roles_of(source, FLIP)
+        fitted(af.Compose([FLIP]), source)

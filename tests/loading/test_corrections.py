@@ -4,10 +4,10 @@ import pytest
 from PIL import Image
 
 import augfuse as af
-from augfuse.loader import corrections
-from augfuse.loader.images import Reading
-from augfuse.loader.reading import Reader
-from augfuse.loader.samples import SampleMaker
+from augfuse.calls.pictures import Reading
+from augfuse.calls.samples import SampleMaker
+from augfuse.loader.cache import corrections
+from augfuse.loader.reading.reader import Reader
 from loading.data import encode, write_video
 from loading.image_files import named
 from loading.test_orientation import CLASSES, STORED, exif, jpeg, write_turned_video, xmp
@@ -47,7 +47,7 @@ READ_OTHERWISE = {
 def may_have_been_misread(item, channels):
     reader = Reader([item], SampleMaker(af.Compose([]), Reading(channels)))
     names = reader.maker.named(item)[0]
-    return corrections.may_have_been_misread(reader, 0, names)
+    return corrections.differs_from_reading_1(reader, item, names)
 
 
 @pytest.mark.parametrize("name", READ_ALIKE | READ_OTHERWISE)

@@ -245,7 +245,7 @@ def test_a_workers_error_or_death_is_reported():
     with pytest.raises(ValueError, match="sample 0 of Failing: KeyError") as caught:
         list(af.Loader(Failing([False]), num_workers=1))
     assert "in __getitem__" in caught.value.__notes__[0]
-    with pytest.raises(RuntimeError, match=r"EXIT\(7\)"):
+    with pytest.raises(RuntimeError, match=r"exited with code 7"):
         list(af.Loader(Failing([True]), num_workers=1))
 
 

@@ -52,29 +52,3 @@ def test_a_child_forked_after_use_works_or_raises(workers):
         "recipe 0",
         "parent 3",
     ]
-
-
-WHILE_BUILDING = """
-import os, signal, sys, threading, time, numpy as np, augfuse as af
-from augfuse.loader.graph import Graph
-is_built, build = threading.Event(), Graph.build
-
-def build_slowly(*arguments):
-    built = build(*arguments)
-    is_built.set()
-    time.sleep(0.5)
-    return built
-
-Graph.build = build_slowly
-loader = af.Loader([np.zeros((4, 4, 3), np.uint8)], framework="numpy")
-threading.Thread(target=list, args=[loader]).start()
-is_built.wait()
-if os.fork() == 0:
-    signal.alarm(10)
-    sys.exit()
-print(os.wait()[1])
-"""
-
-
-def test_a_child_forked_while_a_pipeline_is_built_can_exit():
-    assert run_python("-c", WHILE_BUILDING) == "0\n"

@@ -77,11 +77,9 @@ def test_masks_are_the_numbers_that_were_written(family):
         assert np.array_equal(masks, [plain(file.written)[:, ::-1] for file in group])
 
 
-def test_dali_keeps_the_ordinary_files():
-    ordinary = [("jpegs", name) for name in ("grey False", "420 False", "444 True", "trailer")]
-    ordinary += [("pngs", name) for name in ("rgb 8 plain", "palette 4 tRNS", "grey 16 gAMA")]
-    for family, name in ordinary:
-        assert formats.read_header(named(family, name).data).dali_channels == (1, 3), name
+def test_ordinary_jpegs_take_the_fast_route():
+    for name in ("grey False", "420 False", "444 True", "trailer"):
+        assert formats.read_header(named("jpegs", name).data).is_ordinary_jpeg, name
 
 
 def test_no_level_is_lost_on_the_way_to_white():

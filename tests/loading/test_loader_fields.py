@@ -62,6 +62,7 @@ def annotated(i):
 
 
 ROLES = {"right": "image", "depth": "map", "seg": "mask", "instances": "mask", "pose": "keypoints"}
+ROLES["still"] = None
 STEPS = [af.Resize((16, 24)), af.standard_recipe()]
 
 
@@ -201,4 +202,4 @@ def test_a_misspelt_name_is_refused():
         with pytest.raises(
             ValueError, match=r"'psoe', but the samples have only \['image', 'pose'"
         ):
-            first([{"image": IMAGE, "pose": [[1, 2]]}], **options)
+            first([{"image": IMAGE, "pose": [1, 2]}], **options)

@@ -6,7 +6,7 @@ import augfuse as af
 from augfuse import formats
 from augfuse.loader import BadSample
 from augfuse.sources import MaskFolder
-from augfuse.sources.base import roles_of
+from augfuse.sources.wrappers import fitted
 from helpers import assert_same_bytes
 from loading.data import encode
 from loading.labelled import (
@@ -172,7 +172,7 @@ def test_classes_keep_their_files_and_their_fingerprint(tmp_path, masks):
     source = folder_of(tmp_path, masks)
     assert [sample["mask"] for sample in source] == masks
     assert source.fingerprint() == released_fingerprint(source, source.files(), None)
-    roles_of(source, IGNORES_WHITE)
+    fitted(IGNORES_WHITE, source)
 
 
 @pytest.mark.parametrize(("way", "stays"), [("grey", True), ("1-bit", False), ("grey JPEG", False)])
@@ -188,8 +188,8 @@ SOFT = encode(np.asarray(Image.fromarray(WHITE).rotate(10, Image.BICUBIC)))
 def test_padding_is_never_the_object(tmp_path, mask):
     masks = [encode(0 * WHITE)] * 30 + [mask]
     with pytest.raises(ValueError, match=r"mask_fill=255.*MaskFolder\(binary=True\)"):
-        roles_of(folder_of(tmp_path, masks), IGNORES_WHITE)
+        fitted(IGNORES_WHITE, folder_of(tmp_path, masks))
     stored = folder_of(tmp_path, masks, binary=False)
-    assert roles_of(stored, IGNORES_WHITE) == {} and stored[30]["mask"] == mask
+    assert fitted(IGNORES_WHITE, stored).field_roles == {} and stored[30]["mask"] == mask
     (batch,) = batches(folder_of(tmp_path, masks, binary=True), IGNORES_WHITE, sampler=[30])
     assert np.unique(batch["mask"][0, 2:-2, 2:-2]).tolist() == [0, 1]

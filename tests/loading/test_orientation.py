@@ -126,8 +126,8 @@ def test_deep_avif_is_turned_by_its_boxes():
     assert_same_bytes(load({"image": turned, "mask": turned})["mask"], np.rot90(deep))
 
 
-def test_dali_keeps_photos_that_exif_turns():
-    assert all(formats.read_header(jpeg(exif(o))).suits_dali(3) for o in UPRIGHT_OF)
+def test_photos_that_exif_turns_take_the_fast_route():
+    assert all(formats.read_header(jpeg(exif(o))).is_ordinary_jpeg for o in UPRIGHT_OF)
 
 
 @pytest.mark.parametrize("block", [exif(0), exif(9), b"Exif\0\0", b"Exif\0\0II*\0\xff\xff\0\0"])

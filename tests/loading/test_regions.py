@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from nvidia.dali import fn
 from PIL import Image
 
 import augfuse as af
-from fronts import feed, run_pipeline
+import fronts
+from fronts import feed, needs_dali_builtins, run_pipeline
 from helpers import assert_close, assert_same_bytes, noise
 from loading.data import encode
 
@@ -60,6 +60,7 @@ def as_node(encoded):
     return feed([np.frombuffer(data, np.uint8) for data in encoded])
 
 
+@needs_dali_builtins
 @pytest.mark.parametrize("name", RECIPES)
 def test_decode_equals_a_whole_decode_and_a_call(name, dali_device, rng):
     recipe, encoded = af.Compose(RECIPES[name]), files(rng)
@@ -67,7 +68,7 @@ def test_decode_equals_a_whole_decode_and_a_call(name, dali_device, rng):
 
     def build():
         node, points = as_node(encoded), feed(rng.uniform(0, 60, (len(IDS), 5, 2)))
-        whole = fn.decoders.image(node, device=device, jpeg_fancy_upsampling=True)
+        whole = fronts.fn.decoders.image(node, device=device, jpeg_fancy_upsampling=True)
         given = {"mask": whole // 32, "keypoints": points, "ids": feed(IDS), "epoch": feed(IDS % 3)}
         return [*recipe.decode(node, device, **given).values(), *recipe(whole, **given).values()]
 
@@ -76,33 +77,30 @@ def test_decode_equals_a_whole_decode_and_a_call(name, dali_device, rng):
         assert_same_bytes(np.stack(actual), np.stack(expected))
 
 
+@needs_dali_builtins
 def test_only_the_crop_is_decoded():
     recipe = af.Compose([af.RandomHorizontalFlip(), CROP])
 
     def build():
         who = {"ids": feed(IDS), "epoch": 0, "view": 0}
-        return fn.augfuse.region(feed([[90, 120]] * 24), program=recipe.program.text, **who)
+        return fronts.fn.augfuse.region(feed([[90, 120]] * 24), program=recipe.program.text, **who)
 
     extents = run_pipeline(len(IDS), "cpu", build)[1]
     crops = [drawn[-1][1] for drawn in recipe.draws((90, 120), ids=IDS, epoch=0)]
     assert np.array(extents).tolist() == [[crop["width"], crop["height"]] for crop in crops]
 
 
+@needs_dali_builtins
 def test_decode_draws_afresh_without_ids(rng):
     encoded = [encode(noise(rng, (80, 90, 3)), "JPEG")] * 8
     (images,) = run_pipeline(8, "cpu", lambda: CROP.decode(as_node(encoded)))
     assert len({image.tobytes() for image in images}) == 8 and images[0].shape == (24, 31, 3)
 
 
-def test_decode_refuses_what_is_no_node_of_files():
-    with pytest.raises(TypeError, match="a DALI node of files, not bytes"):
-        CROP.decode(b"\xff\xd8")
-
-
 @pytest.mark.parametrize("name", RECIPES)
 @pytest.mark.parametrize("channels", [1, 3])
 def test_the_loaders_batches_replay_from_whole_images(name, channels, rng):
-    encoded = [*files(rng), encode(noise(rng, (70, 60, 3)), "BMP")]  # which DALI does not decode
+    encoded = [*files(rng), encode(noise(rng, (70, 60, 3)), "BMP")]
     options = {"framework": "numpy", "channels": channels, "exif": "apply"}
     wholes = [batch["image"][0] for batch in af.Loader(encoded, **options)]
     dataset = [

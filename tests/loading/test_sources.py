@@ -4,12 +4,11 @@ import pickle
 import av
 import numpy as np
 import pytest
-from nvidia.dali import fn, tfrecord
 from torchvision import datasets
 
 import augfuse as af
+import fronts
 from augfuse import sources
-from fronts import run_pipeline
 from helpers import assert_close, assert_same_bytes, noise
 from loading import data
 from loading.data import column, encode, numbered
@@ -19,7 +18,10 @@ LABELS = [5, 0, 3, 3, 1, 200]
 
 
 def assert_agrees_with_dali(source, reader):
-    images, labels = run_pipeline(len(source), "cpu", reader)
+    """`reader` is given DALI's readers. Without them, the rest of a test still runs."""
+    if not (fronts.HAS_DALI and hasattr(fronts.fn, "readers")):
+        return
+    images, labels = fronts.run_pipeline(len(source), "cpu", lambda: reader(fronts.fn.readers))
     for index, (image, label) in enumerate(zip(images, labels, strict=True)):
         assert source[index]["image"] == image.tobytes()
         assert np.ravel(source[index]["label"]).tolist() == label.ravel().tolist()
@@ -71,7 +73,8 @@ def test_recordio(tmp_path):
     )
     index = data.write_recordio(path, zip(range(6), LABELS, [*IMAGES[:5], split], strict=True))
     assert_agrees_with_dali(
-        sources.RecordIO(path), lambda: fn.readers.mxnet(path=[str(path)], index_path=[str(index)])
+        sources.RecordIO(path),
+        lambda readers: readers.mxnet(path=[str(path)], index_path=[str(index)]),
     )
     assert sources.RecordIO(path)[5]["image"] == split
     for stale in (index.read_text().splitlines()[:4], ["nonsense"], []):
@@ -86,7 +89,8 @@ def test_recordio_with_several_or_fractional_labels(tmp_path):
     path = tmp_path / "train.rec"
     index = data.write_recordio(path, [(i, [i, i / 2, 7], IMAGES[i]) for i in range(6)])
     assert_agrees_with_dali(
-        sources.RecordIO(path), lambda: fn.readers.mxnet(path=[str(path)], index_path=[str(index)])
+        sources.RecordIO(path),
+        lambda readers: readers.mxnet(path=[str(path)], index_path=[str(index)]),
     )
     assert_loads(sources.RecordIO(path), np.float32([[i, i / 2, 7] for i in range(6)]))
     with pytest.raises(ValueError, match=r"record 1 .*not whole"):
@@ -117,12 +121,14 @@ def test_tfrecord(tmp_path):
         data.write_tfrecord(paths[1], records[2:]),
     ]
 
-    def reader():
+    def reader(readers):
+        from nvidia.dali import tfrecord
+
         features = {
             "image/encoded": tfrecord.FixedLenFeature((), tfrecord.string, ""),
             "image/class/label": tfrecord.FixedLenFeature([1], tfrecord.int64, 0),
         }
-        outputs = fn.readers.tfrecord(
+        outputs = readers.tfrecord(
             path=list(map(str, paths)), index_path=list(map(str, indexes)), features=features
         )
         return [outputs[key] for key in features]
@@ -157,7 +163,9 @@ def test_bad_tfrecords(tmp_path):
 )
 def test_lmdb(tmp_path, message, reader):
     path = data.write_lmdb(tmp_path / "encoded", map(message, IMAGES, LABELS))
-    assert_agrees_with_dali(sources.Lmdb(path), lambda: getattr(fn.readers, reader)(path=str(path)))
+    assert_agrees_with_dali(
+        sources.Lmdb(path), lambda readers: getattr(readers, reader)(path=str(path))
+    )
     assert_loads(sources.Lmdb(path))
     assert_loads(
         sources.Lmdb(

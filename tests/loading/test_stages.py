@@ -1,67 +1,45 @@
-"""The loader's stages, and a step that passes through them in pieces."""
-
-from concurrent.futures import ThreadPoolExecutor
+"""The loader's stages, and the memory that they take."""
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import augfuse as af
 from augfuse import _native
-from augfuse.loader import BadSample, augmenting, reading
-from augfuse.loader.ahead import ahead
-from augfuse.loader.columns import Columns
-from augfuse.loader.images import Reading
-from augfuse.loader.order import Rows
-from augfuse.loader.samples import SampleMaker
+from augfuse.loader import BadSample
 from helpers import noise, run_python
 from loading.data import assert_same_batches, encode, image_folder, write_recordio, write_video
 
 RECIPE = [af.RandomResizedCrop(8), af.RandomHorizontalFlip()]
 
 
-def test_results_come_in_order_and_before_a_later_error():
-    def items():
-        yield from range(5)
-        raise KeyError("late")
+def test_batches_come_before_a_later_error(rng):
+    class Failing:
+        def __iter__(self):
+            yield from ((noise(rng, (4, 4, 3)), label) for label in range(5))
+            raise KeyError("late")
 
     seen = []
-    with ThreadPoolExecutor(3) as pool, pytest.raises(KeyError, match="late"):
-        for result in ahead(lambda item: pool.submit(abs, -item), items(), 2):
-            seen.append(result)
+    with pytest.raises(KeyError, match="late"):
+        for batch in af.Loader(Failing()):
+            seen += batch["label"].tolist()
     assert seen == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("framework", ["torch", "numpy"])
-@pytest.mark.parametrize("own_dataset", [False, True])
-def test_pieces_make_the_same_batches(folder, framework, own_dataset, monkeypatch):
+def test_a_source_and_a_list_of_its_samples_give_the_same_batches(folder, framework):
     paths = sorted(folder.glob("*/*.png"))
     for index in (0, 1, 2, 13):
         paths[index].write_bytes(paths[index].read_bytes()[:-30])
     source = af.sources.ImageFolder(folder)
-    source = [source[i] for i in range(len(source))] if own_dataset else source
 
-    def epochs():
-        loader = af.Loader(source, 10, RECIPE, on_error="skip", framework=framework, device="cpu")
+    def epochs(dataset):
+        loader = af.Loader(dataset, 10, RECIPE, on_error="skip", framework=framework, device="cpu")
         return [*loader, *loader]
 
-    whole = epochs()
-    for module in (reading, augmenting):
-        monkeypatch.setattr(module, "PIECE_BYTES", 1000)
-    assert_same_batches(epochs(), whole)
-    assert whole[0]["id"].tolist() == [3, 3, 3, *range(3, 10)]
-    assert whole[0]["valid"].tolist() == [False] * 3 + [True] * 7
-
-
-@pytest.mark.parametrize(
-    ("are_columns", "count", "lengths"),
-    [(True, 512, [512]), (True, 800, [356, 356, 88]), (False, 512, [356, 156])],
-)
-def test_a_step_of_files_is_cut_only_if_it_is_far_too_large(are_columns, count, lengths):
-    samples = Columns([b""] * 4, np.tile(np.int32([375, 500]), (4, 1)), {})
-    cutter = reading.Cutter(2)
-    cutter.learn_from(samples if are_columns else list(samples))
-    assert [len(piece.rows) for piece in cutter.pieces(Rows.of(list(range(count))))] == lengths
+    batches = epochs(source)
+    assert_same_batches(epochs([source[i] for i in range(len(source))]), batches)
+    assert batches[0]["id"].tolist() == [3, 3, 3, *range(3, 10)]
+    assert batches[0]["valid"].tolist() == [False] * 3 + [True] * 7
 
 
 def test_a_stand_in_shares_no_memory_with_its_original(rng):
@@ -84,7 +62,7 @@ def test_a_batch_of_large_photos_is_never_decoded_at_once(tmp_path):
     (tmp_path / "a.jpg").write_bytes(encode(np.zeros((3000, 4000, 3), np.uint8), "JPEG"))
     (tmp_path / "list.txt").write_text("a.jpg 0\n" * 96)
     rows, mebibytes = map(int, run_python("-c", MEMORY, tmp_path / "list.txt").split())
-    assert rows == 96 and mebibytes < 2048  # they decode to 3,300
+    assert rows == 96 and mebibytes < 300  # they decode to 3,300
 
 
 def test_the_limit_on_pixels_is_an_argument(folder):
@@ -132,26 +110,6 @@ def test_a_span_that_cannot_be_read_spoils_no_other(tmp_path):
         (good, 0, -1): b"0123456789",
     }
     assert _native.read_spans(list(spans)) == list(spans.values())
-
-
-@pytest.mark.parametrize("odd_one", [None, "PNG", "turned", "16 bits"])
-def test_columns_give_what_single_samples_do(tmp_path, rng, odd_one):
-    files = [encode(noise(rng, (20 + i, 30, 3)), "JPEG") for i in range(12)]
-    if odd_one:
-        exif = Image.Exif()
-        exif[274] = 6 if odd_one == "turned" else 1
-        pixels = noise(rng, (9, 7), np.uint16) if odd_one == "16 bits" else noise(rng, (9, 7, 3))
-        files[5] = encode(pixels, "JPEG" if odd_one == "turned" else "PNG", exif=exif)
-    for index, file in enumerate(files):
-        (tmp_path / f"{index}.jpg").write_bytes(file)
-    source = af.sources.ImageFolder(tmp_path)
-
-    def epoch(dataset):
-        return list(af.Loader(dataset, 4, RECIPE, dtype="uint8", device="cpu"))
-
-    assert_same_batches(epoch(source), epoch(files))
-    samples = reading.Reader(source, SampleMaker(af.Compose([]), Reading())).load_many([4, 5])
-    assert isinstance(samples, Columns) == (odd_one in (None, "PNG"))
 
 
 def test_a_subclass_of_a_source_reads_in_its_own_way(folder):

@@ -12,7 +12,7 @@ import augfuse as af
 from augfuse import formats
 from augfuse.loader import BadSample
 from augfuse.sources import WebDataset
-from augfuse.sources.base import roles_of
+from augfuse.sources.wrappers import fitted
 from loading.data import column, encode, write_tar
 from loading.labelled import (
     BOXES,
@@ -179,7 +179,7 @@ def test_black_and_white_masks_follow_the_rules_of_a_folder(tmp_path):
     for sample in source:
         np.testing.assert_array_equal(formats.decode(sample["mask"]).as_mask(), 255 * shape)
     with pytest.raises(ValueError, match=r"WebDataset\(binary=True\)"):
-        roles_of(source, af.presets.segmentation())
+        fitted(af.presets.segmentation(), source)
 
 
 def test_a_shard_keeps_its_fingerprint(tmp_path):

@@ -27,8 +27,13 @@ def epoch_of(loader, name):
     return {value for batch in loader for value in batch[name].tolist()}
 
 
-def test_workers_are_kept_between_epochs():
+def test_workers_start_anew_each_epoch():
     loader = af.Loader(Reporting(), num_workers=2)
+    assert not epoch_of(loader, "process") & epoch_of(loader, "process")
+
+
+def test_persistent_workers_are_kept():
+    loader = af.Loader(Reporting(), num_workers=2, persistent_workers=True)
     first = epoch_of(loader, "process")
     assert len(first - {os.getpid()}) == 2 and epoch_of(loader, "process") == first
     loader.close()
@@ -53,7 +58,10 @@ class Seeds(data.IterableDataset):
 
 
 def test_kept_workers_draw_as_new_ones_do():
-    kept, new = af.Loader(Seeds(), num_workers=2), af.Loader(Seeds(), num_workers=2)
+    kept, new = (
+        af.Loader(Seeds(), num_workers=2, persistent_workers=True),
+        af.Loader(Seeds(), num_workers=2),
+    )
     first = epoch_of(kept, "drawn")
     new.set_epoch(1)
     assert epoch_of(kept, "drawn") == epoch_of(new, "drawn") != first

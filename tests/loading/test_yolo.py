@@ -78,7 +78,7 @@ def test_boxes_on_a_turned_photo_follow_exif(tmp_path):
     assert stored["boxes"][0].tolist() == [[0, 0, 20, 30], [4, 12, 6, 18]]
 
     coco = write_coco(tmp_path / "a.json", {"a.jpg": (SIZE, [{}])})
-    with pytest.raises(BadSample, match=r"it is 20x30, but .* EXIF orientation turns it"):
+    with pytest.raises(BadSample, match=r"it is 20x30, but .* the other way up"):
         batches(Coco(coco, tmp_path), exif="ignore", on_error="skip")
 
 
@@ -194,7 +194,6 @@ def test_names_that_were_found_leave_the_fingerprint(tmp_path):
     source = made(tmp_path, PLAIN, others={"data.yaml": "names: [a, b]"})
     files = [tmp_path / "train/images/0.png", tmp_path / "train/labels/0.txt"]
     assert source.fingerprint() == released_fingerprint(source, files, [])
-    assert source.exif == "apply"
 
 
 @pytest.mark.parametrize(

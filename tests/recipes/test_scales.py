@@ -130,7 +130,7 @@ def test_equalize_spreads_a_narrow_deep_image_past_outliers(front, dtype, low, h
     result = front.recipe(af.Compose([af.RandomEqualize(1)]), images)
     for sample, channel in np.ndindex(2, 3):
         expected = shares_below(images[sample, ..., channel])
-        assert_close(result[sample, ..., channel] / white, expected, 0.02)
+        assert_close(result[sample, ..., channel] / white, expected, 0.012)
 
 
 def test_equalize_gives_deep_bytes_the_levels_of_bytes(front, rng):

@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "bindings/dali/output_memory.h"
 #include "core/argument.h"
 #include "core/context.h"
+#include "cpu/output_memory.h"
 #include "dali/kernels/dynamic_scratchpad.h"
 #include "dali/pipeline/operator/checkpointing/stateless_operator.h"
 
@@ -43,7 +43,7 @@ class PoolThreads final : public Threads {
   dali::ThreadPool* pool_;
 };
 
-using MemoryByOutput = std::map<int, OutputMemory>;
+using MemoryByOutput = std::map<int, cpu::OutputMemory>;
 
 template <class Backend>
 class Call final : Gpu, Outputs {

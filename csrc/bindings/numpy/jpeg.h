@@ -49,7 +49,8 @@ struct JpegSegments {
 
   Size size() const { return {two_bytes(frame, 1), two_bytes(frame, 3)}; }
 
-  // Of the kinds that DALI decodes. A GPU's decoder might pad a truncated file without a word.
+  // Of the kinds that our decoder and a GPU's both take. A GPU's decoder might pad a truncated file
+  // without a word.
   bool is_ordinary() const {
     constexpr size_t kComponentsStart = 6;
     const bool is_huffman = coding >= 0xc0 && coding <= 0xc2;
@@ -85,18 +86,13 @@ inline py::tuple jpeg_segments(std::string_view data) {
                         found.has_scan, found.is_complete, found.is_ordinary());
 }
 
-// The height and width of each ordinary JPEG that has no metadata to turn it, and zeros for others.
-inline py::array_t<int32_t> bare_jpeg_sizes(const std::vector<std::string_view>& files) {
-  py::array_t<int32_t> sizes(Shape{std::ssize(files), 2});
-  int32_t* to = sizes.mutable_data();
-  for (std::string_view data : files) {
-    const JpegSegments found(data.starts_with("\xff\xd8\xff") ? data : "");
-    const bool is_bare = found.is_ordinary() && found.exif.empty() && found.xmp.empty();
-    const Size size = is_bare ? found.size() : Size{};
-    *to++ = size.height;
-    *to++ = size.width;
-  }
-  return sizes;
+// The height and width of an ordinary JPEG that has no metadata to turn it, and zeros for any
+// other.
+inline std::pair<int, int> bare_jpeg_size(std::string_view data) {
+  const JpegSegments found(data.starts_with("\xff\xd8\xff") ? data : "");
+  const bool is_bare = found.is_ordinary() && found.exif.empty() && found.xmp.empty();
+  const Size size = is_bare ? found.size() : Size{};
+  return {size.height, size.width};
 }
 
 }  // namespace augfuse::numpy

@@ -2,6 +2,7 @@
 #include "bindings/numpy/front.h"
 #include "bindings/numpy/inspection.h"
 #include "bindings/numpy/jpeg.h"
+#include "bindings/numpy/lists.h"
 #include "bindings/numpy/tiles.h"
 #include "cpu/isa.h"
 #include "cuda/runtime.h"
@@ -10,12 +11,13 @@ PYBIND11_MODULE(_native, module) {
   using namespace augfuse;
   numpy::define_operators<numpy::Front>(module);
   numpy::define_inspection(module);
+  numpy::define_lists(module);
   module.def("tile_origins", numpy::tile_origins);
   module.def("tile_weights", numpy::tile_weights);
   module.def("grid_edges", numpy::grid_edges);
   module.def("read_spans", numpy::read_spans);
   module.def("jpeg_segments", numpy::jpeg_segments);
-  module.def("bare_jpeg_sizes", numpy::bare_jpeg_sizes);
+  module.def("bare_jpeg_size", numpy::bare_jpeg_size);
 
   module.def("get_num_threads", [] { return numpy::thread_count.load(); });
   module.def("set_num_threads", [](int count) {

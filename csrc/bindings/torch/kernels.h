@@ -3,7 +3,7 @@
 #include <torch/csrc/stable/library.h>
 
 #include "bindings/dense_functions.h"
-#include "bindings/torch/front.h"
+#include "bindings/torch/lists.h"
 
 namespace augfuse::torch_binding {
 
@@ -11,6 +11,7 @@ inline void register_kernels(torch::stable::detail::StableLibrary& library) {
   dense::define_functions<Front>([&]<class Function>(const char* name, Function) {
     library.impl(name, TORCH_BOX(Function::value));
   });
+  library.impl("recipe_list", TORCH_BOX(&recipe_list));
 }
 
 }  // namespace augfuse::torch_binding

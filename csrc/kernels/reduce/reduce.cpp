@@ -13,7 +13,12 @@ void write_equalizer(const Tallies& tallies, int channel) {
   }
   int top = bins - 1;
   while (top > 0 && !counts[top]) --top;
-  Equalizer equalizer(tallies.pass.measurement, std::reduce(counts, counts + top + 1), counts[top]);
+  const Measurement& measurement = tallies.pass.measurement;
+  bool is_fine = false;
+  for (int bin = 0; bin <= top && !is_fine; ++bin) {
+    is_fine = counts[bin] && is_between_bytes(bin, measurement.bins);
+  }
+  Equalizer equalizer(measurement, std::reduce(counts, counts + top), is_fine);
   float* const entries = tallies.entries(channel);
   for (int bin = 0, below = 0; bin < bins; ++bin) {
     const int count = counts[bin];  // which the entry may replace

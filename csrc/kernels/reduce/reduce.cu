@@ -160,7 +160,7 @@ struct ClearBody {
 struct JoinBody {
   static constexpr int kRegisters = 64;
   struct Run {
-    int total, at_top;
+    int total, at_top, is_fine;
   };
   using Shared = SharedArray<Run, kBlockThreads>;
 
@@ -190,23 +190,26 @@ struct JoinBody {
   // Each thread takes a run of bins, and alone reads and writes them.
   AF_INLINE static void join_counts(const Block& block, Shared& runs) {
     const Tallies tallies{block.pass};
-    const int channel = block.index, bins = block.pass.measurement.bins.count();
+    const Measurement& measurement = block.pass.measurement;
+    const int channel = block.index, bins = measurement.bins.count();
     const auto first_bin = [=](int thread) { return bins * thread / kBlockThreads; };
     block.phase([&](int thread) {
       Run own = {};
       for (int bin = first_bin(thread); bin < first_bin(thread + 1); ++bin) {
-        if (const int count = tallies.total(channel, bin)) own = {own.total + count, count};
+        if (const int count = tallies.total(channel, bin)) {
+          own = {own.total + count, count, own.is_fine || is_between_bytes(bin, measurement.bins)};
+        }
       }
       runs.set(thread, own);
     });
     block.each_thread([&](int thread) {
-      int below = 0, total = 0, at_top = 0;
+      int below = 0, total = 0, at_top = 0, is_fine = 0;
       for (int other = 0; other < kBlockThreads; ++other) {
         const Run run = runs[other];
         if (other == thread) below = total;
-        if (run.total) total += run.total, at_top = run.at_top;
+        if (run.total) total += run.total, at_top = run.at_top, is_fine |= run.is_fine;
       }
-      Equalizer equalizer(block.pass.measurement, total, at_top);
+      Equalizer equalizer(measurement, total - at_top, is_fine);
       for (int bin = first_bin(thread); bin < first_bin(thread + 1); ++bin) {
         const int count = tallies.total(channel, bin);
         // As a word, like the count that it may replace, so that the two stay in order.

@@ -40,30 +40,37 @@ inline int parts_for(Size size, int pixels_per_part) {
   return lesser(lesser(wanted, kMostParts), size.height);
 }
 
-// Pillow's and torchvision's rule for the new value of a bin.
+// Whether no byte falls into the bin, even as a float16.
+AF_INLINE bool is_between_bytes(int bin, Bins bins) {
+  const int last = bins.count() - 1, past = bin * (kByteLevels - 1) % last;
+  return past > last / 8 && past < last - last / 8;
+}
+
+// The new value of a bin. Pillow and torchvision give each level a whole number of values, which
+// brightens the image a little. Finer images than bytes get exact shares, unless they are so small
+// that the two rules would give different pictures.
 class Equalizer {
  public:
-  // From the count of all values, and of those in the top bin that has any.
-  AF_INLINE Equalizer(const Measurement& measurement, int total, int at_top)
+  // `spread` counts the values below the top bin that has any.
+  AF_INLINE Equalizer(const Measurement& measurement, int spread, bool is_finer_than_bytes)
       : levels_(measurement.levels),
         last_bin_(measurement.bins.last),
-        step_((total - at_top) / (kByteLevels - 1)) {}
+        spread_(is_finer_than_bytes && spread >= 32 * kTop ? spread : spread / kTop * kTop) {}
 
   // Bins must come in rising order. `below` counts the values in the lower ones.
   AF_INLINE float value_of(int bin, int below) {
-    if (!step_) return levels_.black + float(bin) * (levels_.range() * (1.0f / last_bin_));
-    if (below >= next_level_from_) {
-      const int level = lesser((below + step_ / 2) / step_, kByteLevels - 1);
-      next_level_from_ = (level + 1) * step_ - step_ / 2;
-      value_ = levels_.black + float(level) * (levels_.range() * (1.0f / (kByteLevels - 1)));
+    if (!spread_) return levels_.black + float(bin) * (levels_.range() * (1.0f / last_bin_));
+    while (level_ < kTop && int64_t{below} * 2 * kTop >= int64_t{spread_} * (2 * level_ + 1)) {
+      ++level_;
     }
-    return value_;
+    return levels_.black + float(level_) * (levels_.range() * (1.0f / kTop));
   }
 
  private:
+  static constexpr int kTop = kByteLevels - 1;
   Levels levels_;
-  float last_bin_, value_ = 0;
-  int step_, next_level_from_ = 0;
+  float last_bin_;
+  int spread_, level_ = 0;
 };
 
 // The tallies of a pass: for each part and channel, a summary or else a count for each bin.

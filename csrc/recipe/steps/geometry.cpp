@@ -225,14 +225,7 @@ AF_STEP(RandomRotate90) {
     const Size size = draw.size();
     const int right = size.width - 1, bottom = size.height - 1;
     if (turns == 2) draw.look_through({{right, -1}, {bottom, -1}, size});
-    if (turns % 2 == 0) return;
-    Map map = Map::of_affine(size, {size.width, size.height},
-                             turns == 1 ? Affine<double>{0, -1, double(right), 1, 0, 0}
-                                        : Affine<double>{0, 1, 0, -1, 0, double(bottom)});
-    map.interpolation = Interpolation::kNearest;
-    map.border = Border::kReplicate;
-    map.is_quarter_turn = true;
-    draw.add(std::move(map));
+    if (turns % 2) draw.add(Map::of_quarter_turn(size, turns == 3));
   };
   const auto size_for = [](Size input) {
     return input.height == input.width ? std::optional(input) : std::nullopt;

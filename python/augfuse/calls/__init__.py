@@ -2,13 +2,20 @@
 
 from typing import Any
 
-from augfuse.calls import inverting, sample
-from augfuse.transforms.base import Original, Step
+from augfuse.calls import arrays, files, image_lists, inverting
+from augfuse.fields import kinds
+from augfuse.transforms.base import Encoded, Original, Step
 
 __all__ = ["run"]
 
 
 def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    if inputs and type(inputs[0]) is Original:
-        return inverting.invert(step, inputs[0].size, **keywords)
-    return sample.run(step, inputs, keywords)
+    first: Any = inputs[0] if inputs else keywords
+    kind = type(first)
+    if kind is Original:
+        return inverting.invert(step, first.size, **keywords)
+    if kind is Encoded and not kinds.is_node(first.files):
+        return files.on_files(step, first, keywords)
+    if kind is list or (kind is dict and type(first.get("image")) is list):
+        return image_lists.on_list(step, inputs, keywords)
+    return arrays.run(step, inputs, keywords)

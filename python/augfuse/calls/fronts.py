@@ -4,6 +4,7 @@ identities(ids, epoch, view) and fresh_identities(is_random) give those three in
 layout_of(image) gives the default layout for its rank
 adopt(value, name) gives one of its own arrays
 run(program, image, fields, identities, layout) gives what `NativeFields.split` does
+run_rows(...) does the same, but need not move the image
 run_alone(program, image, identities, layout), in NumPy and torch, gives the image's outputs
 call_function(call, image, identities, layout) gives the image after a `Lambda`
 mix(program, image, label, valid, identities, layout) gives the mixed image and label
@@ -23,10 +24,10 @@ def front_for_bare(image: Any) -> Any:
     if type(image) is np.ndarray:
         return numpy_front
     torch = sys.modules.get("torch")
-    return _torch_front() if torch is not None and type(image) is torch.Tensor else None
+    return torch_front() if torch is not None and type(image) is torch.Tensor else None
 
 
-def _torch_front() -> Any:
+def torch_front() -> Any:
     if "augfuse.torch._recipe" not in sys.modules:
         import augfuse.torch._recipe  # noqa: F401
     return sys.modules["augfuse.torch._recipe"]
@@ -35,7 +36,7 @@ def _torch_front() -> Any:
 def front_for(image: Any) -> Any:
     """None if it is not an image."""
     if kinds.is_tensor(image):
-        return _torch_front()
+        return torch_front()
     if isinstance(image, np.ndarray) or kinds.is_pillow(image):
         return numpy_front
     if kinds.is_node(image):

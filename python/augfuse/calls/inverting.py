@@ -8,7 +8,7 @@ import numpy as np
 
 from augfuse import _native
 from augfuse._arguments import size_pair
-from augfuse.calls import sample
+from augfuse.calls import arrays
 from augfuse.fields import kinds
 from augfuse.fields.search import axis_is_first
 from augfuse.transforms import (
@@ -130,7 +130,7 @@ def invert(step: Step, size: Any, ids: Any, epoch: Any, view: Any, **given: Any)
     ones = _ones((*batch, *no_frames, *output_size), [*pixels, *labels.values()][0])
     layout = "N" * len(batch) + "T" * len(no_frames) + "HW"
     options = {"ids": ids, "epoch": epoch, "view": view, "layout": layout}
-    back: dict[str, Any] = sample.run(recipe, ({"image": ones, **labels},), options)
+    back: dict[str, Any] = arrays.run(recipe, ({"image": ones, **labels},), options)
     covered = back.pop("image") != 0
     if "map" in labels:
         _clear_beyond(covered, back["map"], labels["map"], output_size)

@@ -94,7 +94,8 @@ def fit_for_dali(path: Path, copy: Path) -> Path:
     """The file itself if DALI is known to decode it rightly, and else a PNG `copy` of it."""
     data = path.read_bytes()
     try:
-        if formats.read_header(data).suits_dali(channels=3):
+        header = formats.read_header(data)
+        if header.is_ordinary_jpeg and header.orientation == formats.UPRIGHT:
             return path
         pixels = formats.read_image(data, channels=3)
     except ValueError as error:

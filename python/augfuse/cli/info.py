@@ -20,6 +20,16 @@ def _binding(module: str, framework: str) -> str:
     return f"loads, with {framework} {importlib.import_module(framework).__version__}"
 
 
+def _jpeg_decoder() -> str:
+    if _native.LIBJPEG_VERSION:
+        return f"libjpeg-turbo {_native.LIBJPEG_VERSION}"
+    return (
+        "Pillow, which decodes each file whole. For about twice the speed, install libjpeg-dev "
+        "(Debian, Ubuntu), libjpeg-turbo-devel (Fedora, RHEL) or libjpeg-turbo (conda-forge), and "
+        f"in the augfuse checkout run: {_install.REBUILD}"
+    )
+
+
 def run() -> None:
     runtime, driver = _native.cuda_versions()
     facts: dict[str, Callable[[], str]] = {
@@ -36,6 +46,7 @@ def run() -> None:
         "torch binding": lambda: _binding("torch", "torch"),
         "DALI binding": lambda: _binding("dali", "nvidia.dali"),
         "loader": lambda: _binding("loader", "PIL"),
+        "JPEG decoder": _jpeg_decoder,
     }
     for name, describe in facts.items():
         try:

@@ -14,7 +14,8 @@ import numpy as np
 from augfuse import formats, presets
 from augfuse.cli import overlays, sheet
 from augfuse.cli.opening import open_source
-from augfuse.sources.base import Source, roles_of
+from augfuse.sources.base import Source
+from augfuse.sources.wrappers import fitted
 from augfuse.transforms import Compose, CutMix, MixUp, Step, Window, standard_recipe
 from augfuse.transforms.compose import as_recipe
 from augfuse.transforms.groups import Group, walk
@@ -167,7 +168,7 @@ def run(
     else:
         samples = open_source(source, **options)
         sheet.require_writable(output, map(Path, samples.files()))
-        previewer = Previewer(steps.changed(roles=roles_of(samples, steps)), not recipe)
+        previewer = Previewer(fitted(steps, samples), not recipe)
         cells = _cells_of_source(previewer, samples, count, epoch, exif)
 
     previewer.recipe.explain()

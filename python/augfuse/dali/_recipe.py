@@ -7,6 +7,7 @@ import numpy as np
 from nvidia.dali import Pipeline, fn, types
 from nvidia.dali.data_node import DataNode
 
+from augfuse._arguments import MIXED_DECODER
 from augfuse._ranks import process_salt
 from augfuse.fields import NativeFields
 from augfuse.transforms.function import FunctionCall
@@ -64,11 +65,7 @@ def region_of(program: Program, sizes: Any, who: tuple[Any, ...]) -> list[Any]:
 def decode(encoded: Any, region: list[Any], device: str, **options: Any) -> Any:
     """Without a region, and on a GPU, it decodes the whole."""
     if device == "mixed":
-        # Reserve no 32 MiB for each thread of each decoder.
-        options |= {"device_memory_padding": 0, "host_memory_padding": 0}
-        # This upsamples chroma as the CPU does. With a region too, nvImageCodec would leave every
-        # subsampled file to the CPU.
-        return fn.decoders.image(encoded, device=device, jpeg_fancy_upsampling=True, **options)
+        return fn.decoders.image(encoded, device=device, **MIXED_DECODER, **options)
     if not region:
         return fn.decoders.image(encoded, device=device, **options)
     return fn.decoders.image_slice(
@@ -113,6 +110,9 @@ def run(
                 [node.gpu() for node in parts[place]] if was_moved else parts[place]
             )
     return results
+
+
+run_rows = run
 
 
 def call_function(call: FunctionCall, image: Any, who: tuple[Any, ...], layout: str | None) -> Any:

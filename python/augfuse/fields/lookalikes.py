@@ -50,13 +50,13 @@ def role_by_shape(shape: tuple[int, ...], is_one_of_many: bool) -> str | None:
     return "mask" if long_axes > 1 else None
 
 
-class LeftBehind(ValueError):
-    """The roles are at fault and not the sample, so a loader never skips it."""
+class SettingsAtFault(ValueError):
+    """The fault is not the sample's, so a loader never skips it."""
 
 
-def left_behind(path: str, reason: str, role: str) -> LeftBehind:
+def left_behind(path: str, reason: str, role: str) -> SettingsAtFault:
     others = ' ("map" interpolates, and "image" takes every step)' if role == "mask" else ""
-    return LeftBehind(
+    return SettingsAtFault(
         f"{path!r} would not follow the image, although {reason}. Pass "
         f'roles={{"{path}": "{role}"}} to move it{others}, or roles={{"{path}": None}} to leave it '
         "as it is. Loader, Augment and Compose all take roles. What moves must be an array: "

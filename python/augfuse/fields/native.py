@@ -5,12 +5,14 @@ from typing import Any
 
 from augfuse import _native
 from augfuse.fields.roles import ROLES, RoleFacts
+from augfuse.fields.search import Field
 from augfuse.transforms.compose import BOX_FORMATS
 
 # Natively, each format of boxes is a role of its own, and so are the flags of the rows before them.
 NATIVE_ROLES = _native.ROLES
 NUMBER_OF_ROLE = {name: number for number, name in enumerate(NATIVE_ROLES)}
-_FACTS = {**ROLES, **dict.fromkeys(BOX_FORMATS, ROLES["boxes"])}
+_FACTS: dict[str, RoleFacts] = {str(name): facts for name, facts in ROLES.items()}
+_FACTS |= dict.fromkeys(BOX_FORMATS, ROLES["boxes"])
 FACTS_OF_NUMBER: tuple[RoleFacts | None, ...] = tuple(map(_FACTS.get, NATIVE_ROLES))
 
 
@@ -32,6 +34,13 @@ class NativeFields:
         self.channels_first.append(1 if channels_first else 0)
         self.flips.append(flip)
         return len(self.arrays)
+
+    def add_field(self, field: Field, owner: int) -> int:
+        """For a field whose value and flags are arrays."""
+        place = self.add(field.value, field.native_role, owner, field.channels_first, field.flip)
+        if field.visible is not None:
+            self.add(field.visible, "visible", owner)
+        return place
 
     def has_pixels(self, index: int) -> bool:
         facts = FACTS_OF_NUMBER[self.roles[index]]

@@ -33,7 +33,7 @@ class Canvas:
         return shape is not None and self.size is not None and lookalikes.has_size(shape, self.size)
 
 
-@dataclass
+@dataclass(slots=True)
 class Field:
     """One array that moves."""
 
@@ -47,10 +47,19 @@ class Field:
     flag_place: Place | None = None
     box_format: str = "xyxy"
     flip: int = 0  # which of the recipe's keypoint flips it takes
+    # These two are set once the value has been made an array.
+    channels_first: bool = False  # if it has pixels, and one more axis than they need
+    like: Any = None  # what its result is to be like
 
     @property
     def native_role(self) -> str:
         return self.box_format if self.role == "boxes" else self.role
+
+    def put(self, value: Any, flags: Any = None) -> None:
+        """Writes a result into the copy of the sample."""
+        self.place[0][self.place[1]] = value
+        if self.flag_place is not None:
+            self.flag_place[0][self.flag_place[1]] = flags
 
 
 def role_of(path: str, value: Any, roles: Roles) -> Role | None:
@@ -180,7 +189,7 @@ class _Search:
         """A batch of class maps is often called "masks" too, and must not be padded with 0."""
         shape = self.canvas.shape_of(field.value, is_stacked=field.owner < 0)
         if shape is not None and len(shape) == 2 and field.path not in self.roles:
-            raise lookalikes.LeftBehind(
+            raise lookalikes.SettingsAtFault(
                 f"{field.path!r} has no axis for objects, so it may hold classes or one instance, "
                 f'which are padded differently. Pass roles={{"{field.path}": "mask"}} for '
                 'mask_fill, or "instances" for 0'
@@ -262,7 +271,7 @@ def _require_flips_used(flips: Sequence[str], fields: list[Field]) -> None:
     paths = [field.path for field in fields if field.role == "keypoints"]
     unused, unflipped = [x for x in flips if x not in paths], [x for x in paths if x not in flips]
     if unused and unflipped:
-        raise lookalikes.LeftBehind(
+        raise lookalikes.SettingsAtFault(
             f"keypoint_flip names {unused[0]!r}, which the sample lacks, but not its keypoints "
             f"{unflipped[0]!r}; give those a permutation, even if it changes nothing"
         )

@@ -1,15 +1,15 @@
 """Image files: what their headers say, and their pixels.
 
-`read_header` tells whether DALI's decoder is known to get a file right. Every other file is decoded
-by the one library that its format's module names, into a `Raster` of the samples as stored, which
-then serves as an image or as a mask. No decoder turns anything: `orient` does.
+The native library decodes ordinary JPEGs. Every other file is decoded by the one library that its
+format's module names, into a `Raster` of the samples as stored, which then serves as an image or as
+a mask. No such library turns anything: `orient` does.
 """
 
+from augfuse.formats.encoded import EncodedImage, Pixels, damage_of, decoded
 from augfuse.formats.files import (
     IMAGE_SUFFIXES,
     MAX_PIXELS,
     decode,
-    plain_sizes,
     read_header,
     read_image,
     starts_as_image,
@@ -23,14 +23,17 @@ __all__ = [
     "IMAGE_SUFFIXES",
     "MAX_PIXELS",
     "UPRIGHT",
+    "EncodedImage",
     "Header",
+    "Pixels",
     "Raster",
+    "damage_of",
     "decode",
+    "decoded",
     "from_pillow",
     "is_pillow_image",
     "is_transposed",
     "orient",
-    "plain_sizes",
     "read_header",
     "read_image",
     "starts_as_image",

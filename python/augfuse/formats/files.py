@@ -5,13 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
-from augfuse import _native
 from augfuse.formats import avif, dicom, dicom_file, jpeg, jpeg2000, netpbm, pillow, png, tiff
 from augfuse.formats.header import Header
-from augfuse.formats.orientation import UPRIGHT
 from augfuse.formats.raster import Raster
 
 MAX_PIXELS, MAX_SIDE = 80_000_000, 32768
@@ -108,6 +105,8 @@ def _explained(kind: FileFormat, read: Callable[[bytes], Result], data: bytes) -
             message = f"this kind of {kind.name} file is not supported: {error}"
         elif isinstance(error, EOFError) or ENDS_EARLY.search(str(error)):
             message = "it is damaged and cannot be decoded: it is truncated"
+        elif str(error).startswith("it is damaged"):
+            raise
         elif kind.is_read_in_full:
             message = f"it is damaged and cannot be decoded: {error}"
         else:
@@ -140,24 +139,6 @@ def read_header(data: bytes, max_pixels: int = MAX_PIXELS) -> Header:
     return header
 
 
-def plain_sizes(files: list[bytes], channels: int, max_pixels: int) -> NDArray[np.int32] | None:
-    """Their heights and widths, if all are upright 8-bit files that DALI can take."""
-    sizes = _native.bare_jpeg_sizes(files)
-    pixels = sizes.prod(1, np.int64)
-    is_settled = (pixels > 0) & (pixels <= max_pixels) & (sizes.max(1) <= MAX_SIDE)
-    for row in np.flatnonzero(~is_settled | (channels not in jpeg.DALI_CHANNELS)):
-        try:
-            header = read_header(files[row], max_pixels)
-        except ValueError:
-            return None
-        if (header.orientation, header.dtype) != (UPRIGHT, "uint8"):
-            return None
-        if not header.suits_dali(channels):
-            return None
-        sizes[row] = header.height, header.width
-    return sizes
-
-
 def decode(data: bytes) -> Raster:
     """The samples as stored, of a file that `read_header` has accepted."""
     kind = _format_of(data)
@@ -165,6 +146,6 @@ def decode(data: bytes) -> Raster:
 
 
 def read_image(data: bytes, channels: int, max_pixels: int = MAX_PIXELS) -> NDArray[Any]:
-    """A file's upright HWC pixels, without DALI."""
+    """A file's upright HWC pixels, by its format's library."""
     orientation = read_header(data, max_pixels).orientation
     return decode(data).turned(orientation).as_image(channels)

@@ -12,7 +12,7 @@ class Header(NamedTuple):
     bands: int  # the samples of a pixel, with any alpha
     dtype: str  # of the image that it decodes to
     orientation_tag: int | None = None  # 1 to 8, if the file carries one
-    dali_channels: tuple[int, ...] = ()  # for which DALI is known to give the right upright pixels
+    is_ordinary_jpeg: bool = False  # complete, 8-bit, Huffman-coded, and grey or YCbCr
     values_decoded: int = 0  # at once, where that may be more than the image has
 
     @property
@@ -23,9 +23,6 @@ class Header(NamedTuple):
     def upright_size(self) -> tuple[int, int]:
         size = self.height, self.width
         return size[::-1] if is_transposed(self.orientation) else size
-
-    def suits_dali(self, channels: int) -> bool:
-        return channels in self.dali_channels
 
 
 def image_dtype(bits: int, kind: str = "u") -> str:

@@ -1,4 +1,5 @@
-"""JPEG. DALI takes the ordinary kinds, Pillow the other 8-bit ones, and imagecodecs the rest."""
+"""JPEG. The native library takes the ordinary kinds, Pillow the other 8-bit ones, and
+imagecodecs the rest."""
 
 import struct
 from typing import NamedTuple
@@ -11,7 +12,6 @@ from augfuse.formats.raster import Raster
 
 # The markers of a frame, by its coding.
 HUFFMAN, ARITHMETIC, LOSSLESS = {0xC0, 0xC1, 0xC2}, {0xC9, 0xCA}, {0xC3}
-DALI_CHANNELS = (1, 3)
 FRAME = struct.Struct(">BHHB")
 
 
@@ -24,10 +24,10 @@ class Segments(NamedTuple):
     xmp: bytes
     has_scan: bool
     is_complete: bool
-    is_ordinary: bool  # of the kinds that DALI decodes
+    is_ordinary: bool  # of the kinds that the native decoder and a GPU's both take
 
 
-def _segments(data: bytes) -> Segments:
+def read_segments(data: bytes) -> Segments:
     segments = Segments(*_native.jpeg_segments(data))
     if not segments.has_scan:
         raise EOFError
@@ -37,20 +37,12 @@ def _segments(data: bytes) -> Segments:
 
 
 def read_header(data: bytes) -> Header:
-    coding, frame, exif, xmp, _, _, is_ordinary = _segments(data)
+    coding, frame, exif, xmp, _, _, is_ordinary = read_segments(data)
     bits, height, width, bands = FRAME.unpack_from(frame)
-    in_exif, exif_type = orientation.exif_entry(exif[0]) if exif else (None, orientation.SHORT)
-    tag = orientation.read_tag(in_exif, xmp)
+    tag = orientation.read_tag(orientation.exif_entry(exif[0])[0] if exif else None, xmp)
     if not is_ordinary:
         _require_supported(coding, height, frame[7::3])
-    # DALI knows nothing of XMP, and a second EXIF block can crash it.
-    dali_turns_it_alike = (
-        len(exif) <= 1
-        and exif_type == orientation.SHORT
-        and tag in (in_exif, None, orientation.UPRIGHT)
-    )
-    dali_channels = DALI_CHANNELS if is_ordinary and dali_turns_it_alike else ()
-    return Header("JPEG", height, width, bands, image_dtype(bits), tag, dali_channels)
+    return Header("JPEG", height, width, bands, image_dtype(bits), tag, is_ordinary)
 
 
 def _require_supported(coding: int, height: int, sampling: bytes) -> None:
@@ -66,10 +58,13 @@ def _require_supported(coding: int, height: int, sampling: bytes) -> None:
 
 
 def decode(data: bytes) -> Raster:
-    segments = _segments(data)
+    segments = read_segments(data)
     bits = segments.frame[0]
     if bits == 8 and segments.coding not in LOSSLESS:
-        return pillow.decode("JPEG", data)
+        raster = pillow.decode("JPEG", data)
+        if _native.LIBJPEG_VERSION and segments.coding in HUFFMAN:
+            _native.require_sound_jpeg(data)  # Pillow paints a scan that ends early grey
+        return raster
     if not segments.is_complete:  # imagecodecs would pad it
         raise EOFError
     samples, white = library("imagecodecs").jpeg8_decode(data), 2**bits - 1

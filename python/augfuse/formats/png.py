@@ -1,4 +1,4 @@
-"""PNG. DALI takes nearly all of it. Of the rest, imagecodecs takes 16 bits, and Pillow fewer."""
+"""PNG. imagecodecs takes 16 bits, and Pillow fewer."""
 
 import struct
 import zlib
@@ -11,16 +11,15 @@ from augfuse.formats.raster import Raster
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 CHUNK, IMAGE_HEADER = struct.Struct(">I4s"), struct.Struct(">IIBB")
-GREY, PALETTE, HAS_COLOUR = 0, 3, 2  # colour types, and one of their bits
+GREY, PALETTE = 0, 3  # colour types
 BANDS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 PIXEL_CHUNKS = {b"IHDR", b"PLTE", b"IDAT", b"IEND"}
 TEXT_CHUNKS = {b"tEXt", b"zTXt", b"iTXt"}
-GAMMA_CHUNKS = {b"gAMA", b"sRGB", b"iCCP"}
 XMP_KEY, EXIF_KEY = b"XML:com.adobe.xmp", b"Raw profile type exif"
-LARGEST_METADATA = 4 << 20  # DALI refuses a chunk of about twice this
+LARGEST_METADATA = 4 << 20
 
 
-def _chunks(data: bytes) -> Iterator[tuple[bytes, int, int]]:
+def chunks_of(data: bytes) -> Iterator[tuple[bytes, int, int]]:
     """Each chunk's kind, and where its content starts and stops."""
     at, kind = len(SIGNATURE), b""
     while kind != b"IEND" and at + CHUNK.size <= len(data):
@@ -60,14 +59,12 @@ def is_grey(start: bytes, bits: int) -> bool:
 
 def read_header(data: bytes) -> Header:
     width, height, bits, colour_type = image_header(data)
-    exif, texts, kinds, largest = b"", {}, set[bytes](), 0
-    for kind, start, stop in _chunks(data):
-        if kind == b"IHDR" and kinds:  # Pillow would take the last one's size
+    exif, texts = b"", {}
+    for kind, start, stop in chunks_of(data):
+        if (
+            kind == b"IHDR" and start > len(SIGNATURE) + CHUNK.size
+        ):  # Pillow would take the last one's size
             raise ValueError("it has two headers")
-        kinds.add(kind)
-        if kind == b"IDAT":
-            continue
-        largest = max(largest, stop - start)
         if kind == b"eXIf":
             exif = data[start:stop]
         elif kind in TEXT_CHUNKS and data.startswith((XMP_KEY, EXIF_KEY), start):
@@ -77,20 +74,14 @@ def read_header(data: bytes) -> Header:
         exif = orientation.exif_from_text(texts[EXIF_KEY].decode("latin-1"))
     tag = orientation.read_tag(orientation.exif_entry(exif)[0], texts.get(XMP_KEY, b""))
 
-    is_animated, is_turned = b"acTL" in kinds, tag not in (None, orientation.UPRIGHT)
-    dali_channels: tuple[int, ...] = (1, 3)
-    if is_animated or is_turned or largest > LARGEST_METADATA or b"IEND" not in kinds:
-        dali_channels = ()
-    elif colour_type & HAS_COLOUR and kinds & GAMMA_CHUNKS:
-        dali_channels = (3,)  # its grey would depend on the gamma
-    return Header("PNG", height, width, BANDS[colour_type], image_dtype(bits), tag, dali_channels)
+    return Header("PNG", height, width, BANDS[colour_type], image_dtype(bits), tag)
 
 
 def decode(data: bytes) -> Raster:
     _, _, bits, colour_type = image_header(data)
     # Metadata could only make a library refuse the file, or show a frame of an animation.
     kept = PIXEL_CHUNKS | {b"tRNS"} if colour_type == PALETTE else PIXEL_CHUNKS
-    chunks = [data[start - 8 : stop + 4] for kind, start, stop in _chunks(data) if kind in kept]
+    chunks = [data[start - 8 : stop + 4] for kind, start, stop in chunks_of(data) if kind in kept]
     bare = b"".join([SIGNATURE, *chunks])
     if bits == 16:
         return Raster.usual(library("imagecodecs").png_decode(bare))

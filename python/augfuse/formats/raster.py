@@ -38,6 +38,14 @@ class Raster:
     def turned(self, orientation: int) -> "Raster":
         return replace(self, samples=orient(self.samples, orientation))
 
+    def gives_alpha(self, channels: int) -> bool:
+        """Whether the last channel of `as_image` is alpha."""
+        if self.model == "bands" or channels in (1, 3):
+            return False
+        return self.has_alpha or (
+            channels == 4 and self.samples.shape[2] <= COLOUR_SAMPLES[self.model]
+        )
+
     def as_mask(self) -> NDArray[Any]:
         """The stored numbers, since they are classes: HW for one band, and else HWC."""
         samples = self.samples.astype(self.samples.dtype.newbyteorder("="), copy=False)

@@ -1,11 +1,9 @@
-"""`augfuse.Loader`: from files, records and video to augmented batches, through a DALI pipeline."""
+"""`augfuse.Loader`: from files, records and video to augmented batches.
 
-import augfuse.dali  # noqa: F401 (reports a missing DALI)
-from augfuse import _install
+A step of an epoch passes through `order`, `reading` and `batches`, which `stages.py` joins.
+"""
 
-_install.require("PIL", "augfuse.Loader", "pillow")
-
-from augfuse.loader.loader import Loader  # noqa: E402
-from augfuse.loader.samples import BadSample  # noqa: E402
+from augfuse.loader.faults import BadSample
+from augfuse.loader.loader import Loader
 
 __all__ = ["BadSample", "Loader"]

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from typing import Any
 
 from augfuse import _install
 from augfuse._ranks import LOCAL_RANKS, LOCAL_SIZES, number_in
@@ -18,18 +17,13 @@ def _framework_gpus(framework: str) -> int:
     return 0
 
 
-def parse_device(device: Any, framework: str) -> str:
-    """ "cpu", "cuda" or "cuda:N". It starts no CUDA context."""
+def parse_device(device: object) -> str:
+    """ "cpu", "cuda", "cuda:N", or "" for a GPU if there is one. It leaves CUDA alone, since even
+    counting its devices ruins a later fork."""
     name = f"cuda:{device}" if isinstance(device, int) else str(device or "")
-    if name == "cpu":
-        return name
-    if not (match := re.fullmatch(r"|(?:cuda|gpu)(:\d+)?", name)):
+    if not re.fullmatch(r"|cpu|(cuda|gpu)(:\d+)?", name):
         raise ValueError(f'device must be "cpu", "cuda" or "cuda:N", but is {device!r}')
-    if _framework_gpus(framework) and _install.gpu_is_usable():
-        return f"cuda{match[1] or ''}"
-    if name:
-        raise ValueError(f"device is {device!r}, but {framework} can use no GPU here")
-    return "cpu"
+    return name.replace("gpu", "cuda")
 
 
 def launchers_gpu(framework: str, count: int) -> int:
@@ -42,8 +36,15 @@ def launchers_gpu(framework: str, count: int) -> int:
 
 def find_gpu(device: str, framework: str) -> int | None:
     """The index of the GPU to use, or None for the CPU."""
-    if device != "cuda":
-        return None if device == "cpu" else int(device.removeprefix("cuda:"))
+    if device == "cpu":
+        return None
+    # Paddle gets the CPU's batches, so our own kernels need not run on its GPU.
+    if not (_framework_gpus(framework) and (framework == "paddle" or _install.gpu_is_usable())):
+        if device:
+            raise ValueError(f"device is {device!r}, but {framework} can use no GPU here")
+        return None
+    if index := device.partition(":")[2]:
+        return int(index)
     if framework == "torch":
         current = sys.modules["torch"].cuda.current_device()
     else:

@@ -58,6 +58,9 @@ def run_alone(program: Program, image: Any, who: tuple[Any, ...], layout: str | 
     return run(program, readable(image), NativeFields(), who, layout)[0]
 
 
+run_rows = run
+
+
 def call_function(call: Any, image: Any, who: tuple[Any, ...], layout: str | None) -> Any:
     call.apply(image, layout or layout_of(image), who)
     return image

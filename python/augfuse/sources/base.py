@@ -6,32 +6,17 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar
 
 from augfuse import _native
 from augfuse.sources.indexed import FileState, IndexedFile
 from augfuse.sources.indexed import SourceChanged as SourceChanged
 from augfuse.sources.indexed import read_file as read_file
 from augfuse.transforms import Compose
-from augfuse.transforms.base import Roles, Step
+from augfuse.transforms.base import Roles
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
-
-
-class LabelledSize(NamedTuple):
-    """The size of the image that a sample's labels were made for. The loader holds it to that."""
-
-    height: int
-    width: int
-
-
-class AssumedSize(LabelledSize):
-    """The boxes were stored as shares of the image, so they can be scaled to another size."""
-
-
-class UnstatedSize(LabelledSize):
-    """The labels state no size, so this is the file's own, upright. It settles nothing."""
 
 
 class Source(ABC):
@@ -40,7 +25,6 @@ class Source(ABC):
     roles: ClassVar[Roles] = {}  # of its fields whose names do not tell
     ragged: ClassVar[Sequence[str]] = ()  # its fields that are never stacked
     box_format: ClassVar[str | None] = None  # if it has boxes
-    exif: ClassVar[Literal["apply"] | None] = None  # if its labels always fit the upright image
     # By field, the permutation of its keypoint rows under a mirror.
     keypoint_flip: Mapping[str, Sequence[int]] = MappingProxyType({})
     _indexed: Sequence[IndexedFile] = ()
@@ -87,8 +71,12 @@ class Source(ABC):
 
     def read_many(self, ids: list[int]) -> list[dict[str, Any]]:
         """The same as `self[index]` for each, or empty if it has no faster way than that."""
-        is_ours = type(self).__getitem__.__module__.startswith("augfuse.")
-        return self._read_together(ids) if is_ours else []
+        return self._read_together(ids) if self.reads_as_ours else []
+
+    @property
+    def reads_as_ours(self) -> bool:
+        """False for a subclass that makes its samples in its own way."""
+        return type(self).__getitem__.__module__.startswith("augfuse.")
 
     def _read_together(self, ids: list[int]) -> list[dict[str, Any]]:
         return []
@@ -158,21 +146,3 @@ def path_list(paths: Paths) -> list[str]:
     if not given:
         raise ValueError("the list of files is empty")
     return [os.path.abspath(os.path.expanduser(path)) for path in given]
-
-
-def sources_in(dataset: Any) -> list[Source]:
-    """Looks through torch's and Paddle's subset and concatenation wrappers."""
-    if type(dataset).__name__ == "Subset":
-        return sources_in(dataset.dataset)
-    if type(dataset).__name__ == "ConcatDataset":
-        return [source for part in dataset.datasets for source in sources_in(part)]
-    return [dataset] if isinstance(dataset, Source) else []
-
-
-def roles_of(dataset: Any, recipe: Step) -> Roles:
-    """Those of the recipe and of the dataset's sources, whose labels must suit the recipe."""
-    roles: dict[str, Any] = {}
-    for source in sources_in(dataset):
-        source.check_recipe(recipe if isinstance(recipe, Compose) else Compose([recipe]))
-        roles.update(source.roles)
-    return {**roles, **recipe.field_roles}

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augfuse import formats
+from augfuse.fields.sizes import LabelledSize, UnstatedSize
 from augfuse.formats.files import SAMPLES_PER_PIXEL
-from augfuse.sources.base import LabelledSize, PathLike, UnstatedSize, WholeFiles, path_list
+from augfuse.sources.base import PathLike, WholeFiles, path_list
 from augfuse.sources.indexed import IndexedFile, read_file
 from augfuse.sources.keypoint_sides import common_flip, flip_of
 from augfuse.sources.listing import logger

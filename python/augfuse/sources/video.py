@@ -3,15 +3,16 @@ import struct
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augfuse import _install
-from augfuse.formats import MAX_PIXELS
+from augfuse.formats import MAX_PIXELS, EncodedImage
 from augfuse.formats.containers import missing_bytes
-from augfuse.formats.orientation import UPRIGHT, from_display_matrix, orient
+from augfuse.formats.orientation import UPRIGHT, from_display_matrix, is_transposed, orient
 from augfuse.sources.base import Paths, Source
 from augfuse.sources.folders import Windows
 from augfuse.sources.indexed import IndexedFile
@@ -57,6 +58,7 @@ class Video:
     times: NDArray[np.int64]  # of each frame, in the order shown
     keyframes: Sequence[int]  # their times
     orientation: int = UPRIGHT
+    size: tuple[int, int] = (0, 0)  # of its first frame, as stored
     error: str = ""
 
     @classmethod
@@ -84,16 +86,16 @@ class Video:
                 has_false_keys = all(p[1] for p in packets) and not decoder.codec.intra_only
                 is_guessed = is_avi and (decoder.has_b_frames or has_false_keys)
                 is_timed = all(time is not None for time, _ in packets) and not is_guessed
-                orientation = _orientation(first)
+                orientation, size = _orientation(first), (first.height, first.width)
                 codec = decoder.codec.canonical_name if _shows_plainly(first) else ""
         except (av.FFmpegError, OSError, ValueError, IndexError, StopIteration) as error:
             cause = f"it is not a readable video: {error}"
             return cls(path, "", np.zeros(0, np.int64), [], error=cause)
         if not is_timed:
-            return cls(path, codec, np.arange(len(packets)), [], orientation)
+            return cls(path, codec, np.arange(len(packets)), [], orientation, size)
         times = np.sort([time for time, _ in packets])
         keyframes = sorted(time for time, is_key in packets if is_key)
-        return cls(path, codec, times, keyframes, orientation)
+        return cls(path, codec, times, keyframes, orientation, size)
 
 
 @dataclass(frozen=True)
@@ -103,12 +105,30 @@ class Clip:
     video: Video
     frames: range
 
+    @property
+    def orientation(self) -> int:
+        return self.video.orientation
+
+    def encoded(self, channels: int, orientation: int, max_pixels: int) -> EncodedImage:
+        """For `augfuse.calls.pictures.Film`."""
+        size = self.video.size[::-1] if is_transposed(orientation) else self.video.size
+        decode = partial(self.decode, channels, orientation, max_pixels)
+        return EncodedImage(decode, (len(self.frames), *size, channels))
+
     def decode(
         self, channels: int = 3, orientation: int | None = None, max_pixels: int = MAX_PIXELS
     ) -> NDArray[np.uint8]:
         """As THWC, with PyAV, and turned by the file's own orientation unless one is given."""
+        av = _install.require("av", "VideoClips", "av")
+        try:
+            return self._frames(channels, orientation or self.orientation, max_pixels)
+        except MemoryError:
+            raise
+        except (av.FFmpegError, OSError) as error:
+            raise ValueError(f"it cannot be decoded: {error}") from None
+
+    def _frames(self, channels: int, orientation: int, max_pixels: int) -> NDArray[np.uint8]:
         video = self.video
-        orientation = orientation or video.orientation
         pictures: list[NDArray[np.uint8]] = []
         wanted = video.times[self.frames].tolist()
         with _open(video.path) as container:

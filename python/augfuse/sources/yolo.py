@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augfuse import formats
+from augfuse.fields.sizes import AssumedSize
 from augfuse.sources import yolo_layout as layout
 from augfuse.sources import yolo_rows
-from augfuse.sources.base import AssumedSize, PathLike, WholeFiles, path_list
+from augfuse.sources.base import PathLike, WholeFiles, path_list
 from augfuse.sources.indexed import IndexedFile, read_file
 from augfuse.sources.listing import logger
 from augfuse.sources.yolo_pairing import LabelledImages
@@ -41,7 +42,6 @@ class Yolo(WholeFiles):
     """
 
     box_format = "xyxy"
-    exif = "apply"  # the tools that write and read this format turn an image first
 
     def __init__(
         self,

@@ -39,7 +39,7 @@ def _integers(values: Any) -> Tensor:
     )
 
 
-def _as_tensors(who: tuple[Any, ...]) -> tuple[Tensor | None, Tensor, Tensor]:
+def as_tensors(who: tuple[Any, ...]) -> tuple[Tensor | None, Tensor, Tensor]:
     return None if who[0] is None else _integers(who[0]), _integers(who[1]), _integers(who[2])
 
 
@@ -90,7 +90,7 @@ def run(
         fields.channels_first,
         fields.flips,
         program.text,
-        *_as_tensors(who),
+        *as_tensors(who),
         layout,
     )
     results = fields.split(outputs, program.outputs)
@@ -98,6 +98,9 @@ def run(
         if given is not arrays[index]:
             results[index + 1] = [result.to(given.device) for result in results[index + 1]]
     return results
+
+
+run_rows = run
 
 
 def run_alone(program: Program, image: Tensor, who: tuple[Any, ...], layout: str | None) -> Any:
@@ -122,7 +125,7 @@ def _call_function(
 def call_function(
     call: FunctionCall, image: Tensor, who: tuple[Any, ...], layout: str | None
 ) -> Tensor:
-    _call_function(image, call.token, layout or layout_of(image), *_as_tensors(who))
+    _call_function(image, call.token, layout or layout_of(image), *as_tensors(who))
     return image
 
 
@@ -131,6 +134,6 @@ def mix(
 ) -> list[Tensor]:
     flags = None if valid is None else valid.cpu()
     mixed, soft = torch.ops.augfuse.mix.default(
-        image, label.cpu(), flags, program.text, *_as_tensors(who), layout
+        image, label.cpu(), flags, program.text, *as_tensors(who), layout
     )
     return [mixed, soft.to(label.device)]

@@ -67,10 +67,11 @@ def plain(value: Any) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Encoded:
-    """Stands for the images in a DALI node of files."""
+    """Stands for the images in some files: bytes, a list of them or a DALI node."""
 
     files: Any
-    device: str
+    device: Any
+    framework: str | None
     options: dict[str, Any]
 
 
@@ -114,7 +115,8 @@ class Step:
 
     def __call__(self, /, *sample: Any, **options: Any) -> Any:
         """Augments a torch tensor, a NumPy array, a Pillow image or a DALI node, and returns the
-        same kind.
+        same kind. A list of images, of any sizes, is a batch, which comes back stacked if the
+        recipe sets one size.
 
         Labels follow the image. Give them by keyword (`mask=`, `keypoints=`, `boxes=`, or any name
         in `Compose(roles=)`) or with the image in one dict, and the result is a dict with the same
@@ -130,20 +132,24 @@ class Step:
         self,
         encoded: Any,
         /,
-        device: str = "cpu",
+        device: Any = "cpu",
         *,
+        framework: Literal["numpy", "torch"] | None = None,
         output_type: Any = None,
         dtype: Any = None,
         **options: Any,
     ) -> Any:
-        """In a DALI pipeline, gives what `recipe(fn.decoders.image(encoded), ...)` does, but draws
-        first and decodes only the part that each draw reads.
+        """Gives what a call on the decoded image would, but draws first and decodes only the part
+        that each draw reads. The other arguments are labels, `ids`, `epoch` and `view`.
 
-        device ("cpu" or "mixed"), output_type, dtype: as for the decoder.
-        The other arguments are labels, `ids`, `epoch` and `view`, as for a call.
+        encoded: a file's bytes, a list of them for a batch, or a DALI node of files.
+        framework: for bytes. "numpy", the default, gives HWC arrays, and "torch" CHW tensors.
+        device: "cpu"; for torch also a GPU, and in DALI also "mixed".
+        dtype: of the decoded pixels. output_type: as for DALI's decoder.
+        For bytes, `channels`, `exif` and `max_pixels` are as for the loader.
         """
         decoding = {"output_type": output_type, "dtype": dtype}
-        return _run(self, (Encoded(encoded, device, decoding),), options)
+        return _run(self, (Encoded(encoded, device, framework, decoding),), options)
 
     def invert(
         self,

@@ -64,5 +64,9 @@ class Program:
         return self.of(json.loads(self.text) | {"inverse_of": input_size})
 
     @property
+    def returns_tiles(self) -> bool:
+        return self.grid is not None and not self.grid[4]
+
+    @property
     def returns_list(self) -> bool:
-        return self.has_views or (self.grid is not None and not self.grid[4])
+        return self.has_views or self.returns_tiles

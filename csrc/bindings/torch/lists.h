@@ -1,0 +1,50 @@
+// Recipes on a list of tensors.
+#pragma once
+
+#include "bindings/dense_lists.h"
+#include "bindings/torch/front.h"
+
+namespace augfuse::torch_binding {
+
+using Array = Front::Array;
+
+// `arrays` has the image of each sample, and then the fields.
+// Returns the outputs of `SampleList`, and last each sample's fault as UTF-8 that ends in a 0.
+// Those bytes and all rows lie on the host.
+inline std::vector<Array> recipe_list(std::vector<Array> arrays, Shape roles, Shape owners,
+                                      Shape channels_first, Shape flips, std::string programs,
+                                      std::optional<Array> ids, Array epoch, Array view,
+                                      Shape sizes, std::string layout, bool moves_images,
+                                      bool stacks_images) {
+  require(arrays.size() > roles.size(), "a list of images must not be empty");
+  const size_t samples = arrays.size() - roles.size();
+  std::vector<SampleList::Input> inputs(arrays.size());
+  dense::FieldLists{roles, owners, channels_first, flips}.describe(inputs, samples);
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const bool is_beside_first = arrays[i].is_cuda() == arrays[0].is_cuda() &&
+                                 arrays[i].get_device_index() == arrays[0].get_device_index();
+    require(is_beside_first || !has_pixels(inputs[i].role),
+            "the images of a list, and their masks and maps, must lie on one device");
+    inputs[i].tensor = (has_pixels(inputs[i].role) ? Front::view : Front::host_view)(arrays[i]);
+  }
+  SampleList list(std::move(inputs), samples, dense::prepared_each(programs),
+                  dense::identities<Front>(ids, epoch, view),
+                  dense::list_options(layout, sizes, moves_images, stacks_images));
+  std::vector<Array> results;
+  {
+    Front::Call call(arrays[0]);
+    list.draw(call.device().threads);
+    list.allocate([&](int64_t input, DType type, const Shape& shape) {
+      return Front::view(
+          results.emplace_back(dense::contiguous_like<Front>(arrays[input], type, shape)));
+    });
+    list.run(call.device(), nullptr);
+  }
+  std::string report;
+  for (const std::string& fault : list.faults()) report += fault + '\0';
+  results.push_back(dense::contiguous_like<Front>(epoch, DType::kUInt8, {std::ssize(report)}));
+  std::ranges::copy(report, static_cast<char*>(Front::view(results.back()).data));
+  return results;
+}
+
+}  // namespace augfuse::torch_binding

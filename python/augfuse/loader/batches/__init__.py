@@ -1,0 +1,1 @@
+"""The last stages: a step's samples are augmented, collated and handed to a framework."""

@@ -1,0 +1,1 @@
+"""The first stage: which samples one rank loads in each step of an epoch."""
