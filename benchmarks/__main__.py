@@ -19,7 +19,7 @@ SUITES = (
     "single_steps",
     "limits",
 )
-ON_A_GPU = ("gpu",)  # these also run by default, if there is one
+ON_A_GPU = ("gpu_loading", "gpu")  # these also run by default, if there is one
 ON_REQUEST = ("steps", "compiled")
 SELECTIVE = ("steps", "loading")  # which make only the inputs that are asked for
 NUMPY_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"

@@ -73,7 +73,8 @@ step_selftest() {
 }
 
 step_bench() {
-  "$PYTHON" -m benchmarks gpu --seconds 0.3 --output "$RESULTS/bench.json" ${REHEARSE:+--rehearse}
+  "$PYTHON" -m benchmarks gpu_loading gpu --seconds 0.3 --output "$RESULTS/bench.json" \
+    ${REHEARSE:+--rehearse}
 }
 
 step_compiled() { "$PYTHON" -m benchmarks compiled --output "$RESULTS/compiled.json"; }

@@ -8,7 +8,7 @@ import torch
 
 pytest.importorskip("kornia")
 
-from benchmarks import gpu, harness, publishing, steps
+from benchmarks import gpu, gpu_loading, harness, publishing, steps
 from benchmarks.publishing import tables
 from benchmarks.steps.work import all_work
 
@@ -58,3 +58,10 @@ def test_the_published_figures_are_those_of_the_results_file(page):
     text = page.read_text()
     assert "<!-- end -->" in text
     assert tables.filled(text, json.loads(publishing.RESULTS.read_text())) == text
+
+
+def test_every_contender_in_loading_for_a_gpu_makes_the_same_batches():
+    compared = []
+    for case in gpu_loading.cases("cpu", 2):
+        compared += [contender.run() for contender in case.contenders.values()]
+    assert compared == [[(2, 3, 224, 224)] * gpu_loading.STEPS] * 4

@@ -1,38 +1,16 @@
-"""Datasets on disk, made from the bundled photos."""
+"""Records, shards and videos, made from the bundled photos."""
 
-import io
 import struct
+import tarfile
 from pathlib import Path
 
 import av
 import numpy as np
-from PIL import Image
 
 import augfuse as af
-from benchmarks.inputs import PHOTOS, photos
+from benchmarks.inputs import photos
 
 RECORDIO_MAGIC = 0xCED7230A
-
-
-def jpegs(size: tuple[int, int], bits_per_pixel: float) -> list[bytes]:
-    """Decoding costs by the bit, so each photo gets the grain that brings it to this rate."""
-    files = []
-    for photo in photos(len(PHOTOS), *size):
-        grain = np.random.default_rng(0).standard_normal((*size, 1), np.float32)
-        for strength in (0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 17, 20, 24):
-            grainy = (photo + strength * grain).clip(0, 255).astype(np.uint8)
-            Image.fromarray(grainy).save(file := io.BytesIO(), "JPEG", quality=92)
-            if 8 * file.tell() >= bits_per_pixel * size[0] * size[1]:
-                break
-        files.append(file.getvalue())
-    return files
-
-
-def folder_of(root: Path, count: int, files: list[bytes]) -> af.sources.ImageFolder:
-    (root / "photos").mkdir(parents=True)
-    for index in range(count):
-        (root / "photos" / f"{index:05}.jpg").write_bytes(files[index % len(files)])
-    return af.sources.ImageFolder(root)
 
 
 def records_of(path: Path, count: int, files: list[bytes]) -> af.sources.RecordIO:
@@ -44,6 +22,13 @@ def records_of(path: Path, count: int, files: list[bytes]) -> af.sources.RecordI
                 struct.pack("<II", RECORDIO_MAGIC, len(body)) + body + bytes(-len(body) % 4)
             )
     return af.sources.RecordIO(path)
+
+
+def shard_of(path: Path, files: af.sources.Source) -> Path:
+    with tarfile.open(path, "w") as archive:
+        for index in range(len(files)):
+            archive.add(files.name(index), f"{index}.jpg")
+    return path
 
 
 def video_of(path: Path, frames: int) -> af.sources.VideoClips:

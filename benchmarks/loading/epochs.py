@@ -3,11 +3,13 @@
 import contextlib
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 import torch
+import turboloader
 from nvidia.dali import fn, pipeline_def
 from PIL import Image
 from torch.utils.data import DataLoader, Dataset
@@ -60,9 +62,7 @@ def epoch_of(batches: Any, image: Any = 0) -> Callable[[], Any]:
     return run
 
 
-def ours(
-    source: af.sources.Source, *steps: af.Step, batch: int = BATCH, **options: Any
-) -> Callable[[], Any]:
+def ours(source: Any, *steps: af.Step, batch: int = BATCH, **options: Any) -> Callable[[], Any]:
     return epoch_of(
         af.Loader(source, batch, steps, device="cpu", num_threads=CORES, **options), "image"
     )
@@ -72,6 +72,21 @@ def in_workers(dataset: Dataset, batch: int = BATCH, **options: Any) -> Callable
     return epoch_of(
         DataLoader(dataset, batch, num_workers=CORES, persistent_workers=True, **options)
     )
+
+
+def in_turboloader(shard: Path, batch: int, antialias: bool) -> Callable[[], Any]:
+    """Its fastest route, which crops, flips and normalises the JPEGs of a tar file in C++."""
+    loader = turboloader.DataLoader(
+        str(shard),
+        batch_size=batch,
+        num_workers=CORES,
+        image_size=224,
+        output_format="pytorch",
+        transform=turboloader.ImageNetNormalize(),
+        train_aug=True,
+        antialias=antialias,
+    )
+    return epoch_of(loader)
 
 
 def by_hand(

@@ -18,6 +18,7 @@ import augfuse as af
 from benchmarks import presets
 from benchmarks.harness import OURS, Case, Contender, Figure
 from benchmarks.inputs import photos, scans
+from benchmarks.jpeg_files import folder_of, jpegs
 from benchmarks.loading import data, figures
 from benchmarks.loading.epochs import ROUNDS, Files, in_workers, ours, with_opencv
 from benchmarks.ordinary import CROP_FLIP
@@ -92,11 +93,8 @@ def segmentation(source: af.sources.Source) -> Case:
 
 
 def shards(path: Path, files: af.sources.Source) -> Case:
-    with tarfile.open(path, "w") as archive:
-        for index in range(len(files)):
-            archive.add(files.name(index), f"{index}.jpg")
     contenders = {
-        OURS: Contender(ours(af.sources.WebDataset(path), CROP_FLIP.ours)),
+        OURS: Contender(ours(af.sources.WebDataset(data.shard_of(path, files)), CROP_FLIP.ours)),
         f"{PEER}, from files": Contender(
             in_workers(Files(files, with_opencv(CROP_FLIP.albumentations())))
         ),
@@ -122,7 +120,9 @@ def mammograms(folder: Path, count: int = 32) -> Case:
     recipe = af.presets.mammography(max_value=4095)
     contenders = {
         OURS: Contender(ours(source, recipe, batch=8, channels=1)),
-        "DataLoader, pydicom, Albumentations": Contender(in_workers(Files(source, load), 8)),
+        "DataLoader, pydicom, Albumentations": Contender(
+            in_workers(Files(source, load), 8), mark=2
+        ),
     }
     return Case(
         "load labelled 2048x2048 DICOM: preset mammography", count, contenders, draws=ROUNDS
@@ -130,7 +130,7 @@ def mammograms(folder: Path, count: int = 32) -> Case:
 
 
 def rows(folder: Path) -> Iterator[Case | Figure]:
-    files = data.folder_of(folder / "images", COUNT, data.jpegs(SIZE, 4.2))
+    files = folder_of(folder / "images", COUNT, jpegs(SIZE, 4.2))
     images, names = folder / "images" / "photos", [Path(x).name for x in files.files()]
     coco = af.sources.Coco(write_coco(folder / "a.json", names, OBJECTS * COUNT), images)
     yield detection(coco)

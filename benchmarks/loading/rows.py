@@ -15,12 +15,14 @@ import augfuse as af
 from benchmarks import peers, presets
 from benchmarks.harness import OURS, Case, Contender, Figure
 from benchmarks.inputs import MEAN, STD
+from benchmarks.jpeg_files import as_png, folder_of, jpegs
 from benchmarks.loading import data, figures, labelled
 from benchmarks.loading.epochs import (
     BATCH,
     ROUNDS,
     Files,
     by_hand,
+    in_turboloader,
     in_workers,
     ours,
     with_opencv,
@@ -33,7 +35,7 @@ FLIP = af.Compose([af.RandomHorizontalFlip(), af.Normalize(MEAN, STD)])
 
 
 def crop_and_flip(
-    name: str, source: af.sources.Source, mark: float, is_large: bool = False
+    name: str, source: af.sources.Source, folder: Path, mark: float, is_large: bool = False
 ) -> Case:
     def in_dali(encoded: Any) -> Any:
         images = fn.resize(fn.decoders.image_random_crop(encoded), size=(224, 224))
@@ -50,7 +52,15 @@ def crop_and_flip(
             in_workers(Files(source, with_opencv(chain)), batch), mark=None if is_large else 2
         ),
     }
-    if is_large:
+    if not is_large:
+        shard = data.shard_of(folder / "all.tar", source)
+        contenders["turboloader, antialiased"] = Contender(
+            in_turboloader(shard, batch, True), mark=1.85
+        )
+        contenders["turboloader, not antialiased (other pixels)"] = Contender(
+            in_turboloader(shard, batch, False)
+        )
+    else:
         reduced = Files(source, with_opencv(chain, cv2.IMREAD_REDUCED_COLOR_4))
         contenders["the same at a quarter of the scale (other pixels)"] = Contender(
             in_workers(reduced, batch)
@@ -166,9 +176,18 @@ def cached(source: af.sources.Source, folder: Path) -> Case:
     contenders = {
         OURS: Contender(ours(source, af.Resize((352, 352)), cache=folder / "cache"), list),
         "DataLoader, Pillow": Contender(in_workers(Files(source, load)), list, 16),
-        "a NumPy memmap, already CHW": Contender(from_memmap, list),
+        "a NumPy memmap, already CHW": Contender(from_memmap, list, 0.8),
     }
     return Case("load cached, 352x352 uint8", len(source), contenders, (2, 0.3))
+
+
+def subset(name: str, source: af.sources.Source, recipe: af.Step, batch: int) -> Case:
+    part = torch.utils.data.Subset(source, range(len(source)))
+    contenders = {
+        OURS: Contender(ours(part, recipe, batch=batch)),
+        "ours from the source itself": Contender(ours(source, recipe, batch=batch), mark=0.95),
+    }
+    return Case(f"load {name}: through torch's Subset", len(source), contenders, draws=ROUNDS)
 
 
 def long_video(folder: Path) -> Case:
@@ -181,32 +200,35 @@ def long_video(folder: Path) -> Case:
 
 
 def _photos(folder: Path) -> Iterator[Case | Figure]:
-    source = data.folder_of(folder / "all", 1024, data.jpegs((375, 500), 4.5))
-    yield crop_and_flip("500x375", source, 2)
+    source = folder_of(folder / "all", 1024, jpegs((375, 500), 4.5))
+    yield crop_and_flip("500x375", source, folder, 2.3)
     for name in IN_DALI:
         yield well_known(name, source)
     yield standard(source)
     yield decode_only(source)
     yield cached(source, folder)
+    yield subset("500x375", source, CROP_FLIP.ours, BATCH)
     yield figures.of_python_time("500x375 files", source, CROP_FLIP.ours)
 
 
 def _large(folder: Path) -> Iterator[Case | Figure]:
-    source = data.folder_of(folder / "all", 48, data.jpegs((3000, 4000), 2.5))
-    yield crop_and_flip("12 megapixels", source, 1.2, is_large=True)
+    source = folder_of(folder / "all", 48, jpegs((3000, 4000), 2.5))
+    yield crop_and_flip("12 megapixels", source, folder, 1.3, is_large=True)
     yield from figures.of_large_batch(folder, source)
+    yield figures.of_waiting("12-megapixel photos", source, CROP_FLIP.ours, 32)
 
 
 def _small(folder: Path) -> Iterator[Case | Figure]:
-    faces = data.jpegs((112, 112), 3)
-    files = data.folder_of(folder / "faces", 8192, faces)
+    faces = jpegs((112, 112), 3)
+    files = folder_of(folder / "faces", 8192, faces)
     records = data.records_of(folder / "faces.rec", 8192, faces)
     paths = {"path": str(folder / "faces.rec"), "index_path": str(folder / "faces.idx")}
-    yield flip_only("small, 112x112 files", files, 1.3)
-    yield flip_only("small, 112x112 RecordIO", records, 1.3, **paths)
-    yield flip_only(
-        "small, 32x32 files", data.folder_of(folder / "tiny", 16384, data.jpegs((32, 32), 0)), 1
-    )
+    yield flip_only("small, 112x112 files", files, 1.5)
+    yield flip_only("small, 112x112 RecordIO", records, 1.5, **paths)
+    yield flip_only("small, 32x32 files", folder_of(folder / "tiny", 16384, jpegs((32, 32), 0)), 1)
+    pngs = folder_of(folder / "pngs", 8192, list(map(as_png, jpegs((32, 32), 0))))
+    yield flip_only("small, 32x32 PNG files", pngs, 1)
+    yield subset("small, 112x112 files", files, FLIP, 512)
     yield figures.of_python_time("112x112 files", files, FLIP)
     yield figures.of_python_time("112x112 RecordIO", records, FLIP)
 
