@@ -11,7 +11,7 @@ find_package(Threads REQUIRED)
 include(cmake/PythonPackages.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Kernels.cmake)
-include(cmake/Jpeg.cmake)
+include(cmake/Decoders.cmake)
 
 augfuse_add_cpu_library(augfuse_cpu)
 add_library(augfuse_cuda OBJECT ${AUGFUSE_CUDA_SOURCES} csrc/cuda/runtime.cu)
@@ -52,8 +52,8 @@ if(AUGFUSE_DALI)
   augfuse_install_binding(augfuse_dali)
 endif()
 
-pybind11_add_module(_native NO_EXTRAS csrc/bindings/numpy/module.cpp ${AUGFUSE_JPEG_SOURCE})
-target_link_libraries(_native PRIVATE ${AUGFUSE_JPEG_LIBRARY})
+pybind11_add_module(_native NO_EXTRAS csrc/bindings/numpy/module.cpp ${AUGFUSE_DECODER_SOURCES})
+target_link_libraries(_native PRIVATE ${AUGFUSE_DECODER_LIBRARIES})
 target_compile_definitions(
   _native PRIVATE AUGFUSE_DALI_VERSION="${DALI_VERSION}"
                   AUGFUSE_CUDA_ARCHITECTURES="$<JOIN:${CMAKE_CUDA_ARCHITECTURES}, >")

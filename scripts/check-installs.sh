@@ -5,7 +5,8 @@
 #   git         pip install "augfuse[all] @ git+file://...", then the demo
 #   wheel       builds the sdist, and from it the wheel that the next steps use
 #   all         that wheel with a CUDA torch 2.14 and DALI for CUDA 12, then the demo
-#   torch_only  that wheel with a CPU-only torch 2.13 and no DALI (set PIP_EXTRA_INDEX_URL to torch's)
+#   torch_only  that wheel with a CPU-only torch 2.13 and no DALI, then the demo
+#               (set PIP_EXTRA_INDEX_URL to torch's)
 #   dali_only   that wheel with DALI for CUDA 13 and no torch, then the demo
 #   dali_2_3    the message under DALI 2.3, and scripts/build-here.sh against it
 #   cuda_12     compiles with CUDA 12's nvcc, from conda-forge (needs micromamba)
@@ -39,7 +40,10 @@ if sys.argv[1] == "torch":
     import torch
     result = darken(torch.from_numpy(image)).numpy()
 else:
-    result = next(iter(af.Loader([image], 1, darken, framework="numpy")))["image"]
+    from nvidia.dali import Pipeline, fn
+    with Pipeline(1, 1, None) as pipeline:
+        pipeline.set_outputs(darken(fn.external_source(lambda: [image], layout="HWC")))
+    result = pipeline.run()[0].at(0)
 assert (result == 15).all()
 PY
 }
@@ -70,9 +74,10 @@ step_all() {
 
 step_torch_only() {
   enter torch-only
-  pip install --quiet "$(wheel)[torch]" torch==2.13.0+cpu
+  pip install --quiet "$(wheel)[torch,loader]" torch==2.13.0+cpu opencv-python-headless
   says 'pip install nvidia-dali-cuda120' python -c 'import augfuse.dali'
   try torch
+  augfuse demo
 }
 
 step_dali_only() {

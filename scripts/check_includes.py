@@ -1,4 +1,4 @@
-"""Includes point one way: core <- cpu, cuda <- kernels <- ops <- recipe, jpeg <- bindings.
+"""Includes point one way: core <- cpu, cuda <- kernels <- ops <- recipe, jpeg, png <- bindings.
 
 Only a binding sees a framework.
 """
@@ -16,7 +16,8 @@ MAY_INCLUDE = {
     "ops": {"core", "cpu", "cuda", "kernels", "ops"},
     "recipe": {"core", "cpu", "cuda", "kernels", "ops", "recipe"},
     "jpeg": {"core", "cpu", "kernels", "jpeg"},
-    "bindings": {"core", "cpu", "cuda", "kernels", "ops", "recipe", "jpeg", "bindings"},
+    "png": {"core", "png"},
+    "bindings": {"core", "cpu", "cuda", "kernels", "ops", "recipe", "jpeg", "png", "bindings"},
 }
 FRAMEWORK_HOMES = {"dali": "dali", "torch": "torch", "ATen": None, "c10": None, "pybind11": "numpy"}
 

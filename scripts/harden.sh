@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The slow robustness checks. With no arguments it runs every step:
 #
-#   fuzz     libFuzzer on the native entry points, under ASan and UBSan (clang 16 or newer)
+#   fuzz     libFuzzer on the operators and the decoders, under ASan and UBSan (clang 16 or newer)
 #   parsers  Atheris on the parsers of records, lists, labels, shards, DICOM and the cache
 #   threads  ThreadSanitizer on the threaded paths
 #   arm      the portable path built for AArch64, run under QEMU
@@ -20,11 +20,14 @@ build() { # name, target, compiler, flags, further CMake arguments
 }
 
 step_fuzz() {
-  build fuzz fuzzer "${CLANGXX:-clang++-16}" \
-    '-O1;-fsanitize=fuzzer-no-link,address,undefined;-fno-sanitize-recover=all'
-  mkdir -p build/fuzz/corpus
-  build/fuzz/fuzzer build/fuzz/corpus -max_len=600 -len_control=0 -max_total_time="$seconds" \
-    -timeout=20 -artifact_prefix=build/fuzz/ -verbosity=0 -print_funcs=0 -print_final_stats=1
+  for target in fuzz_operators fuzz_files; do
+    build fuzz $target "${CLANGXX:-clang++-16}" \
+      '-O1;-fsanitize=fuzzer-no-link,address,undefined;-fno-sanitize-recover=all'
+    mkdir -p build/fuzz/corpus/$target
+    build/fuzz/$target build/fuzz/corpus/$target -max_len=600 -len_control=0 -timeout=20 \
+      -max_total_time="$seconds" -artifact_prefix=build/fuzz/ -verbosity=0 -print_funcs=0 \
+      -print_final_stats=1
+  done
 }
 
 step_parsers() {
@@ -40,7 +43,8 @@ step_threads() {
 }
 
 step_arm() {
-  build arm native_tests aarch64-linux-gnu-g++ -O1 -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
+  build arm native_tests aarch64-linux-gnu-g++ -O1 -DAUGFUSE_DECODERS=OFF \
+    -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
   for test in arithmetic guard_pages fuzz; do
     qemu-aarch64 -L /usr/aarch64-linux-gnu build/arm/native_tests $test 200
   done

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from augfuse import _native
 from fronts import BUILD
 from helpers import ROOT
 
@@ -21,9 +22,11 @@ def output_of(*command, **options):
 
 
 @pytest.mark.parametrize(
-    "name", ["fuzz", "guard_pages", "threads", "cubic_bound", "races", "arithmetic"]
+    "name", ["fuzz", "fuzz_files", "guard_pages", "threads", "cubic_bound", "races", "arithmetic"]
 )
 def test_native(name):
+    if name == "fuzz_files" and not (_native.LIBJPEG_VERSION and _native.LIBPNG_VERSION):
+        pytest.skip("this build lacks libjpeg-turbo or libpng")
     environment = {**os.environ, "UBSAN_OPTIONS": "print_stacktrace=1"}
     assert (
         output_of(BUILD / "tests/native/native_tests", name, "3000", env=environment) == "passed\n"

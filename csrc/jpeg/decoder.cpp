@@ -4,6 +4,8 @@
 #include <csetjmp>
 #include <cstdio>  // jpeglib.h needs it, and jerror.h needs jpeglib.h
 #include <memory>
+#include <utility>
+#include <vector>
 
 // clang-format off
 #include <jpeglib.h>
@@ -24,13 +26,21 @@ namespace {
 constexpr int kChromaMargin = 2, kNarrowestStrip = 16;
 // Each scan of a progressive file is a pass over all of it, however few bytes it has.
 constexpr int kMostScans = 256;
+// The library looks for bad codes only while it holds no more input than this, which costs 5%.
+constexpr size_t kCarefulBytes = 511;
+
+// A bad code is a run of ones. Long runs are rare in a sound scan, so they earn it that care.
+bool is_suspect(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  return bytes.find("\xff\0\xff\0\xff\0"sv) != bytes.npos;
+}
 
 // The library reports an error by a call that must not return, so `run` is jumped back to.
 class Decompressor {
  public:
   jpeg_decompress_struct info = {};
 
-  explicit Decompressor(std::string_view bytes) {
+  Decompressor(std::string_view bytes, bool checks_every_code) {
     info.err = jpeg_std_error(&errors_);
     info.client_data = this;
     errors_.error_exit = give_up;
@@ -43,6 +53,11 @@ class Decompressor {
       jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
       jpeg_read_header(&info, TRUE);
     });
+    if (checks_every_code) {
+      unfed_ = std::exchange(info.src->bytes_in_buffer, 0);
+      end_ = info.src->next_input_byte + unfed_;
+      at_end_ = std::exchange(info.src->fill_input_buffer, feed);
+    }
   }
 
   // The jump would skip destructors, so `calls` must make nothing that has one.
@@ -53,6 +68,15 @@ class Decompressor {
   }
 
  private:
+  static boolean feed(j_decompress_ptr info) {
+    Decompressor& self = *static_cast<Decompressor*>(info->client_data);
+    if (!self.unfed_) return self.at_end_(info);
+    info->src->next_input_byte = self.end_ - self.unfed_;
+    info->src->bytes_in_buffer = std::min(kCarefulBytes, self.unfed_);
+    self.unfed_ -= info->src->bytes_in_buffer;
+    return TRUE;
+  }
+
   [[noreturn]] static void give_up(j_common_ptr common) {
     std::longjmp(static_cast<Decompressor*>(common->client_data)->escape_, 1);
   }
@@ -83,6 +107,9 @@ class Decompressor {
     void operator()(jpeg_decompress_struct* info) const { jpeg_destroy_decompress(info); }
   };
 
+  const JOCTET* end_ = nullptr;
+  size_t unfed_ = 0;
+  boolean (*at_end_)(j_decompress_ptr) = nullptr;
   jpeg_error_mgr errors_;
   jpeg_progress_mgr progress_ = {};
   std::jmp_buf escape_;
@@ -103,7 +130,7 @@ struct Pixels {
 
 // The rows above the region are only parsed, and those below it are never read.
 Pixels decode_stored(std::string_view bytes, Size size, int channels, const Window& region) {
-  Decompressor decompressor(bytes);
+  Decompressor decompressor(bytes, is_suspect(bytes));
   jpeg_decompress_struct& info = decompressor.info;
   require(Size{int(info.image_height), int(info.image_width)} == size,
           "it is damaged and cannot be decoded: its headers give two sizes");
@@ -119,14 +146,10 @@ Pixels decode_stored(std::string_view bytes, Size size, int channels, const Wind
   });
 
   Pixels pixels({region.size.height, int(width)}, channels);
+  std::vector<JSAMPROW> rows(region.size.height);
+  for (size_t y = 0; y < rows.size(); ++y) rows[y] = pixels.image.at<uint8_t>(y);
   decompressor.run([&] {
-    constexpr int kRowsAtOnce = 16;
-    for (int y = 0; y < region.size.height;) {
-      JSAMPROW rows[kRowsAtOnce];
-      const int count = std::min(kRowsAtOnce, region.size.height - y);
-      for (int i = 0; i < count; ++i) rows[i] = pixels.image.at<uint8_t>(y + i);
-      y += jpeg_read_scanlines(&info, rows, count);
-    }
+    for (size_t y = 0; y < rows.size();) y += jpeg_read_scanlines(&info, &rows[y], rows.size() - y);
   });
   pixels.image = pixels.image.view({{region.x.first - int(left)}, {}, region.size});
   return pixels;
@@ -146,28 +169,30 @@ std::string_view library_version() { return AF_TEXT_OF(LIBJPEG_TURBO_VERSION); }
 void decode(const File& file, const Window& region, const std::function<void(const Image&)>& use) {
   const auto [transposes, flips_rows, flips_columns] = file.turn;
   const Window part = mirror_of(file.size, flips_rows, flips_columns).then(region).unmirrored();
-  if (!transposes) {
-    const Pixels stored = decode_stored(file.bytes, file.size, file.channels, part);
-    return use(stored.image.view(mirror_of(region.size, flips_rows, flips_columns)));
+  if (!(transposes || flips_rows || flips_columns)) {
+    return use(decode_stored(file.bytes, file.size, file.channels, region).image);
   }
-  // The kernels read along rows, so the pixels really are turned. A quarter turn against the clock
-  // is a transpose upside down.
-  const Pixels turned(region.size, file.channels);
+  // The pixels really are moved, since a warp rounds a mirrored view in its own way.
+  const Pixels upright(region.size, file.channels);
   {
-    const Pixels stored = decode_stored(file.bytes, transposed(file.size), file.channels,
-                                        {part.y, part.x, transposed(part.size)});
-    Pass pass(stored.image.size);
-    pass.add(Map::of_quarter_turn(stored.image.size, false));
+    const Window read = transposes ? Window{part.y, part.x, transposed(part.size)} : part;
+    const Pixels stored = decode_stored(file.bytes, transposes ? transposed(file.size) : file.size,
+                                        file.channels, read);
+    Pass pass(read.size);
+    // A quarter turn against the clock is the transpose of a mirror image.
+    if (transposes) pass.add(Map::of_quarter_turn(read.size, false));
+    const Window mirror = transposes ? mirror_of(read.size, flips_columns, !flips_rows)
+                                     : mirror_of(read.size, flips_rows, flips_columns);
     Plan plan;
-    plan.add({stored.image}, {turned.image}, pass);
+    plan.add({stored.image.view(mirror)}, {upright.image}, pass);
     Threads own_thread;
     execute({own_thread}, plan);
   }
-  use(turned.image.view(mirror_of(region.size, !flips_rows, flips_columns)));
+  use(upright.image);
 }
 
 void require_sound(std::string_view bytes) {
-  Decompressor decompressor(bytes);
+  Decompressor decompressor(bytes, true);
   jpeg_decompress_struct& info = decompressor.info;
   info.scale_denom = 8 * info.scale_num;  // nearly all that is left to do is to read the codes
   decompressor.run([&] { jpeg_start_decompress(&info); });

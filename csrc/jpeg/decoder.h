@@ -24,10 +24,11 @@ struct File {
 };
 
 // Shows `use` the same bytes for `region` as decoding the whole would give. Refuses a file of
-// another size, and one that ends early or has a bad code before the region's last row.
+// another size, and one that ends early or has bad codes before the region's last row. A lone bad
+// code may pass.
 void decode(const File& file, const Window& region, const std::function<void(const Image&)>& use);
 
-// Refuses those two kinds of damage in any 8-bit file, which other decoders pass over in silence.
+// Refuses all such damage in any 8-bit file, which other decoders pass over in silence.
 void require_sound(std::string_view bytes);
 
 }  // namespace augfuse::jpeg

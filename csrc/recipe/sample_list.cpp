@@ -1,6 +1,7 @@
 #include "recipe/sample_list.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/error.h"
 #include "cpu/parallel.h"
@@ -16,10 +17,12 @@ Clip clip_of(const Tensor& tensor, Layout layout, std::string_view name, bool ha
   return one[0];
 }
 
-// A rough guess, for deciding how many threads to wake.
-double nanoseconds_for(const Clip& clip, bool is_decoded) {
-  const double pixels = double(clip.first.size.height) * clip.first.size.width * clip.frames;
-  return 2000 + pixels * (is_decoded ? 0.5 : 5);
+// A rough guess. A file is parsed down to the last row of the region that is read.
+double nanoseconds_for(const Clip& clip, const std::optional<Window>& region) {
+  const auto [height, width] = clip.first.size;
+  if (!region) return 2000 + 0.5 * height * width * clip.frames;
+  const double parsed = double(region->y.first + region->size.height) * width;
+  return 2000 + (4 * parsed + 2.0 * region->size.height * region->size.width) * clip.frames;
 }
 
 }  // namespace
@@ -66,6 +69,7 @@ SampleList::SampleList(std::vector<Input> inputs, int64_t samples,
       options_(std::move(options)),
       inputs_of_sample_(samples),
       clips_(inputs_.size()),
+      regions_(inputs_.size()),
       jobs_(recipes_.size() * inputs_.size()),
       faults_(samples) {
   who_.require_samples(samples);
@@ -112,6 +116,7 @@ void SampleList::draw_sample(int64_t sample) {
         plan_rows(recipe, input);
       }
     }
+    if (is_moved(input) && !inputs_[input].is_decoded) plan_region(input);
   }
 }
 
@@ -138,6 +143,17 @@ void SampleList::plan_pixels(size_t index, int64_t input) {
   shape[layout.height_axis() + 1] = labelled.first.size.width;
   Recorder recorder(shape, layout, own.outputs);
   allocate_outputs(recorder, recipe, role, tensor.type);
+}
+
+void SampleList::plan_region(int64_t input) {
+  require(
+      inputs_[input].role == Role::kImage && clips_[input].first.size == draw_of(0, input).input,
+      "only a whole image can be given as a file");
+  Window region = region_read_by(draw_of(0, input));
+  for (size_t recipe = 1; recipe < recipes_.size(); ++recipe) {
+    region = around(region, region_read_by(draw_of(recipe, input)));
+  }
+  regions_[input] = region;
 }
 
 void SampleList::plan_rows(size_t recipe, int64_t input) {
@@ -196,14 +212,20 @@ std::vector<Batch> SampleList::targets_of(size_t recipe, int64_t input) {
 
 void SampleList::run(const Device& device, const Decode& decode) {
   if (device.gpu) return run_on_gpu(device);
-  double nanoseconds = 0;
-  for (size_t input = 0; input < inputs_.size(); ++input) {
-    nanoseconds += nanoseconds_for(clips_[input], inputs_[input].is_decoded);
-  }
   const int64_t samples = std::ssize(faults_);
+  std::vector<double> costs(samples);
+  for (size_t input = 0; input < inputs_.size(); ++input) {
+    costs[inputs_[input].sample] += nanoseconds_for(clips_[input], regions_[input]);
+  }
+  // The slowest go first, so that the threads end together.
+  std::vector<int64_t> order(samples);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](int64_t sample) { return costs[sample]; });
+  const double nanoseconds = std::reduce(costs.begin(), costs.end());
   Threads own_thread;
   const Device each{samples == 1 ? device.threads : own_thread};
-  const auto run_sample = [&](int64_t sample) {
+  const auto run_sample = [&](int64_t turn) {
+    const int64_t sample = order[turn];
     for_sample(sample, [&] {
       for (int64_t input : inputs_of_sample_[sample]) {
         if (!is_moved(input)) continue;
@@ -217,7 +239,8 @@ void SampleList::run(const Device& device, const Decode& decode) {
 
 void SampleList::move_pixels(const Device& device, int64_t input, const Decode& decode) {
   const Role role = inputs_[input].role;
-  const auto run_recipes = [&](const Clip& clip, std::optional<Window> region) {
+  const std::optional<Window>& region = regions_[input];
+  const auto run_recipes = [&](const Clip& clip) {
     for (size_t recipe = 0; recipe < recipes_.size(); ++recipe) {
       DrawnSample sample = draw_of(recipe, input);
       region ? start_within(*region, sample) : start_from(clip.first.size, sample);
@@ -225,15 +248,7 @@ void SampleList::move_pixels(const Device& device, int64_t input, const Decode& 
                  targets_of(recipe, input));
     }
   };
-  if (inputs_[input].is_decoded) return run_recipes(clips_[input], std::nullopt);
-
-  require(role == Role::kImage && clips_[input].first.size == draw_of(0, input).input,
-          "only a whole image can be given as a file");
-  Window region = region_read_by(draw_of(0, input));
-  for (size_t recipe = 1; recipe < recipes_.size(); ++recipe) {
-    region = around(region, region_read_by(draw_of(recipe, input)));
-  }
-  decode(input, region, [&](const Clip& clip) { run_recipes(clip, region); });
+  region ? decode(input, *region, run_recipes) : run_recipes(clips_[input]);
 }
 
 void SampleList::move_table(int64_t input) {

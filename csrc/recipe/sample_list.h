@@ -68,6 +68,7 @@ class SampleList {
 
   void draw_sample(int64_t sample);
   void plan_pixels(size_t recipe, int64_t input);
+  void plan_region(int64_t input);
   void plan_rows(size_t recipe, int64_t input);
   void allocate_stacked(size_t recipe, const Allocate& allocate);
   std::vector<Batch> targets_of(size_t recipe, int64_t input);
@@ -80,7 +81,8 @@ class SampleList {
   const Identities who_;
   const Options options_;
   std::vector<std::vector<int64_t>> inputs_of_sample_;
-  std::vector<Clip> clips_;  // of each input that has pixels
+  std::vector<Clip> clips_;                     // of each input that has pixels
+  std::vector<std::optional<Window>> regions_;  // to decode, of each file
   std::vector<Job> jobs_;
   std::vector<std::string> faults_;
 };

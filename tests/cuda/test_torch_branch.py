@@ -1,39 +1,13 @@
 """The torch binding's GPU branch, on CPU tensors and the host build of the kernels."""
 
-import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import augfuse as af
-from augfuse.torch._library import SCHEMAS
 from cuda_calls import CALLS
-from fronts import BUILD
-
-
-@functools.cache
-def library():
-    declared = torch.library.Library("augfuse_on_host", "DEF")
-    for schema in SCHEMAS:
-        declared.define(schema)
-    torch.ops.load_library(BUILD / "tests/native/libhost_torch.so")
-    return declared
-
-
-class GpuBranch(TorchDispatchMode):
-    calls = 0
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        name = function.overloadpacket.__name__
-        if (
-            function.namespace == "augfuse"
-            and library()
-            and hasattr(torch.ops.augfuse_on_host, name)
-        ):
-            function, self.calls = getattr(torch.ops.augfuse_on_host, name), self.calls + 1
-        return function(*args, **(kwargs or {}))
+from gpu_branch import GpuBranch
 
 
 @pytest.fixture

@@ -1,12 +1,15 @@
-"""Which samples a cache from release 0.1.0 may hold wrongly."""
+"""Which samples a cache from an earlier release may hold wrongly."""
 
+import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import augfuse as af
 from augfuse.calls.pictures import Reading
 from augfuse.calls.samples import SampleMaker
 from augfuse.loader.cache import corrections
+from augfuse.loader.cache.store import Plan, open_or_build
 from augfuse.loader.reading.reader import Reader
 from loading.data import encode, write_video
 from loading.image_files import named
@@ -72,3 +75,17 @@ def test_mirrored_video(tmp_path):
 def test_videos_that_dali_decoded(name, by_dali, tmp_path):
     source = af.sources.VideoClips(write_video(tmp_path / name, name.split(".")[0], 4), 2)
     assert may_have_been_misread(source[0], 3) == by_dali
+
+
+def test_what_release_0_2_0_read_otherwise(tmp_path):
+    planes = np.zeros((3, 8, 8), np.uint8)
+    tifffile.imwrite(
+        tmp_path / "a.tif", planes, ome=True, photometric="minisblack", metadata={"axes": "CYX"}
+    )
+    tifffile.imwrite(tmp_path / "b.tif", planes[0])
+    (tmp_path / "c.jpg").write_bytes(jpeg())
+    reader = Reader(af.sources.ImageFolder(tmp_path), SampleMaker(af.Compose([]), Reading()))
+    plan = Plan({"reading": 2}, 3, [{"image": planes}] * 3)
+    store = open_or_build(tmp_path / "cache", "f", lambda: plan, lambda _: True)
+    verdicts = [corrections.may_have_been_misread(reader, index, store) for index in range(3)]
+    assert verdicts == [True, False, False]

@@ -1,5 +1,6 @@
 """Users' own datasets, and the three frameworks."""
 
+import io
 import os
 import random
 
@@ -259,3 +260,36 @@ def test_an_iterable_that_yields_more_than_its_length_warns():
 
     with pytest.warns(UserWarning, match="has a length of 7, but yields more"):
         assert len(column(af.Loader(Unsharded(), 2, num_workers=2))) == 14
+
+
+@pytest.mark.parametrize("num_workers", [0, 1])
+def test_a_dataset_may_fill_the_same_objects_again(num_workers):
+    image, boxes, meta = np.zeros((20, 20, 3), np.uint8), torch.zeros(1, 4), {}
+
+    class Thrifty:
+        def __len__(self):
+            return 6
+
+        def __getitem__(self, index):
+            image[...], boxes[0, 2:], meta["n"] = index, 5 + index, index
+            return {"image": image, "boxes": boxes, "meta": meta}
+
+    for batch in af.Loader(Thrifty(), 3, framework="numpy", num_workers=num_workers):
+        assert batch["image"][:, 0, 0, 0].tolist() == batch["id"].tolist()
+        assert batch["meta"]["n"].tolist() == batch["id"].tolist()
+        assert [rows[0, 2] - 5 for rows in batch["boxes"]] == batch["id"].tolist()
+
+
+@pytest.mark.parametrize("is_opened", [False, True])
+def test_a_stream_skips_the_truncated_files_that_it_opens_with(is_opened, rng):
+    good = encode(rng.integers(0, 255, (64, 64, 3), np.uint8), "JPEG")
+    files = [good[:900], good[:900], good, good[:900], good]
+    stream = (Image.open(io.BytesIO(data)) if is_opened else data for data in files)
+    valid = [batch["valid"].item() for batch in af.Loader(stream, 1, on_error="skip")]
+    assert valid == [False, False, True, False, True]
+
+
+def test_clips_of_unequal_length_are_named():
+    clips = [np.zeros((2 + (index == 3), 4, 4, 3), np.uint8) for index in range(4)]
+    with pytest.raises(ValueError, match=r"sample 2 .* \(2, 8, 8\) and sample 3 .* \(3, 8, 8\)"):
+        list(af.Loader(clips, 2, af.Resize((8, 8))))

@@ -1,7 +1,10 @@
 """The loader's stages, and the memory that they take."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
+from torch.utils import data
 
 import augfuse as af
 from augfuse import _native
@@ -127,3 +130,30 @@ def test_a_late_clip_is_decoded_from_a_keyframe_near_it(tmp_path, name):
     clip = source[14]["image"]
     assert clip.video.keyframes[-2] >= clip.video.times[20]
     assert np.abs(clip.decode().mean((1, 2, 3)) - [224, 232]).max() < 3
+
+
+def test_subsets_and_concatenations_of_sources_are_sources(folder, tmp_path):
+    source = af.sources.ImageFolder(folder)
+    joined = data.ConcatDataset([data.Subset(source, [9, 2, 20]), source])
+    expected = [9, 2, 20, *range(23)]
+    for options in ({}, {"cache": tmp_path / "cache"}):  # which needs no key for a source
+        (batch,) = af.Loader(joined, 26, framework="numpy", **options)
+        assert batch["image"][:, 0, 0, 0].tolist() == expected
+    Path(source.name(20)).write_bytes(b"junk")
+    with pytest.raises(BadSample, match=r"020\.png"):
+        list(af.Loader(joined))
+
+
+RECORDS = """
+import re, numpy as np, augfuse as af
+def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
+sample = {"image": np.zeros((64, 64, 3), np.uint8), "objects": [{"x": [5, 5, 9, 9]}] * 6000}
+roles = {"objects.x": "boxes"}
+(batch,) = af.Loader([sample], 1, af.RandomHorizontalFlip(1), roles=roles, framework="numpy")
+print(batch["objects"][0][-1]["x"][0], peak())
+"""
+
+
+def test_a_list_of_records_takes_linear_memory():
+    left, mebibytes = map(float, run_python("-c", RECORDS).split())
+    assert left == 55 and mebibytes < 200

@@ -256,3 +256,13 @@ def test_labels_beside_some_images_are_read_but_captions_are_not(tmp_path):
     write(tmp_path, {"photos/a.png": png(), "photos/a.txt": "2 cats on a mat"})
     with pytest.raises(ValueError, match='no "labels" folder'):
         Yolo(tmp_path / "photos")
+
+
+def test_exif_is_not_asked_about_where_the_format_or_the_size_settles_it(tmp_path):
+    source = Yolo(write(tmp_path, {"a.jpg": turned_jpeg(), "a.txt": LINES}), tmp_path)
+    assert batches(source, [])[0]["boxes"][0].tolist() == BOXES
+    for stated in (SIZE, SIZE[::-1]):
+        coco = write_coco(tmp_path / "a.json", {"a.jpg": (stated, [{"bbox": [2, 3, 4, 5]}])})
+        (batch,) = batches(Coco(coco, tmp_path))
+        assert batch["image"].shape[1:3] == stated
+        assert batch["boxes"][0].tolist() == [[stated[1] - 6, 3, stated[1] - 2, 8]]

@@ -6,6 +6,7 @@ if(NOT PROJECT_NAME)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   find_package(Threads REQUIRED)
   include(../../cmake/Kernels.cmake)
+  include(../../cmake/Decoders.cmake)
 endif()
 
 set(AUGFUSE_TEST_FLAGS
@@ -17,14 +18,28 @@ set(HOST_CUDA_SOURCES ${AUGFUSE_CUDA_SOURCES} host_gpu.cpp)
 set_source_files_properties(${AUGFUSE_CUDA_SOURCES} PROPERTIES LANGUAGE CXX)
 
 augfuse_add_cpu_library(augfuse_checked ${AUGFUSE_TEST_FLAGS})
+# Under the sanitizers, GCC takes the other members of a variant for uninitialised.
+target_compile_options(augfuse_checked_archive
+                       PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_library(trials OBJECT any_program.cpp trial.cpp fuzz_operators.cpp ${HOST_CUDA_SOURCES})
 target_link_libraries(trials PUBLIC augfuse_checked)
 add_executable(native_tests native_tests.cpp)
 target_link_libraries(native_tests PRIVATE trials)
 
+set(FUZZ_TARGETS fuzz_operators)
+if(JPEG_IS_TURBO AND PNG_FOUND)
+  list(APPEND FUZZ_TARGETS fuzz_files)
+  target_sources(trials PRIVATE fuzz_files.cpp ${AUGFUSE_DECODER_SOURCES})
+  target_link_libraries(trials PUBLIC ${AUGFUSE_DECODER_LIBRARIES})
+  target_compile_definitions(native_tests PRIVATE AUGFUSE_HAS_DECODERS)
+endif()
+
 if(AUGFUSE_TEST_FLAGS MATCHES fuzzer-no-link)
-  add_executable(fuzzer)
-  target_link_libraries(fuzzer PRIVATE trials -fsanitize=fuzzer)
+  foreach(target ${FUZZ_TARGETS})
+    add_executable(${target} libfuzzer.cpp)
+    target_compile_definitions(${target} PRIVATE AUGFUSE_FUZZ_TARGET=${target})
+    target_link_libraries(${target} PRIVATE trials -fsanitize=fuzzer)
+  endforeach()
 endif()
 
 if(TARGET augfuse_cpu)

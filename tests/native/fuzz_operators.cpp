@@ -146,8 +146,3 @@ bool fuzz_operators(std::span<const uint8_t> bytes) {
 }
 
 }  // namespace augfuse::testing
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  augfuse::testing::fuzz_operators({data, size});
-  return 0;
-}

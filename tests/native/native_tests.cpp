@@ -9,6 +9,7 @@
 #include "core/random.h"
 #include "cpu/parallel.h"
 #include "cuda/shell.cuh"
+#include "fuzz_files.h"
 #include "fuzz_operators.h"
 #include "kernels/resample/footprint.h"
 #include "kernels/warp/cubic_bound.h"
@@ -19,13 +20,14 @@
 namespace augfuse::testing {
 namespace {
 
+template <bool (*target)(std::span<const uint8_t>)>
 void fuzz(int runs) {
   std::mt19937 random(runs);
   int accepted = 0;
   for (int run = 0; run < runs; ++run) {
     std::vector<uint8_t> bytes(600);
     for (uint8_t& byte : bytes) byte = random();
-    accepted += fuzz_operators(bytes);
+    accepted += target(bytes);
   }
   check(accepted > runs / 3 && accepted < runs,
         "the fuzzer reaches both the kernels and the checks");
@@ -231,9 +233,15 @@ void arithmetic(int) {
 int main(int count, char** arguments) {
   using namespace augfuse::testing;
   const std::map<std::string, void (*)(int)> tests = {
-      {"fuzz", fuzz},       {"guard_pages", guard_pages},
-      {"threads", threads}, {"cubic_bound", cubic_bound},
-      {"races", races},     {"arithmetic", arithmetic}};
+#ifdef AUGFUSE_HAS_DECODERS
+      {"fuzz_files", fuzz<fuzz_files>},
+#endif
+      {"fuzz", fuzz<fuzz_operators>},
+      {"guard_pages", guard_pages},
+      {"threads", threads},
+      {"cubic_bound", cubic_bound},
+      {"races", races},
+      {"arithmetic", arithmetic}};
   check(count >= 2 && tests.contains(arguments[1]), "usage: native_tests NAME [NUMBER]");
   tests.at(arguments[1])(count > 2 ? std::stoi(arguments[2]) : 1000);
   std::cout << "passed" << std::endl;

@@ -126,6 +126,7 @@ def test_recipes_pickle_and_compare():
 
 def test_other_inputs_are_refused():
     with pytest.raises(
-        TypeError, match="a torch tensor, a NumPy array, a Pillow image or a DALI node, not list"
+        TypeError,
+        match="a NumPy array, a Pillow image, a list of one of those or a DALI node, not list",
     ):
         GAMMA([[0]])

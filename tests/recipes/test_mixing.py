@@ -87,7 +87,6 @@ def test_what_cannot_be_mixed_is_refused(step, sample, message):
         step({"image": np.zeros((8, *SIZE, 3), np.uint8), **sample})
 
 
-@fronts.needs_dali_builtins
 @pytest.mark.parametrize("framework", ["numpy", "torch", "paddle"])
 def test_a_loader_mixes_around_its_bad_samples(framework, rng):
     images = noise(rng, (8, *SIZE, 3))

@@ -6,7 +6,6 @@ import torch
 from PIL import Image
 
 import augfuse as af
-import fronts
 from helpers import ROOT
 from loading.data import image_folder
 
@@ -29,7 +28,6 @@ def test_those_are_all_of_them():
     assert {name for name in functions if not name.startswith("_")} == SHAPES.keys()
 
 
-@fronts.needs_dali_builtins
 @pytest.mark.parametrize("name", SHAPES)
 @pytest.mark.parametrize("is_training", [True, False])
 def test_each_runs_through_the_loader_and_replays(name, is_training):
@@ -41,10 +39,9 @@ def test_each_runs_through_the_loader_and_replays(name, is_training):
     replayed, images = loader.recipe(photo, ids=2, epoch=0), batch["image"]
     rows = [view[2] for view in images] if recipe.views else images[2]
     assert ([row.shape for row in rows] if recipe.views else rows.shape) == SHAPES[name]
-    torch.testing.assert_close(rows, replayed, rtol=0, atol=0.1)  # the layouts round differently
+    torch.testing.assert_close(rows, replayed, rtol=0, atol=0)
 
 
-@fronts.needs_dali_builtins
 def test_deit_mixes_its_batches(tmp_path):
     folder = image_folder(tmp_path, 23)
     recipe = af.presets.deit(32, num_classes=3)

@@ -222,7 +222,6 @@ def test_a_compiler_is_told_the_right_shapes(name, packed, images):
     torch.library.opcheck(operator, arguments, test_utils="test_faketensor")
 
 
-@fronts.needs_dali_builtins
 @pytest.mark.parametrize(
     "recipe",
     [*(NEWER[name] for name in NEWER if name != "mixing"), VIEWS, WITH_LAMBDA],
@@ -238,7 +237,6 @@ def test_the_loader_gives_what_a_call_does(recipe, images):
         np.testing.assert_equal(batch[name], wanted)
 
 
-@fronts.needs_dali_builtins
 def test_the_cache_tells_resizes_apart(images, tmp_path):
     for resize in (af.Resize(20), af.Resize(20, "bicubic"), af.Resize(20, max_size=23)):
         options = {"framework": "numpy", "cache": tmp_path, "cache_key": "noise"}
@@ -246,7 +244,6 @@ def test_the_cache_tells_resizes_apart(images, tmp_path):
         assert_same_bytes(batch["image"], af.Compose([resize, af.RandomEqualize(1)])(images))
 
 
-@fronts.needs_dali_builtins
 def test_the_loader_takes_signed_scans(rng):
     scans = rng.integers(-1024, 3000, (2, *SIZE, 1)).astype(np.int16)
     (batch,) = af.Loader(list(scans), 2, af.Window(-160, 240), channels=1, framework="numpy")

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "bindings/numpy/front.h"
+#include "cpu/pages.h"
 
 namespace augfuse::numpy {
 
@@ -65,6 +66,7 @@ inline void append_spans(std::span<const FileSpan> spans, py::list& contents) {
     const py::gil_scoped_release released;
     for (Read& read : reads) {
       char* const target = PyBytes_AS_STRING(read.bytes.ptr());
+      cpu::prefer_huge_pages(target, read.length);
       read.is_whole = read.length && read.file.read(target, read.offset, read.length);
     }
     files.clear();

@@ -147,7 +147,9 @@ inline void define_lists(py::module_& module) {
   module.def("recipe_list", recipe_list);
   module.def("regions_of", regions_of);
   module.def("copy_regions", copy_regions);
+  module.def("look_up_words", look_up_words);
   module.attr("LIBJPEG_VERSION") = jpeg::library_version();
+  module.attr("LIBPNG_VERSION") = png::library_version();
   module.def("require_sound_jpeg", jpeg::require_sound, py::call_guard<py::gil_scoped_release>());
 }
 

@@ -71,8 +71,8 @@ class _Call(Subject):
             )
             outputs = [[image] for image in images]
         result[image_key] = self.pixels(outputs[0], self.like, "image")
-        for field, place in zip(fields, places, strict=True):
-            self.restore(field, outputs[place], outputs[0][0])
+        for number, field in enumerate(fields):  # DALI's autograph has no strict `zip`
+            self.restore(field, outputs[places[number]], outputs[0][0])
         return result
 
 

@@ -1,5 +1,6 @@
 """Lists of samples through the torch front: tensors as they lie, and files bound for a GPU."""
 
+import contextlib
 import ctypes
 import functools
 import importlib.util
@@ -19,7 +20,7 @@ from augfuse._arguments import MIXED_DECODER
 from augfuse.calls.lists import Faults, ListCall
 from augfuse.calls.stages import Who
 from augfuse.fields import NativeFields
-from augfuse.formats import EncodedImage, Pixels, damage_of
+from augfuse.formats import EncodedImage, Pixels, damage_of, png
 from augfuse.transforms import Step
 
 ALIGNMENT = 256
@@ -52,9 +53,12 @@ class Parcel:
         self._starts = np.cumsum(
             [0, *(-(-size // ALIGNMENT) * ALIGNMENT for size in sizes)]
         ).tolist()
-        self._host = torch.empty(
-            self._starts[-1], dtype=torch.uint8, pin_memory=device.type == "cuda"
-        )
+        is_gpu = device.type == "cuda"
+        # Pinning starts a context on the current GPU.
+        with torch.cuda.device(device) if is_gpu else contextlib.nullcontext():
+            self._host = torch.empty(
+                self._starts[-1], dtype=torch.uint8, device="cpu", pin_memory=is_gpu
+            )
         memory = self._host.numpy().data
         self.arrays: list[NDArray[Any]] = [
             np.ndarray(shape, dtype, memory, start)
@@ -77,10 +81,27 @@ def _tensor_at(memory: Tensor, start: int, shape: Sequence[int], dtype: torch.dt
 
 
 def upload(arrays: Sequence[NDArray[Any]], device: torch.device) -> list[Tensor]:
-    parcel = Parcel([(array.shape, array.dtype) for array in arrays], device)
-    for target, array in zip(parcel.arrays, arrays, strict=True):
-        target[...] = array
-    return parcel.upload()
+    """One copy for each type, since `torch.save` refuses types that share their memory."""
+    tensors: dict[int, Tensor] = {}
+    for dtype in {array.dtype for array in arrays}:
+        places = [place for place, array in enumerate(arrays) if array.dtype == dtype]
+        parcel = Parcel([(arrays[place].shape, dtype) for place in places], device)
+        for target, place in zip(parcel.arrays, places, strict=True):
+            target[...] = arrays[place]
+        tensors.update(zip(places, parcel.upload(), strict=True))
+    return [tensors[place] for place in range(len(arrays))]
+
+
+def download(tensors: Sequence[Tensor]) -> list[NDArray[Any]]:
+    """It waits once for all of them."""
+    copies = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
+    _wait_for(tensors[0].device)
+    return [copy.numpy() for copy in copies]
+
+
+def _wait_for(device: torch.device) -> None:
+    if device.type == "cuda":
+        torch.cuda.current_stream(device).synchronize()
 
 
 class DaliDecoder:
@@ -127,6 +148,7 @@ class DaliDecoder:
             memory = torch.empty(int(starts[-1]), dtype=torch.uint8, device=self._device)
             stream = torch.cuda.current_stream(self._device).cuda_stream if memory.is_cuda else None
             on_stream = {"cuda_stream": ctypes.c_void_p(stream)} if memory.is_cuda else {}
+            _wait_for(self._device)  # or DALI would, and hold the GIL meanwhile
             images.copy_to_external(ctypes.c_void_p(memory.data_ptr()), **on_stream)
             self._pipelines[channels] = pipeline
         return [
@@ -210,6 +232,7 @@ def _is_upright_jpeg(pixels: Pixels) -> bool:
     return (
         isinstance(pixels, EncodedImage)
         and isinstance(pixels.content, bytes)
+        and not pixels.content.startswith(png.SIGNATURE)
         and not any(pixels.turn)
     )
 

@@ -132,23 +132,27 @@ class _ListFront:
     def call_function(self, call: FunctionCall, images: Any, who: Who, layout: str) -> Any:
         """Takes the list of all samples' images, or one sample's further image."""
         if not isinstance(images, list):
-            return self._call_on(call, images, who, layout) if images.ndim > 1 else images
-        return [
-            image if row in self.faults else self._call_on(call, image, one_of(who, row), layout)
-            for row, image in enumerate(images)
-        ]
+            return self._call_on(call, [images], {0: who}, layout)[0] if images.ndim > 1 else images
+        good = {row: one_of(who, row) for row in range(len(images)) if row not in self.faults}
+        return self._call_on(call, images, good, layout)
 
-    def _call_on(self, call: FunctionCall, image: Any, who: Who, layout: str) -> Any:
-        """The function gets the kind of array that the sample was given as."""
-        if isinstance(self._like, Origin):  # whose channels were first, and are now last
-            tensor = image if kinds.is_tensor(image) else kinds.as_tensor(image)
-            call.apply(tensor.movedim(-1, -3), layout, who)
-        elif kinds.is_tensor(image) and not kinds.is_tensor(self._like):
-            call.apply(on_host := image.cpu().numpy(), layout, who)
-            image.copy_(kinds.as_tensor(on_host))
-        else:
+    def _call_on(
+        self, call: FunctionCall, images: list[Any], rows: dict[int, Who], layout: str
+    ) -> list[Any]:
+        """The function gets the kind of array that the samples were given as."""
+        was_tensor = isinstance(self._like, Origin)  # whose channels were first, and are now last
+        if kinds.is_tensor(images[0]) and not (was_tensor or kinds.is_tensor(self._like)):
+            from augfuse.calls.devices import download, upload
+
+            return upload(self._call_on(call, download(images), rows, layout), images[0].device)
+        for row, who in rows.items():
+            image = images[row]
+            if was_tensor:
+                image = (image if kinds.is_tensor(image) else kinds.as_tensor(image)).movedim(
+                    -1, -3
+                )
             call.apply(image, layout, who)
-        return image
+        return images
 
 
 def run_list(

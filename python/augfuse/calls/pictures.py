@@ -55,6 +55,8 @@ def read_image(image: Any, reading: Reading) -> tuple[Pixels, Sequence[int]]:
     channels, exif, max_pixels, _ = reading
     if type(image) is bytes and (bare := EncodedImage.of_bare_jpeg(image, channels, max_pixels)):
         return bare, ()
+    if type(image) is np.ndarray and image.ndim > 1:
+        return channels_last(image, channels), ()
     if files := files_of(image):
         return _from_files(files, isinstance(image, (list, tuple)), reading)
     if hasattr(image, "ndim"):

@@ -96,7 +96,7 @@ class SampleMaker:
     def make(self, item: Any) -> Sample:
         record, key, image, turns = self.named(item)
         given, labelled = record[key], record.pop(LABELLED_SIZE, None)
-        size = _size_of(image) if labelled is None else (int(labelled[-2]), int(labelled[-1]))
+        size = _size_of(image) if labelled is None else tuple(labelled.tolist()[-2:])
         record[key] = None
         sample = Sample(
             record, key, image, size, (), None if type(given) is bytes else Origin.of(given)

@@ -1,13 +1,34 @@
 """`augfuse check`: decodes every sample of a source ahead of training."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from augfuse import _install
+from augfuse import _install, _native
+from augfuse.calls.pictures import files_of
 from augfuse.cli.opening import open_source
+from augfuse.formats import read_header
 from augfuse.loader import BadSample, Loader
+from augfuse.loader.placement import find_threads
+from augfuse.sources import Source
 from augfuse.transforms import Resize
+
+
+def _is_no_skip(record: logging.LogRecord) -> bool:
+    return not record.msg.startswith("skipped")
+
+
+def _bad_code_in(samples: Source, index: int) -> str | None:
+    """The loader's decoder is too hasty to see a lone one."""
+    try:
+        for data in files_of(samples[index].get("image")) if _native.LIBJPEG_VERSION else ():
+            if read_header(data).is_ordinary_jpeg:
+                _native.require_sound_jpeg(data)
+    except ValueError as error:
+        return f"{samples.name(index)}: {error}"
+    return None
 
 
 def run(source: Path, channels: int, exif: Any, roles: list[str], **options: Any) -> int:
@@ -26,7 +47,8 @@ def run(source: Path, channels: int, exif: Any, roles: list[str], **options: Any
         rank=0,
         world_size=1,
     )
-    logging.getLogger("augfuse").addFilter(lambda record: not record.msg.startswith("skipped"))
+    logger = logging.getLogger("augfuse")
+    logger.addFilter(_is_no_skip)
     tqdm = _install.require("tqdm", "augfuse check", "tqdm").tqdm
     try:
         for _ in tqdm(loader, unit=" batches", disable=None, leave=False):
@@ -34,7 +56,14 @@ def run(source: Path, channels: int, exif: Any, roles: list[str], **options: Any
     except BadSample as error:
         print(error)
         return 1
-    for cause in loader.skipped.values():
+    finally:
+        logger.removeFilter(_is_no_skip)
+    causes = loader.skipped
+    rest = [index for index in range(len(samples)) if index not in causes]
+    with ThreadPoolExecutor(find_threads()) as pool:
+        found = pool.map(partial(_bad_code_in, samples), rest)
+        causes |= {index: cause for index, cause in zip(rest, found, strict=True) if cause}
+    for _, cause in sorted(causes.items()):
         print(cause if cause.isprintable() else ascii(cause))
-    print(f"{type(samples).__name__}: {len(samples)} samples, {len(loader.skipped)} bad")
-    return 1 if loader.skipped else 0
+    print(f"{type(samples).__name__}: {len(samples)} samples, {len(causes)} bad")
+    return 1 if causes else 0

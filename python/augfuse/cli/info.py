@@ -47,6 +47,7 @@ def run() -> None:
         "DALI binding": lambda: _binding("dali", "nvidia.dali"),
         "loader": lambda: _binding("loader", "PIL"),
         "JPEG decoder": _jpeg_decoder,
+        "libpng": lambda: _native.LIBPNG_VERSION or "missing; libpng-dev speeds up small PNG files",
     }
     for name, describe in facts.items():
         try:

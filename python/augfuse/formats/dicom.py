@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from augfuse import _native
 from augfuse.formats import dicom_file, dicom_frames, dicom_palette
 from augfuse.formats.header import Header, image_dtype
 from augfuse.formats.libraries import library
@@ -13,7 +14,6 @@ from augfuse.formats.raster import Raster
 
 PALETTE, INVERTED = "PALETTE COLOR", "MONOCHROME1"
 EXACT_IN_FLOAT32 = 2**24
-STRIP_PIXELS = 1 << 19  # converted at once, so that what lies between stays in the cache
 PLAIN = (dicom_file.IMPLICIT, dicom_file.EXPLICIT)  # uncompressed, and little-endian
 
 
@@ -96,17 +96,22 @@ def _black_plus_white(file: Any) -> Any:
     return _measured(np.array([least, least + 2**file.BitsStored - 1]), file).sum()
 
 
+def _as_grey(stored: NDArray[Any], file: Any) -> NDArray[Any]:
+    grey = _measured(stored, file).astype(_dtype(file))
+    if file.PhotometricInterpretation != INVERTED:
+        return grey
+    ends = grey.dtype.type(_black_plus_white(file) if stored.dtype.kind in "iu" else 0)
+    return np.asarray(ends - grey)
+
+
 def _grey(file: Any, data: bytes) -> NDArray[Any]:
     stored, unused_bits = _stored_grey(file, data)
-    is_whole, is_inverted = stored.dtype.kind in "iu", file.PhotometricInterpretation == INVERTED
-    grey = np.empty(stored.shape, _dtype(file))
-    ends = grey.dtype.type(_black_plus_white(file) if is_whole and is_inverted else 0)
-    strips = -(-stored.size // STRIP_PIXELS)
-    for strip, out in zip(*(np.array_split(x, strips) for x in (stored, grey)), strict=True):
-        out[:] = _measured(strip << unused_bits >> unused_bits if unused_bits else strip, file)
-        if is_inverted:
-            np.subtract(ends, out, out=out)
-    return grey
+    if stored.dtype not in (np.uint16, np.int16) or _dtype(file) != "float32":
+        return _as_grey(stored, file)
+    # A scan has far more pixels than there are words.
+    words = np.arange(2**16, dtype=np.uint16).view(stored.dtype)
+    table = _as_grey(words << unused_bits >> unused_bits, file)
+    return _native.look_up_words(table, stored.view(np.uint16))
 
 
 def decode(data: bytes) -> Raster:

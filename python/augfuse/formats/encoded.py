@@ -14,11 +14,12 @@ from augfuse.formats.orientation import TURNS, UPRIGHT, Turn, is_transposed
 
 BYTES = np.dtype(np.uint8)
 NATIVE_CHANNELS = (1, 3) if _native.LIBJPEG_VERSION else ()
+# Past this, the faster inflating of imagecodecs is worth the way through Python.
+MOST_NATIVE_PNG_PIXELS = 128 * 128 if _native.LIBPNG_VERSION else 0
 
 
 class EncodedImage(NamedTuple):
-    # An ordinary JPEG, of which the native library can decode any part, or else a function that
-    # gives all the upright pixels.
+    # A file that the native library decodes, or else a function that gives all the upright pixels.
     content: bytes | Callable[[], NDArray[Any]]
     shape: tuple[int, ...]  # HWC or THWC, once upright
     dtype: np.dtype[Any] = BYTES
@@ -30,6 +31,8 @@ class EncodedImage(NamedTuple):
         shape = (*(size[::-1] if is_transposed(orientation) else size), channels)
         if header.is_ordinary_jpeg and channels in NATIVE_CHANNELS:
             return cls(data, shape, BYTES, TURNS[orientation])
+        if orientation == UPRIGHT and _is_small_png(header, channels):
+            return cls(data, shape)
         return cls(partial(_by_library, data, orientation, channels), shape, np.dtype(header.dtype))
 
     @classmethod
@@ -51,6 +54,12 @@ class EncodedImage(NamedTuple):
     def nbytes(self) -> int:
         """That it holds until it is decoded."""
         return _bytes_held_by(self.content)
+
+
+def _is_small_png(header: Header, channels: int) -> bool:
+    is_small = header.height * header.width <= MOST_NATIVE_PNG_PIXELS
+    needs_no_luma = channels == 3 or (channels == 1 and header.bands <= 2)
+    return header.is_ordinary_png and is_small and needs_no_luma
 
 
 def _bytes_held_by(value: object) -> int:

@@ -14,6 +14,7 @@ class Header(NamedTuple):
     orientation_tag: int | None = None  # 1 to 8, if the file carries one
     is_ordinary_jpeg: bool = False  # complete, 8-bit, Huffman-coded, and grey or YCbCr
     values_decoded: int = 0  # at once, where that may be more than the image has
+    is_ordinary_png: bool = False  # complete, 8-bit, still, and without a palette
 
     @property
     def orientation(self) -> int:

@@ -1,4 +1,4 @@
-"""PNG. imagecodecs takes 16 bits, and Pillow fewer."""
+"""PNG. Pillow takes palettes and under 8 bits, and imagecodecs, which is faster, the rest."""
 
 import struct
 import zlib
@@ -59,8 +59,9 @@ def is_grey(start: bytes, bits: int) -> bool:
 
 def read_header(data: bytes) -> Header:
     width, height, bits, colour_type = image_header(data)
-    exif, texts = b"", {}
+    exif, texts, kinds = b"", {}, set()
     for kind, start, stop in chunks_of(data):
+        kinds.add(kind)
         if (
             kind == b"IHDR" and start > len(SIGNATURE) + CHUNK.size
         ):  # Pillow would take the last one's size
@@ -74,7 +75,9 @@ def read_header(data: bytes) -> Header:
         exif = orientation.exif_from_text(texts[EXIF_KEY].decode("latin-1"))
     tag = orientation.read_tag(orientation.exif_entry(exif)[0], texts.get(XMP_KEY, b""))
 
-    return Header("PNG", height, width, BANDS[colour_type], image_dtype(bits), tag)
+    is_ordinary = bits == 8 and colour_type != PALETTE and b"IEND" in kinds and b"acTL" not in kinds
+    bands, dtype = BANDS[colour_type], image_dtype(bits)
+    return Header("PNG", height, width, bands, dtype, tag, is_ordinary_png=is_ordinary)
 
 
 def decode(data: bytes) -> Raster:
@@ -83,7 +86,7 @@ def decode(data: bytes) -> Raster:
     kept = PIXEL_CHUNKS | {b"tRNS"} if colour_type == PALETTE else PIXEL_CHUNKS
     chunks = [data[start - 8 : stop + 4] for kind, start, stop in chunks_of(data) if kind in kept]
     bare = b"".join([SIGNATURE, *chunks])
-    if bits == 16:
+    if bits >= 8 and colour_type != PALETTE:
         return Raster.usual(library("imagecodecs").png_decode(bare))
     raster = pillow.decode("PNG", bare)
     if colour_type == GREY and bits in (2, 4):  # Pillow has spread these levels over a byte

@@ -142,13 +142,16 @@ class Stages:
             reads = read_stream(pool, order)
             # There is no random access, so the first samples are kept as spares and examples.
             opening: list[Read] = []
+            spares: list[tuple[Rows, Loaded]] = []
             for read in itertools.islice(reads, MOST_SPARES):
                 opening.append(read)
-                if not self.skips or any(isinstance(x, Sample) for x in read.samples()):
+                good = [(i, x) for i, x in enumerate(read.samples()) if isinstance(x, Sample)]
+                for row, sample in good[: EXAMPLES - len(spares)] if self.skips else ():
+                    spares.append((read.rows[row : row + 1], copy.deepcopy(sample)))
+                if not self.skips or len(spares) == EXAMPLES:
                     break
             if not opening:
                 return
-            kept = read.rows, read.samples()
 
             def so_far() -> list[Loaded]:
                 return [sample for read in opening for sample in read.samples()]
@@ -162,11 +165,9 @@ class Stages:
                 if comparison.is_due(order.world_size):
                     require_own_share(comparison, [x for x in more() if isinstance(x, Sample)])
                 self.schema = Schema(_examples(so_far(), more, self.skips), self.wishes)
-            spares = copy.deepcopy(kept) if self.skips else kept
 
             def spare_reads() -> Iterator[Read]:
-                for row, sample in enumerate(spares[1]):
-                    yield Read.of(spares[0][row : row + 1], [copy.deepcopy(sample)])
+                return (Read.of(rows, [copy.deepcopy(sample)]) for rows, sample in spares)
 
             loop = _Loop(self, epoch, spare_reads, Tally(None, False))
             yield from loop.batches(itertools.chain(opening, reads))
@@ -246,6 +247,7 @@ class _Loop:
                     break
                 yield self._deliver(started[0][0].rows, started[0][1])
                 started.popleft()
+            augmenter.submit(self._framework.finish).result()
         finally:
             if process == os.getpid():  # a forked child may find their locks held
                 for executor in (augmenter, collator):

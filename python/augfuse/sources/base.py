@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, ClassVar
 
+import numpy as np
+
 from augfuse import _native
 from augfuse.sources.indexed import FileState, IndexedFile
 from augfuse.sources.indexed import SourceChanged as SourceChanged
@@ -135,6 +137,11 @@ class Parts:
         index = range(self._starts[-1])[index]
         part = bisect.bisect_right(self._starts, index) - 1
         return part, index - self._starts[part]
+
+    def of_each(self, ids: list[int]) -> tuple[list[int], list[int]]:
+        """The files and the items, for ids from 0 to the length."""
+        parts = np.searchsorted(self._starts, ids, "right") - 1
+        return parts.tolist(), (ids - np.take(self._starts, parts)).tolist()
 
     def holding(self, ids: list[int]) -> set[int]:
         """The files in which these lie."""

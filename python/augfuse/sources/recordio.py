@@ -1,7 +1,6 @@
 import contextlib
 import os
 import struct
-from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -26,19 +25,14 @@ def _part_header(file: BinaryIO) -> tuple[int, bool]:
     return word & (1 << 29) - 1, word >> 29 in (WHOLE, LAST_PART)
 
 
-def _read_record(file: BinaryIO) -> tuple[Sequence[float], bytes]:
-    """The labels and the image. The writer cuts a record wherever it holds the magic number."""
+def _read_record(file: BinaryIO) -> bytes:
+    """The writer cuts a record wherever it holds the magic number."""
     parts, is_last = [], False
     while not is_last:
         length, is_last = _part_header(file)
         parts.append(read_exactly(file, length))
         file.seek(-length % 4, os.SEEK_CUR)
-    data = MAGIC.join(parts)
-    count, label, _, _ = HEADER.unpack_from(data.ljust(HEADER.size))
-    if len(data) < HEADER.size + 4 * count:
-        raise ValueError("the record is shorter than its header says")
-    labels = struct.unpack_from(f"<{count}f", data, HEADER.size) if count else (label,)
-    return labels, data[HEADER.size + 4 * count :]
+    return MAGIC.join(parts)
 
 
 class RecordIO(RecordFiles):
@@ -80,17 +74,37 @@ class RecordIO(RecordFiles):
                 return ~bare
         return np.ones(len(offsets), bool)
 
+    def sample_from(self, index: int, content: bytes) -> dict[str, Any]:
+        """Nearly every record is in one part, which needs no walk through it."""
+        magic, word = PART_HEADER.unpack_from(content.ljust(8))
+        if magic == MAGIC and word <= len(content) - 8 and word >> 29 == WHOLE:
+            return self._sample(content, 8, 8 + word)
+        return super().sample_from(index, content)
+
     def _read(self, file: BinaryIO) -> dict[str, Any]:
-        labels, image = _read_record(file)
-        is_one = self.holds_faces or len(labels) == 1
-        label: Any = labels[0] if is_one else labels
+        data = _read_record(file)
+        return self._sample(data, 0, len(data))
+
+    def _sample(self, data: bytes, start: int, end: int) -> dict[str, Any]:
+        label: Any
+        try:
+            count, label, _, _ = HEADER.unpack_from(data, start)
+            start += HEADER.size
+            if count:
+                labels = struct.unpack_from(f"<{count}f", data, start)
+                label = labels[0] if self.holds_faces or count == 1 else labels
+                start += 4 * count
+        except struct.error:
+            start = end + 1
+        if start > end:
+            raise ValueError("the record is shorter than its header says")
         if not self.integer_labels:
-            return {"image": image, "label": np.float32(label)}
-        if not all(map(_is_whole, labels[:1] if is_one else labels)):
+            return {"image": data[start:end], "label": np.float32(label)}
+        if not (_is_whole(label) if type(label) is float else all(map(_is_whole, label))):
             raise ValueError(
                 f"its label is {np.float32(label)}, not whole; pass integer_labels=False"
             )
-        return {"image": image, "label": np.int64(label)}
+        return {"image": data[start:end], "label": np.int64(label)}
 
 
 def _is_whole(label: float) -> bool:

@@ -107,9 +107,10 @@ class RecordFiles(SpanSource):
         return [self._indexed[part] for part in self._parts.holding(ids)]
 
     def _spans(self, ids: list[int]) -> list[tuple[bytes, int, int]]:
+        parts, records = self._parts.of_each(ids)
         return [
             (self._encoded_paths[part], self._offsets[part].item(i), self._lengths[part].item(i))
-            for part, i in map(self._parts.__getitem__, ids)
+            for part, i in zip(parts, records, strict=True)
         ]
 
     def sample_from(self, index: int, content: bytes) -> dict[str, Any]:

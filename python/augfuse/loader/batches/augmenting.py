@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from augfuse import _native
+from augfuse.calls.batches import stacked
 from augfuse.calls.lists import Engine, run_list
-from augfuse.calls.samples import Record, Sample, Size
+from augfuse.calls.samples import Record, Sample
 from augfuse.fields import Field
 from augfuse.fields.roles import ROLES
 from augfuse.formats import damage_of
@@ -18,6 +19,8 @@ from augfuse.loader.faults import BadSample
 from augfuse.loader.order.steps import Rows
 from augfuse.loader.reading.reader import Loaded, Reader
 from augfuse.transforms import Compose
+
+Shape = tuple[int, ...]
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Augmented:
             other.rows.views[row],
             False,
         )
-        images = self.images or [image[[row] * count] for image in other.images]
+        images = self.images or [stacked([image[row]] * count) for image in other.images]
         for image, source in zip(images, other.images, strict=True):
             for index in bad:
                 image[index] = source[row]
@@ -113,16 +116,16 @@ class Augmenter:
                 leaves([rows for rows, _ in views]), leaves([flags for _, flags in views], False)
             )
 
-    def _two_sizes(self, samples: dict[int, Sample]) -> list[tuple[int, Size]]:
-        """The first two rows that the recipe gives unequal sizes, if there are any."""
+    def _two_sizes(self, samples: dict[int, Sample]) -> list[tuple[int, Shape]]:
+        """The first two rows that the recipe gives unequal sizes or lengths, if there are any."""
         for program in (each.program for each in self.recipe.views or [self.recipe]):
-            if program.fixed_size:
+            if program.fixed_size and self.schema.layout == "HWC":
                 continue
-            first_rows = {sample.size: row for row, sample in reversed(samples.items())}
-            results: dict[Size, int] = {}
-            for size, row in sorted(first_rows.items(), key=lambda pair: pair[1]):
+            first_rows = {(x.image.shape[:-3], x.size): row for row, x in reversed(samples.items())}
+            results: dict[Shape, int] = {}
+            for (frames, size), row in sorted(first_rows.items(), key=lambda pair: pair[1]):
                 with contextlib.suppress(ValueError):  # which is that sample's fault
-                    results.setdefault(_native.recipe_size(program.text, size), row)
+                    results.setdefault((*frames, *_native.recipe_size(program.text, size)), row)
             if len(results) > 1:
                 return [(row, size) for size, row in results.items()][:2]
         return []
@@ -132,5 +135,5 @@ class Augmenter:
             a, b = (f"{self.reader.name(int(rows.ids[row]))} gives {size}" for row, size in pair)
             raise ValueError(
                 f"a batch needs images of one size, but {a} and {b}; add a size step, such as "
-                "Resize((224, 224))"
+                "Resize((224, 224)), and give clips one length"
             )

@@ -10,7 +10,7 @@ import numpy as np
 from augfuse import _install, _native
 from augfuse.calls.lists import Engine, OnCpu
 from augfuse.calls.samples import Origin
-from augfuse.transforms import Compose, Normalize, Step
+from augfuse.transforms import Compose, Normalize, RandomInvert, Step
 from augfuse.transforms.output import Layout
 
 
@@ -56,6 +56,9 @@ class Numpy:
 
     def mark(self) -> Any:
         """Within `working`, once a batch is whole. `deliver` is given the result."""
+
+    def finish(self) -> None:
+        """On the engine's thread, after its last batch."""
 
     def deliver(self, batch: dict[Any, Any], mark: Any) -> Any:
         """On the caller's thread."""
@@ -115,15 +118,18 @@ class TorchOnGpu(Torch):
     def mark(self) -> Any:
         return self._stream.record_event()
 
+    def finish(self) -> None:
+        """What a range check has found is raised by this thread's next call that checks."""
+        with self.working():
+            self._stream.synchronize()
+            RandomInvert(p=1)(self._torch.zeros(1, 1, 1, device=self._device), ids=0, epoch=0)
+
     def deliver(self, batch: dict[Any, Any], mark: Any) -> Any:
         leaves: list[Leaf] = []
         map_leaves(leaves.append, batch)
         on_host = [np.asarray(leaf.array) for leaf in leaves if not _is_on_gpu(leaf)]
-        with self._torch.cuda.device(self._device):  # or pinning would start a context on GPU 0
-            stream, uploaded = (
-                self._torch.cuda.current_stream(),
-                iter(self._upload(on_host, self._device)),
-            )
+        stream = self._torch.cuda.current_stream(self._device)
+        uploaded = iter(self._upload(on_host, self._device))
         stream.wait_event(mark)
 
         def convert(leaf: Leaf) -> Any:

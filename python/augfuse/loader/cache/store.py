@@ -54,7 +54,7 @@ class Store:
         self.fingerprint = fingerprint
         self.samples, self.notes = int(manifest["samples"]), dict(manifest.get("notes", {}))
         self.failures = {int(index): Failure(*why) for index, why in manifest["failures"].items()}
-        self._columns = []
+        self._columns: dict[str, NDArray[Any] | _Ragged] = {}
         for number, field in enumerate(manifest["fields"]):
             values, shapes = (
                 np.asarray(np.lib.format.open_memmap(folder / name, "r"))
@@ -69,8 +69,13 @@ class Store:
                 self.samples,
             ) or shapes.min(initial=0) < 0:
                 raise ValueError("the cache does not match its manifest")
-            self._columns.append((str(field["name"]), bool(field["text"]), values, shapes, offsets))
-        self.names = [column[0] for column in self._columns]
+            is_even = not (field["text"] or self.failures) and (shapes == shapes[:1]).all()
+            self._columns[str(field["name"])] = (
+                values.reshape(self.samples, *shapes[0])
+                if is_even
+                else _Ragged(values, shapes, offsets, bool(field["text"]))
+            )
+        self.names = list(self._columns)
         if not self._columns and len(self.failures) < self.samples:
             raise ValueError("the cache is empty")
 
@@ -87,14 +92,22 @@ class Store:
     def __getitem__(self, index: int) -> Entry:
         if index in self.failures:
             return self.failures[index]
-        entry = {}
-        for name, is_text, values, shapes, offsets in self._columns:
-            start, shape = offsets.item(index), shapes[index].tolist()
-            value = (
-                values[start : offsets.item(index + 1)].reshape(shape) if shape else values[start]
-            )
-            entry[name] = value.tobytes().decode(errors="surrogateescape") if is_text else value
-        return entry
+        return {name: column[index] for name, column in self._columns.items()}
+
+
+class _Ragged:
+    """A stored field whose samples may differ in shape."""
+
+    def __init__(
+        self, values: NDArray[Any], shapes: NDArray[Any], offsets: NDArray[Any], is_text: bool
+    ) -> None:
+        self._values, self._shapes, self._offsets, self._is_text = values, shapes, offsets, is_text
+
+    def __getitem__(self, index: int) -> Any:
+        run = self._values[self._offsets.item(index) : self._offsets.item(index + 1)]
+        if self._is_text:
+            return run.tobytes().decode(errors="surrogateescape")
+        return run.reshape(self._shapes[index].tolist())[()]
 
 
 def _file_names(field: int) -> tuple[str, str]:

@@ -8,7 +8,10 @@ import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from augfuse.calls.samples import Sample, SampleMaker
+from augfuse.fields import kinds
 from augfuse.fields.lookalikes import SettingsAtFault
 from augfuse.loader import seeding
 from augfuse.loader.faults import BadSample
@@ -18,6 +21,7 @@ from augfuse.sources.wrappers import name_of
 Loaded = Sample | BadSample
 Taken = Sample | Exception  # from a stream, before it has an id
 RESERVED = ("id", "valid")
+MOST_COPIED_BYTES = 1 << 20  # of one array; copying a large scene would cost more than its crop
 OUT_OF_RESOURCES = (errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 # torch has no class for most of these.
 OF_THE_MACHINE = re.compile(r"out of memory|can't allocate memory|CUDA (driver )?error")
@@ -53,6 +57,7 @@ def _is_the_machines(error: Exception) -> bool:
 class Reader:
     def __init__(self, dataset: Any, maker: SampleMaker) -> None:
         self.dataset, self.maker = dataset, maker
+        self._is_source = isinstance(dataset, Source)
         self._stream: Iterator[Any] | None = None
 
     def name(self, index: int) -> str:
@@ -75,6 +80,8 @@ class Reader:
         return failure
 
     def _make(self, item: Any) -> Sample:
+        if not self._is_source:
+            item = _snapshot(item)
         if type(item) is dict or isinstance(item, Mapping):
             item = _renamed(item) if "id" in item or "valid" in item else item
         elif isinstance(item, (tuple, list)) and len(item) == 2 and isinstance(item[1], Mapping):
@@ -94,7 +101,7 @@ class Reader:
     def load_many(self, ids: list[int], seed: int | None = None) -> list[Loaded]:
         """`seed` is for any randomness inside the dataset."""
         items: list[Any] = []
-        if isinstance(self.dataset, Source):
+        if self._is_source:
             with contextlib.suppress(ValueError, OSError):  # which each sample alone will name
                 items = self.dataset.read_many(ids)
         with contextlib.nullcontext() if seed is None else seeding.seeded(seed):
@@ -113,9 +120,26 @@ class Reader:
         for item in itertools.islice(self._stream, count):
             try:
                 taken.append(self._make(item))
-            except (ValueError, TypeError) as error:
+            except Exception as error:
+                if _is_the_machines(error):
+                    raise
                 taken.append(error if isinstance(error, ValueError) else ValueError(error))
         return taken
+
+
+def _snapshot(value: Any) -> Any:
+    """A dataset may fill the same containers and arrays again before their batch is made. And a
+    tensor that is a view would take all of its storage out of a worker."""
+    kind = type(value)
+    if kind in (bytes, int, float, str):
+        return value
+    if kind is dict:
+        return {key: _snapshot(item) for key, item in value.items()}
+    if kind in (list, tuple):
+        return kind(map(_snapshot, value))
+    if (kind is np.ndarray or kinds.is_tensor(value)) and value.nbytes <= MOST_COPIED_BYTES:
+        return value.copy("K") if kind is np.ndarray else value.clone()
+    return value
 
 
 def _renamed(item: Any) -> dict[Any, Any]:

@@ -131,6 +131,7 @@ class Processes(Inline):
 # The rest runs in a worker.
 def _serve(reader: Reader, channel: socket.socket) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    multiprocessing.current_process().daemon = False  # so that the dataset may start processes
     gc.freeze()  # what the parent left for the collector is not ours to finalise
     threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
     augfuse.numpy.set_num_threads(1)
