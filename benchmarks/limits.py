@@ -104,10 +104,27 @@ def fixed_costs() -> Iterator[Case]:
         )
 
 
+def range_checks() -> Iterator[Case]:
+    """Giving `max_value` turns the check off."""
+    image = photos(1, 375, 500)[0] / np.float32(255)
+    for name, steps in {
+        "gamma": [af.RandomGamma(0.7)],
+        "normalise": [af.Normalize(0.4, 0.2)],
+        "crop, normalise": [af.RandomResizedCrop(224), af.Normalize(0.4, 0.2)],
+    }.items():
+        checked, unchecked = (
+            functools.partial(af.Compose(steps, max_value=white), image, ids=1, epoch=0)
+            for white in (None, 1)
+        )
+        contenders = {OURS: Contender(checked), "ours unchecked": Contender(unchecked, mark=0.95)}
+        yield Case(f"range check in {name}, 375x500 float32", 1, contenders)
+
+
 def cases() -> Iterator[Case]:
     yield from beside_the_copy()
     yield from ten_times_the_pixels()
     if len(os.sched_getaffinity(0)) > 1:
         yield from two_threads("8 of 512x512x3", photos(8, 512, 512))
         yield from two_threads("one 2048x2048x3", photos(1, 2048, 2048))
+    yield from range_checks()
     yield from fixed_costs()

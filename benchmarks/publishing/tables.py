@@ -98,6 +98,8 @@ def _figures(record: Record) -> str:
     others = {
         "on one thread": "times as fast as on one",
         "ours from 600 frames": "times as fast as from 600",
+        "ours unchecked": "times as fast as without the check",
+        "ours from the source itself": "times as fast as from the source itself",
         "ten times the pixels": "times as long for ten times the pixels",
     }
     for case in record["results"]:

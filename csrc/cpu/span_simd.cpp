@@ -141,10 +141,12 @@ struct SpanPixels {
     const int vectors = span.vectors();
     Extremes even, odd;
     for (int c = 0; c < span.channels; ++c) {
-      for (int v = 0; v < vectors; v += 2) {
-        even.add(span.planes[c][v]);
-        odd.add(span.planes[c][lesser(v + 1, vectors - 1)]);
+      const Floats* plane = span.planes[c];
+      int v = 0;
+      for (; v + 4 <= vectors; v += 4) {
+        even.add(plane[v]), odd.add(plane[v + 1]), even.add(plane[v + 2]), odd.add(plane[v + 3]);
       }
+      for (; v < vectors; ++v) even.add(plane[v]);
     }
     even.add(odd);
     if (even.suit(watch)) return;

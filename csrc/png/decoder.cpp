@@ -11,14 +11,14 @@
 namespace augfuse::png {
 namespace {
 
-class Reader {
+class Decompressor {
  public:
-  explicit Reader(std::string_view bytes) : unread_(bytes) {
+  explicit Decompressor(std::string_view bytes) : unread_(bytes) {
     png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, give_up, [](auto, auto) {});
     info_ = png_create_info_struct(png_);
   }
-  Reader(const Reader&) = delete;
-  ~Reader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+  Decompressor(const Decompressor&) = delete;
+  ~Decompressor() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   // The library reports an error by jumping back to here, so nothing below may have a destructor.
   void read(const File& file, png_bytepp rows) {
@@ -42,13 +42,13 @@ class Reader {
 
  private:
   static void feed(png_structp png, png_bytep to, size_t count) {
-    std::string_view& unread = static_cast<Reader*>(png_get_io_ptr(png))->unread_;
+    std::string_view& unread = static_cast<Decompressor*>(png_get_io_ptr(png))->unread_;
     if (count > unread.size()) png_error(png, "it is truncated");
     unread.remove_prefix(unread.copy(reinterpret_cast<char*>(to), count));
   }
 
   static void give_up(png_structp png, const char* message) {
-    Reader& self = *static_cast<Reader*>(png_get_error_ptr(png));
+    Decompressor& self = *static_cast<Decompressor*>(png_get_error_ptr(png));
     std::snprintf(self.cause_, sizeof self.cause_, "%s", message);
     png_longjmp(png, 1);
   }
@@ -70,7 +70,7 @@ void decode(const File& file, const Window& region, const std::function<void(con
                     file.size,     file.channels, DType::kUInt8};
   std::vector<png_bytep> rows(file.size.height);
   for (size_t y = 0; y < rows.size(); ++y) rows[y] = image.at<uint8_t>(y);
-  Reader(file.bytes).read(file, rows.data());
+  Decompressor(file.bytes).read(file, rows.data());
   use(image.view(region));
 }
 

@@ -8,10 +8,11 @@ import torch
 from PIL import Image
 
 import augfuse as af
-from augfuse.calls.devices import OnGpu, upload
+from augfuse.calls.devices import OnGpu
 from augfuse.calls.lists import OnCpu, run_list
 from augfuse.calls.pictures import Reading, as_array
 from augfuse.calls.samples import SampleMaker
+from augfuse.calls.transfers import upload
 from fronts import needs_dali_builtins
 from gpu_branch import GpuBranch
 from helpers import assert_close, waves

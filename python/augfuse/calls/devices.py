@@ -1,6 +1,5 @@
 """Lists of samples through the torch front: tensors as they lie, and files bound for a GPU."""
 
-import contextlib
 import ctypes
 import functools
 import importlib.util
@@ -11,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 import augfuse.torch._recipe as front
@@ -19,11 +17,11 @@ from augfuse import _native
 from augfuse._arguments import MIXED_DECODER
 from augfuse.calls.lists import Faults, ListCall
 from augfuse.calls.stages import Who
+from augfuse.calls.transfers import Parcel, tensor_at, wait_for
 from augfuse.fields import NativeFields
 from augfuse.formats import EncodedImage, Pixels, damage_of, png
 from augfuse.transforms import Step
 
-ALIGNMENT = 256
 MOST_DECODER_THREADS = 16
 
 
@@ -40,68 +38,6 @@ class InTorch:
         )
         causes = report.numpy().tobytes().decode(errors="replace").split("\0")
         return outputs, {row: cause for row, cause in enumerate(causes) if cause}
-
-
-class Parcel:
-    """Arrays end to end in pinned memory, which one copy takes to a device."""
-
-    def __init__(
-        self, forms: Sequence[tuple[tuple[int, ...], np.dtype[Any]]], device: torch.device
-    ) -> None:
-        self._device = device
-        sizes = [math.prod(shape) * dtype.itemsize for shape, dtype in forms]
-        self._starts = np.cumsum(
-            [0, *(-(-size // ALIGNMENT) * ALIGNMENT for size in sizes)]
-        ).tolist()
-        is_gpu = device.type == "cuda"
-        # Pinning starts a context on the current GPU.
-        with torch.cuda.device(device) if is_gpu else contextlib.nullcontext():
-            self._host = torch.empty(
-                self._starts[-1], dtype=torch.uint8, device="cpu", pin_memory=is_gpu
-            )
-        memory = self._host.numpy().data
-        self.arrays: list[NDArray[Any]] = [
-            np.ndarray(shape, dtype, memory, start)
-            for (shape, dtype), start in zip(forms, self._starts, strict=False)
-        ]
-
-    def upload(self) -> list[Tensor]:
-        """On the current stream, without waiting."""
-        memory = self._host.to(self._device, non_blocking=True)
-        return [
-            _tensor_at(memory, start, array.shape, getattr(torch, array.dtype.name))
-            for array, start in zip(self.arrays, self._starts, strict=False)
-        ]
-
-
-def _tensor_at(memory: Tensor, start: int, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
-    """Unlike views, these do not count as changed for autograd when another one is."""
-    tensor = memory.new_empty(0, dtype=dtype)
-    return tensor.set_(memory.untyped_storage(), start // dtype.itemsize, shape)  # type: ignore[call-overload,no-any-return]
-
-
-def upload(arrays: Sequence[NDArray[Any]], device: torch.device) -> list[Tensor]:
-    """One copy for each type, since `torch.save` refuses types that share their memory."""
-    tensors: dict[int, Tensor] = {}
-    for dtype in {array.dtype for array in arrays}:
-        places = [place for place, array in enumerate(arrays) if array.dtype == dtype]
-        parcel = Parcel([(arrays[place].shape, dtype) for place in places], device)
-        for target, place in zip(parcel.arrays, places, strict=True):
-            target[...] = arrays[place]
-        tensors.update(zip(places, parcel.upload(), strict=True))
-    return [tensors[place] for place in range(len(arrays))]
-
-
-def download(tensors: Sequence[Tensor]) -> list[NDArray[Any]]:
-    """It waits once for all of them."""
-    copies = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
-    _wait_for(tensors[0].device)
-    return [copy.numpy() for copy in copies]
-
-
-def _wait_for(device: torch.device) -> None:
-    if device.type == "cuda":
-        torch.cuda.current_stream(device).synchronize()
 
 
 class DaliDecoder:
@@ -148,11 +84,11 @@ class DaliDecoder:
             memory = torch.empty(int(starts[-1]), dtype=torch.uint8, device=self._device)
             stream = torch.cuda.current_stream(self._device).cuda_stream if memory.is_cuda else None
             on_stream = {"cuda_stream": ctypes.c_void_p(stream)} if memory.is_cuda else {}
-            _wait_for(self._device)  # or DALI would, and hold the GIL meanwhile
+            wait_for(self._device)  # or DALI would, and hold the GIL meanwhile
             images.copy_to_external(ctypes.c_void_p(memory.data_ptr()), **on_stream)
             self._pipelines[channels] = pipeline
         return [
-            _tensor_at(memory, start, file.shape, torch.uint8)
+            tensor_at(memory, start, file.shape, torch.uint8)
             for file, start in zip(files, starts.tolist(), strict=False)
         ]
 

@@ -142,7 +142,7 @@ class _ListFront:
         """The function gets the kind of array that the samples were given as."""
         was_tensor = isinstance(self._like, Origin)  # whose channels were first, and are now last
         if kinds.is_tensor(images[0]) and not (was_tensor or kinds.is_tensor(self._like)):
-            from augfuse.calls.devices import download, upload
+            from augfuse.calls.transfers import download, upload
 
             return upload(self._call_on(call, download(images), rows, layout), images[0].device)
         for row, who in rows.items():

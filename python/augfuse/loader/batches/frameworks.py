@@ -103,10 +103,10 @@ class TorchOnGpu(Torch):
     """The loader works on a stream of its own, for which the user's waits only at each batch."""
 
     def __init__(self, recipe: Compose, gpu: int | None, threads: int) -> None:
-        from augfuse.calls import devices
+        from augfuse.calls import devices, transfers
 
         super().__init__(recipe, gpu, threads)
-        self._device, self._upload = self._torch.device("cuda", gpu), devices.upload
+        self._device, self._upload = self._torch.device("cuda", gpu), transfers.upload
         self._stream = self._torch.cuda.Stream(self._device)
         self.engine, self.decodes_on_gpu = devices.OnGpu(self._device, threads), True
 
