@@ -158,7 +158,7 @@ struct ClearBody {
 };
 
 struct JoinBody {
-  static constexpr int kRegisters = 64;
+  static constexpr int kRegisters = 128;  // it has few blocks, so occupancy does not matter
   struct Run {
     int total, at_top, is_fine;
   };
