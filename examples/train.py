@@ -43,4 +43,5 @@ for epoch in range(EPOCHS):
     if distributed.get_rank() == 0:
         print(f"epoch {epoch}: loss {total.item() / len(source):.4f}")
 
+distributed.barrier()  # or a thread of gloo may abort, by freeing a tensor as Python exits
 distributed.destroy_process_group()
