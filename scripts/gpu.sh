@@ -62,9 +62,9 @@ step_build() {
   local target=(--upgrade --target "$site")
   # An editable copy would shadow the new build, so it is replaced.
   "$PYTHON" -m pip show augfuse 2>/dev/null | grep -q ^Editable && target=(--editable)
+  export CMAKE_PREFIX_PATH=$system/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
   CUDAARCHS=${CUDAARCHS:-$("$PYTHON" -c "$capability")} OFFLINE=1 scripts/build-here.sh \
-    --verbose --no-index -C build-dir="$AUGFUSE_BUILD_DIR" \
-    -C cmake.define.CMAKE_PREFIX_PATH="$system/usr" "${target[@]}"
+    --verbose --no-index -C build-dir="$AUGFUSE_BUILD_DIR" "${target[@]}"
 }
 
 step_selftest() {
