@@ -10,7 +10,14 @@ import augfuse as af
 from augfuse import _native
 from augfuse.loader import BadSample
 from helpers import noise, run_python
-from loading.data import assert_same_batches, encode, image_folder, write_recordio, write_video
+from loading.data import (
+    assert_same_batches,
+    encode,
+    image_folder,
+    numbered,
+    write_recordio,
+    write_video,
+)
 
 RECIPE = [af.RandomResizedCrop(8), af.RandomHorizontalFlip()]
 
@@ -157,3 +164,11 @@ print(batch["objects"][0][-1]["x"][0], peak())
 def test_a_list_of_records_takes_linear_memory():
     left, mebibytes = map(float, run_python("-c", RECORDS).split())
     assert left == 55 and mebibytes < 200
+
+
+def test_a_subset_of_records_may_count_from_the_end(tmp_path):
+    shards = [tmp_path / "a.rec", tmp_path / "b.rec"]
+    for number, shard in enumerate(shards):
+        write_recordio(shard, [(i, 3 * number + i, encode(numbered(i))) for i in range(3)])
+    (batch,) = af.Loader(data.Subset(af.sources.RecordIO(shards), [-1, 0, -4]), 3)
+    assert batch["label"].tolist() == [5, 0, 2]

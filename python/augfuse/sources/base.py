@@ -139,9 +139,11 @@ class Parts:
         return part, index - self._starts[part]
 
     def of_each(self, ids: list[int]) -> tuple[list[int], list[int]]:
-        """The files and the items, for ids from 0 to the length."""
-        parts = np.searchsorted(self._starts, ids, "right") - 1
-        return parts.tolist(), (ids - np.take(self._starts, parts)).tolist()
+        """The file and the item of each. A negative id counts from the end."""
+        places = np.array(ids, np.int64)
+        places[places < 0] += len(self)
+        parts = np.searchsorted(self._starts, places, "right") - 1
+        return parts.tolist(), (places - np.take(self._starts, parts)).tolist()
 
     def holding(self, ids: list[int]) -> set[int]:
         """The files in which these lie."""

@@ -80,16 +80,15 @@ class _Wrapper(Source):
         if _is_subset(self._wrapper):
             indices = self._wrapper.indices
             return self._parts[0].read_many([int(indices[index]) for index in ids])
-        parts = Parts(map(len, self._parts))
-        places = [parts[index] for index in ids]
+        parts, items = Parts(map(len, self._parts)).of_each(ids)
         wanted: dict[int, list[int]] = {}
-        for part, index in places:
+        for part, index in zip(parts, items, strict=True):
             wanted.setdefault(part, []).append(index)
         read = {
             part: iter(self._parts[part].read_many(own) or [self._parts[part][i] for i in own])
             for part, own in wanted.items()
         }
-        return [next(read[part]) for part, _ in places]
+        return [next(read[part]) for part in parts]
 
 
 def as_source(dataset: object) -> Source | None:
