@@ -107,7 +107,6 @@ class OnGpu(InTorch):
         further = [len(images) + place - 1 for place in fields.places_of("image")]
         pictures = [*range(len(images)), *further]
         faults = self._decode_in_dali(arrays, pictures)
-        regions = _regions(images, recipe, who, are_alone=not further)
 
         pictures = [i for i in pictures if not isinstance(arrays[i], Tensor)]
         labels = [
@@ -115,7 +114,9 @@ class OnGpu(InTorch):
             for i in range(len(images), len(arrays))
             if fields.has_pixels(i - len(images)) and i not in further
         ]
-        parts = {i: regions[i] for i in pictures if i < len(images) and i not in faults}
+        croppable = [i for i in pictures if i < len(images) and i not in faults]
+        regions = _regions(images, recipe, who, are_alone=not further) if croppable else []
+        parts = {i: regions[i] for i in croppable}
         shapes = {i: _shape_of_region(arrays[i], parts.get(i)) for i in pictures}
         forms = [(shapes.get(i, arrays[i].shape), arrays[i].dtype) for i in (*pictures, *labels)]
         parcel = Parcel(forms, self.device)
