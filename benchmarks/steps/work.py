@@ -37,10 +37,12 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "Window": {"low": 0.2, "high": 0.8},  # of white
 }
 IN_THE_IMAGES_UNITS = ("threshold", "low", "high")
-# These have no work of their own, or need a batch or many draws; benchmarks/presets.py times them.
+# These have no work of their own, or need a batch or many draws; the presets time them.
 NOT_ALONE = {
     *("Compose", "OneOf", "Views", "Lambda", "RandomResize"),
     *("RandAugment", "TrivialAugmentWide", "MixUp", "CutMix"),
+    *("Mosaic", "CopyPaste", "RandomIoUCrop", "RandomZoomOut", "RandomPhotometricDistort"),
+    *("ScaleJitter", "RandomShortestSize", "RandomSizeCrop"),
 }
 (SRC,), (DST,) = landmarks(1)
 OPERATOR_ARGUMENTS: dict[str, dict[str, Any]] = {

@@ -3,7 +3,7 @@
 
 #include "bindings/dense.h"
 #include "recipe/apply.h"
-#include "recipe/labels.h"
+#include "recipe/labels/rows.h"
 #include "recipe/mixing.h"
 
 namespace augfuse::dense {

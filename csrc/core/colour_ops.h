@@ -54,6 +54,20 @@ struct ShiftHue {
   }
 };
 
+// Each channel takes the value of the one that it names.
+struct Permute {
+  static constexpr Reads kReads = kColour;
+  int sources[3];
+
+  template <class F>
+  AF_INLINE void operator()(F& red, F& green, F& blue) const {
+    const F first = red, second = green, third = blue;
+    red = sources[0] == 0 ? first : sources[0] == 1 ? second : third;
+    green = sources[1] == 0 ? first : sources[1] == 1 ? second : third;
+    blue = sources[2] == 0 ? first : sources[2] == 1 ? second : third;
+  }
+};
+
 // Multiplies the saturation and the value of HSV, each up to its limit.
 struct ScaleHsv {
   static constexpr Reads kReads = kColour;

@@ -36,6 +36,11 @@ struct Rect {
   AF_INLINE auto has_column(Ints x) const {
     return (x >= left) & (x < right);
   }
+  bool is_empty() const { return left >= right || top >= bottom; }
+  Rect within(Size size) const {
+    return {greater(left, 0), greater(top, 0), lesser(right, size.width),
+            lesser(bottom, size.height)};
+  }
 };
 
 // A crop, mirrored along each axis whose step is -1.
@@ -58,6 +63,9 @@ struct Window {
 };
 
 inline Window whole(Size size) { return {{}, {}, size}; }
+inline Window window_on(const Rect& rect) {
+  return {{rect.left}, {rect.top}, {rect.bottom - rect.top, rect.right - rect.left}};
+}
 
 struct alignas(16) Image {
   void* data = nullptr;

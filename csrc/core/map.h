@@ -32,7 +32,8 @@ struct Map : PackedMap {
   Kind kind = Kind::kAffine;
   Size to;  // of the output
   Interpolation interpolation = Interpolation::kBilinear;
-  bool runs_backwards = false;  // `image_of` is then `source_of`, and no pixels can be sampled
+  bool runs_backwards = false;   // `image_of` is then `source_of`, and no pixels can be sampled
+  bool keeps_by_centre = false;  // a crop that hides each box whose centre it cuts off
   std::vector<Knot<double>> knots;
   std::vector<float> fill_colour;  // if the fill differs by channel; `fill` is then 1
 

@@ -2,6 +2,7 @@
 // points into, so both are uploaded to a GPU as they are.
 #pragma once
 
+#include "core/canvas.h"
 #include "core/packed_map.h"
 #include "core/pixel_ops.h"
 #include "core/tiling.h"
@@ -15,6 +16,7 @@ enum class Sampling : uint8_t {
   kResize,
   kConvolve,
   kBlend,  // the same pixel of two images
+  kPaste,  // the same pixel of one of two images, copied in any element type
   kMerge,
   kBilinear,
   kNearest,
@@ -28,6 +30,7 @@ AF_INLINE Interpolation interpolation_of(Sampling sampling) {
     case Sampling::kConvert:
     case Sampling::kConvolve:
     case Sampling::kBlend:
+    case Sampling::kPaste:
     case Sampling::kMerge:
     case Sampling::kNearest:
     case Sampling::kNearestBits:
@@ -64,14 +67,18 @@ struct Convolution {
 struct Blend {
   void* partner = nullptr;  // laid out as the input is
   float own_share = 1;
+  // If given, a byte for each pixel. The partner is pasted where it is not 0, and nothing blended.
+  const uint8_t* stencil = nullptr;
 };
 
 struct PackedPass {
   Image in, out;  // if `out` has fewer channels, it takes the first
   Range maps;     // in the order that positions pass through them: the last step first
   Range operations;
-  int table = 0;      // where the numbers of its operations, filter or merge start
-  int first_row = 0;  // if `out` is part of the image that the operations speak of
+  Range canvas;         // its parts, if the maps sample one. `in` then has no data.
+  int canvas_fill = 0;  // where the fill of each channel lies
+  int table = 0;        // where the numbers of its operations, filter or merge start
+  int first_row = 0;    // if `out` is part of the image that the operations speak of
   int frame = 0;
   int fill_colour = -1;  // where each channel's fill lies, if they differ; the maps' is then 1
   int parts = 0;         // in which an image is measured
@@ -92,6 +99,7 @@ struct Tables {
   const Knot<double>* knots;
   const PixelOp* operations;
   const float* numbers;
+  const PackedPart* parts;
 };
 
 // Where some values lie, as their pixel operation may ask.

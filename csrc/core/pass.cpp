@@ -39,6 +39,11 @@ void Pass::resize(Size to, Interpolation interpolation) {
 
 void Pass::convolve(const Convolution& filter) { sampler = Filtering{filter, {size, {}, {}}}; }
 
+bool Pass::can_read_canvas() const {
+  if (measured) return false;
+  return samples_by<Maps>() ? maps()[0].border != Border::kWrap : bool(samples_by<SamePixel>());
+}
+
 bool Pass::can_share_fill_with(const Map& map) const {
   return map.fill == 0 || std::ranges::all_of(maps(), [&](const Map& other) {
            return other.fill == 0 || other.fill_colour == map.fill_colour;

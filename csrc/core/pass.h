@@ -48,6 +48,7 @@ struct Pass {
   bool resamples() const { return samples_by<Resampling>() || samples_by<Filtering>(); }
   // All of the input that it looks at.
   Window reach() const { return measured ? measured->window : view; }
+  bool can_read_canvas() const;
   // The maps of a pass share one colour of fill, or all have a grey one.
   bool can_share_fill_with(const Map& map) const;
   // By nearest only if every map asks for that.

@@ -1,5 +1,7 @@
 #include "core/plan.h"
 
+#include <utility>
+
 namespace augfuse {
 namespace {
 
@@ -42,7 +44,7 @@ struct SamplerPacker {
   }
   Sampling operator()(const Blend& blend) const {
     packed.blend = blend;
-    return Sampling::kBlend;
+    return blend.stencil ? Sampling::kPaste : Sampling::kBlend;
   }
   Sampling operator()(const Merging& merging) const {
     packed.merging = merging;
@@ -111,6 +113,61 @@ void Plan::add(const Clip& given, const Clip& out, const Pass& pass) {
     }
     passes.push_back(packed);
   }
+}
+
+void Plan::add(const Canvas& canvas, const Clip& shape, const Clip& out, const Pass& pass) {
+  if (pass.maps().empty()) return add_by_quarters(canvas, out, pass);
+  Pass sampling = pass;
+  sampling.view = whole(pass.view.size);
+  const size_t first = passes.size();
+  add(shape.view(sampling.view), out, sampling);
+
+  const int fill = static_cast<int>(numbers.size());
+  for (int c = 0; c < passes[first].in.channels; ++c) {
+    numbers.push_back(canvas.fill[c % canvas.fill.size()]);
+  }
+  for (PackedPass& packed : std::span(passes).subspan(first)) {
+    if (packed.sampling == Sampling::kNearestBits) packed.sampling = Sampling::kNearest;
+    packed.canvas = {static_cast<int>(parts.size()), static_cast<int>(canvas.parts.size())};
+    packed.canvas_fill = fill;
+    for (const auto& [clip, left, top, quarter] : canvas.parts) {
+      const auto [height, width] = clip.first.size;
+      const Rect seen = pass.view.sees({left, top, left + width, top + height});
+      const Window mirror{{pass.view.x.step < 0 ? width - 1 : 0, pass.view.x.step},
+                          {pass.view.y.step < 0 ? height - 1 : 0, pass.view.y.step},
+                          clip.first.size};
+      const Image image = (pass.repeats_channel ? clip.as_rgb() : clip).frame(packed.frame);
+      parts.push_back({float(seen.left), float(seen.top), float(seen.right - 1),
+                       float(seen.bottom - 1), image.view(mirror)});
+    }
+  }
+}
+
+// Each quarter is one image with padding, which the kernels for plain images handle best.
+void Plan::add_by_quarters(const Canvas& canvas, const Clip& out, const Pass& pass) {
+  for (const auto& [clip, left, top, quarter] : canvas.parts) {
+    const Rect seen = pass.view.sees(quarter).within(pass.size);
+    if (quarter.is_empty() || seen.is_empty()) continue;
+    Pass piece = pass;
+    piece.look_through(window_on(seen));
+    Map shift = Map::of_shift(clip.first.size, {}, left, top, Border::kConstant);
+    shift.look_through(std::exchange(piece.view, whole(clip.first.size)));
+    shift.set_fill(canvas.fill);
+    piece.add(std::move(shift));
+    add(clip, out.view(window_on(seen)), piece);
+  }
+}
+
+void Plan::add_padded(const Clip& in, int left, int top, const Clip& out, double fill) {
+  Pass pass(in.first.size);
+  pass.add(Map::of_shift(in.first.size, out.first.size, left, top, Border::kConstant));
+  pass.exact_fill = fill;
+  add(in, out, pass);
+}
+
+// A pass needs an input, so one pixel of the output stands in, out of sight.
+void Plan::add_fill(const Clip& out, double fill) {
+  add_padded(out.view(whole({1, 1})), -1, -1, out, fill);
 }
 
 }  // namespace augfuse

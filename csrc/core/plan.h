@@ -13,10 +13,22 @@ struct Plan {
   std::vector<Knot<double>> knots;
   std::vector<PixelOp> operations;
   std::vector<float> numbers;
+  std::vector<PackedPart> parts;
 
   // Adds the pass for each frame.
   void add(const Clip& in, const Clip& out, const Pass& pass);
-  Tables tables() { return {maps.data(), knots.data(), operations.data(), numbers.data()}; }
+  // The same for a pass that `can_read_canvas`. `shape` is the canvas without any data.
+  void add(const Canvas& canvas, const Clip& shape, const Clip& out, const Pass& pass);
+  // Copies `in` to `out` from (left, top) on, and sets all else to `fill`. Any type will do.
+  void add_padded(const Clip& in, int left, int top, const Clip& out, double fill);
+  void add_fill(const Clip& out, double fill);
+
+  Tables tables() {
+    return {maps.data(), knots.data(), operations.data(), numbers.data(), parts.data()};
+  }
+
+ private:
+  void add_by_quarters(const Canvas& canvas, const Clip& out, const Pass& pass);
 };
 
 }  // namespace augfuse

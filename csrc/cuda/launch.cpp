@@ -100,6 +100,7 @@ void run(Gpu& gpu, const Plan& plan, std::span<const Job> jobs) {
   const auto knots = parcel.add(plan.knots);
   const auto operations = parcel.add(plan.operations);
   const auto numbers = parcel.add(plan.numbers);
+  const auto parts = parcel.add(plan.parts);
   const auto float_maps = parcel.add(plan.maps, in_float);
   const auto float_knots =
       parcel.add(plan.knots, [](const Knot<double>& knot) { return knot.as<float>(); });
@@ -112,7 +113,8 @@ void run(Gpu& gpu, const Plan& plan, std::span<const Job> jobs) {
   }
 
   const void* device = gpu.upload(parcel.bytes());
-  const Tables tables{maps.in(device), knots.in(device), operations.in(device), numbers.in(device)};
+  const Tables tables{maps.in(device), knots.in(device), operations.in(device), numbers.in(device),
+                      parts.in(device)};
   for (size_t i = 0; i < groups.size(); ++i) {
     const Group& group = groups[i];
     group.kernel.start({slots[i].first.in(device), slots[i].second.in(device),

@@ -23,6 +23,7 @@ constexpr int kTasksPerWorker = 16;
 
 void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int bottom) {
   const auto run = [&](cpu::Kernel* kernel) { kernel(pass, tables, top, bottom); };
+  if (pass.canvas.count) return run(AF_ACTIVE_SIMD(warp_rows));
   switch (pass.sampling) {
     case Sampling::kSamePixel:
       return run(is_plain_copy(pass, tables) ? AF_ACTIVE_SIMD(copy_rows)
@@ -35,6 +36,8 @@ void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int botto
       return run(AF_ACTIVE_SIMD(convolve_rows));
     case Sampling::kBlend:
       return run(AF_ACTIVE_SIMD(blend_rows));
+    case Sampling::kPaste:
+      return run(AF_ACTIVE_SIMD(paste_rows));
     case Sampling::kMerge:
       return run(AF_ACTIVE_SIMD(merge_rows));
     case Sampling::kNearest:
@@ -63,12 +66,14 @@ cuda::Kernel cuda_kernel(const PackedPass& pass, const Tables& tables) {
       return convolve_cuda_kernel(pass);
     case Sampling::kBlend:
       return blend_cuda_kernel(pass);
+    case Sampling::kPaste:
+      return paste_cuda_kernel();
     case Sampling::kMerge:
       return merge_cuda_kernel(pass);
     case Sampling::kBilinear:
     case Sampling::kNearest:
     case Sampling::kNearestBits:
-      return warp_cuda_kernel(pass, tables);
+      return (pass.canvas.count ? canvas_cuda_kernel : warp_cuda_kernel)(pass, tables);
   }
   __builtin_unreachable();
 }

@@ -65,8 +65,13 @@ void interpolate_as_float32(Fusion& fusion, Size input, int channels) {
 class Runner {
  public:
   Runner(const Device& device, const Recipe& recipe, Role role, const Batch& input,
-         const std::vector<Batch>& outputs)
-      : device_(device), recipe_(recipe), role_(role), input_(input), outputs_(outputs) {}
+         const std::vector<Batch>& outputs, std::span<const Canvas> canvases)
+      : device_(device),
+        recipe_(recipe),
+        role_(role),
+        input_(input),
+        outputs_(outputs),
+        canvases_(canvases) {}
 
   void run(std::span<const DrawnSample> samples) {
     std::optional<RangeCheck> range_check;
@@ -84,6 +89,10 @@ class Runner {
       Fusion fusion = fuse(samples[row], input.first.channels);
       if (const auto watch = range_check ? range_check->watch_for(row) : std::nullopt) {
         fusion.watch(*watch, input.first.size, input_.type, input.first.channels);
+      }
+      if (is_on_canvas(row)) {
+        fusion.read_canvas(input.first.size, input_.type, input.first.channels,
+                           fill_of(recipe_, role_));
       }
       const std::array buffers = buffers_for(input, fusion);
       bytes += buffers[0] + buffers[1] + measured_bytes(input, fusion);
@@ -103,6 +112,10 @@ class Runner {
     std::array<size_t, 2> buffers;
   };
 
+  bool is_on_canvas(int64_t row) const {
+    return !canvases_.empty() && !canvases_[row].parts.empty();
+  }
+
   Fusion fuse(const DrawnSample& sample, int channels) const {
     Fusion fusion(sample, role_, input_.type, channels);
     const auto& [normalize, channels_first, grid] = recipe_.output;
@@ -112,7 +125,7 @@ class Runner {
               "GridSplit cannot resize what was erased after Normalize");
       fusion.cut();
     }
-    if (holds_classes(role_)) fusion.last.exact_fill = role_ == Role::kMask ? recipe_.mask_fill : 0;
+    if (holds_classes(role_)) fusion.last.exact_fill = fill_of(recipe_, role_);
     if (role_ == Role::kMap && !is_image_type(input_.type)) {
       require(!resizes_tiles, "GridSplit cannot resize a ", input_.type,
               " map; give it as float32");
@@ -154,20 +167,25 @@ class Runner {
     if (group.size() > 1) last.maps.reserve(group.size());
     for (const auto& [row, fusion, buffers] : group) {
       plans.resize(std::max(plans.size(), fusion.kept.size()));
-      Clip source = input_[row];
+      std::optional<Clip> written;
+      const auto add = [&, row = row](Plan& plan, const Clip& target, const Pass& pass) {
+        if (!written && is_on_canvas(row))
+          return plan.add(canvases_[row], input_[row], target, pass);
+        plan.add(written.value_or(input_[row]), target, pass);
+      };
       for (size_t i = 0; i < fusion.kept.size(); ++i) {
         Clip target = intermediate_for(input_[row], fusion.kept[i]);
         target.first.data = memory + i % 2 * buffers[0];
-        plans[i].add(std::exchange(source, target), target, fusion.kept[i].pass);
+        add(plans[i], target, fusion.kept[i].pass);
+        written = target;
       }
       memory += buffers[0] + buffers[1];
       if (const std::optional<Grid>& grid = recipe_.output.grid) {
         for (int i = 0; i < grid->parts(); ++i) {
-          last.add(source, outputs_[i][row],
-                   fusion.part(grid->part(i, fusion.last.size), grid->size));
+          add(last, outputs_[i][row], fusion.part(grid->part(i, fusion.last.size), grid->size));
         }
       } else {
-        last.add(source, outputs_[0][row], fusion.last);
+        add(last, outputs_[0][row], fusion.last);
       }
     }
     for (Plan& plan : plans) execute(device_, plan);
@@ -179,6 +197,7 @@ class Runner {
   const Role role_;
   const Batch& input_;
   const std::vector<Batch>& outputs_;
+  const std::span<const Canvas> canvases_;
   std::unique_ptr<char[]> host_scratch_;
   size_t host_bytes_ = 0;
 };
@@ -186,7 +205,7 @@ class Runner {
 void require_fit_for(Role role, const Recipe& recipe, DType type) {
   if (role == Role::kImage) return require_image_type(type);
   require(type != DType::kUnsupported, name_of(role), " must hold real numbers");
-  const double fill = role == Role::kMask ? recipe.mask_fill : 0;
+  const double fill = fill_of(recipe, role);
   require(fill >= info(type).lowest && fill <= info(type).highest, "mask_fill is ", fill,
           ", which a ", type, " mask cannot hold");
 }
@@ -198,10 +217,20 @@ Role role_within(const Recipe& recipe, Role role) {
 
 }  // namespace
 
-std::vector<Batch> allocate_outputs(Outputs& outputs, const Recipe& recipe, Role role, DType type) {
+double fill_of(const Recipe& recipe, Role role) {
+  return role == Role::kMask ? recipe.mask_fill : 0;
+}
+
+std::vector<Batch> allocate_outputs(Outputs& outputs, const Recipe& recipe, Role role, DType type,
+                                    std::optional<Size> drawn) {
   require_fit_for(role, recipe, type);
   const OutputSteps& output = recipe.output;
-  OutputSpec spec{type, [&](Size size) { return recipe.output_size(size); }};
+  const auto size_for = [&](Size input) {
+    const std::optional<Size> size = drawn ? drawn : recipe.output_size(input);
+    require(size.has_value(), "the recipe's size varies by draw, so its results are no one array");
+    return *size;
+  };
+  OutputSpec spec{type, size_for};
   if (role_within(recipe, role) == Role::kImage) {
     spec.type = output.normalize ? output.normalize->type : recipe.output_values(type).type;
     if (recipe.has_channel_rule) {
@@ -213,24 +242,26 @@ std::vector<Batch> allocate_outputs(Outputs& outputs, const Recipe& recipe, Role
 }
 
 void run_passes(const Device& device, const Recipe& recipe, std::span<const DrawnSample> samples,
-                Role role, const Batch& field, const std::vector<Batch>& outputs) {
-  Runner(device, recipe, role_within(recipe, role), field, outputs).run(samples);
+                Role role, const Batch& field, const std::vector<Batch>& outputs,
+                std::span<const Canvas> canvases) {
+  Runner(device, recipe, role_within(recipe, role), field, outputs, canvases).run(samples);
 }
 
-void require_beside(const Recipe& recipe, const DrawnSample& sample, const Clip& image, Role role,
-                    const Clip& clip) {
+void require_beside(int64_t sample, const Clip& image, Role role, const Clip& clip) {
   require(clip.first.size == image.first.size && clip.frames == image.frames, name_of(role),
-          " of sample ", sample.index, " has ", clip.frames, " frame(s) of ", clip.first.size,
+          " of sample ", sample, " has ", clip.frames, " frame(s) of ", clip.first.size,
           " pixels, but its image has ", image.frames, " of ", image.first.size);
-  if (recipe.output.grid) recipe.output.grid->require_fits(sample.size, sample.index);
 }
 
 void apply(const Context& context, const Recipe& recipe, std::span<const DrawnSample> samples,
            std::span<const Clip> images, Role role, const Batch& field) {
+  require(!recipe.works_by_object, "a recipe that joins or drops objects takes a list of samples");
   require(field.size() == std::ssize(images), name_of(role), " has ", field.size(),
           " samples, but there are ", images.size(), " images");
   for (int64_t row = 0; row < field.size(); ++row) {
-    require_beside(recipe, samples[row], images[row], role, field[row]);
+    const DrawnSample& sample = samples[row];
+    require_beside(sample.index, images[row], role, field[row]);
+    if (recipe.output.grid) recipe.output.grid->require_fits(sample.size, sample.index);
   }
   run_passes(context.device, recipe, samples, role, field,
              allocate_outputs(context.outputs, recipe, role, field.type));

@@ -24,17 +24,29 @@ const Node& choose(const Node& choice, double share) {
 struct Walker {
   const Recipe& recipe;
   uint64_t key;
+  int64_t epoch;
   Values values;
   DrawOptions options;
   DrawnSample& sample;
   bool opens_recipe = true;
 
-  void visit(const Node& node) {
-    RandomStream random(key, node.stream);
+  bool is_drawn(const Node& node, RandomStream& random) const {
+    if (!options.every_step && !node.runs_in(epoch)) return false;
     if (node.probability >= 1) {
       random.skip();
-    } else if (const double chance = random.next();
-               node.probability <= (options.every_step ? 0 : chance)) {
+      return true;
+    }
+    const double chance = random.next();
+    return node.probability > (options.every_step ? 0 : chance);
+  }
+
+  void visit(const Node& node) {
+    RandomStream random(key, node.stream);
+    if (!is_drawn(node, random)) {
+      if (node.holds_mosaic && !options.only) {
+        Draw draw(random, true, nullptr, Does::kMovePixels, values, sample, nullptr);
+        recipe.mosaic->draw_alone(draw);
+      }
       opens_recipe = false;
       return;
     }
@@ -52,7 +64,8 @@ struct Walker {
     if (options.only && node.step.does != options.only) return;
     if (node.follows_normalize) values = recipe.output.normalize->values();
     Note* note = options.takes_notes ? &sample.notes.emplace_back(Note{node.position}) : nullptr;
-    Draw draw(random, std::exchange(opens_recipe, false), node.step.does, values, sample, note);
+    Draw draw(random, std::exchange(opens_recipe, false), options.company, node.step.does, values,
+              sample, note);
     node.step.draw(draw);
     if (node.step.makes_floats)
       values = {.type = DType::kFloat32, .levels = {0, 1}, .units = values.units};
@@ -75,11 +88,10 @@ DrawnSample Drawer::draw(int64_t index, Size image) const {
   const Size input = recipe_.inverse_of.value_or(image);
   DrawnSample sample{index, input, input};
   try {
-    const Size size = options_.only ? input : recipe_.forward_size(input);
     const uint64_t key =
         identities_.key(recipe_.seed, index, recipe_.view.count, recipe_.view.index);
-    Walker{recipe_, key, values_, options_, sample}.visit(recipe_.root);
-    require(sample.size == size, "the recipe's size varies by draw");
+    Walker{recipe_, key, identities_.epoch_of(index), values_, options_, sample}.visit(
+        recipe_.root);
     require(sample.size.can_be_stored(), "Resize would make ", input, " into ", sample.size,
             ", past the limit of ", kMaxSide, " pixels a side");
     if (recipe_.inverse_of) sample = inverted(sample);

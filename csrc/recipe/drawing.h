@@ -11,6 +11,7 @@ struct DrawOptions {
   bool every_step = false;        // as if each probability above 0 were 1
   bool knows_type = true;         // if not, nothing is refused for its sake
   std::optional<Does> only = {};  // if given, other steps are passed over, and sizes left alone
+  const Company* company = nullptr;
 };
 
 // Draws for images of one type.

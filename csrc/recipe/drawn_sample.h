@@ -1,4 +1,4 @@
-// What one sample drew, from its size alone. Its image and all its labels share it.
+// What one sample drew. Its image and all its labels share it.
 #pragma once
 
 #include <map>
@@ -43,6 +43,16 @@ using Action = std::variant<Map, PixelOp, Convolution, Measurement, Rescale, Cha
 struct Mix {
   double own_share = 1;
   std::optional<Rect> patch = {};  // which the partner fills; without one, the two are blended
+  bool is_drawn = false;
+  std::optional<uint64_t> paste_key = {};  // which picks the partner's objects to paste
+};
+
+// One of the images of a mosaic.
+struct Placement {
+  int64_t sample;
+  Size input, scaled;
+  int left, top;  // on the canvas
+  Rect quarter;
 };
 
 struct DrawnSample {
@@ -56,11 +66,27 @@ struct DrawnSample {
   Mix mix = {};
   bool is_inverse = false;  // it takes predictions back to the image
   std::vector<Note> notes = {};
+  // If it drew a mosaic, `input` is the size of the canvas. Its own image comes first.
+  std::vector<Placement> mosaic = {};
+  std::vector<float> mosaic_fill = {};
 
   template <class Body>
   void for_each_map(Body body) const {
     for (const auto& action : actions) {
       if (const Map* map = std::get_if<Map>(&action)) body(*map);
+    }
+  }
+
+  // Calls `body` with the geometry of each image that it shows, whose `index` says which that is.
+  template <class Body>
+  void for_each_source(Body body) const {
+    if (mosaic.empty()) return body(*this);
+    for (const auto& [sample, own_input, scaled, left, top, quarter] : mosaic) {
+      DrawnSample part{sample, own_input, size};
+      if (scaled != own_input) part.actions.emplace_back(Map::of_resize(own_input, scaled));
+      part.actions.emplace_back(Map::of_shift(scaled, input, left, top, Border::kConstant));
+      for_each_map([&](const Map& map) { part.actions.emplace_back(map); });
+      body(part);
     }
   }
 };

@@ -99,6 +99,15 @@ void Fusion::watch(const Watch& watch, Size input, DType type, int channels) {
   kept.insert(kept.begin(), {watching, type, channels});
 }
 
+void Fusion::read_canvas(Size input, DType type, int channels, double fill) {
+  Pass& first = kept.empty() ? last : kept[0].pass;
+  if (role_ == Role::kImage && first.can_read_canvas()) return;
+  Pass storing(input);
+  if (role_ != Role::kImage) storing.exact_fill = fill;
+  store_only_what_is_read(storing, first);
+  kept.insert(kept.begin(), {storing, type, channels});
+}
+
 void Fusion::round_to_type() {
   if (rounded_operations_ && rounded_operations_ == last.operations.size()) return;
   with_pixel_type(type_, [&]<class T>(T) {

@@ -18,6 +18,9 @@ class Fusion {
   void cut();
   // Shows `watch` all that the finished passes read of their input, which the rest describe.
   void watch(const Watch& watch, Size input, DType type, int channels);
+  // For an input that is a mosaic's canvas. If the first pass cannot read that, the part that it
+  // looks at is stored first. Beyond its images, a field that is no image holds `fill`.
+  void read_canvas(Size input, DType type, int channels, double fill);
   // The last pass, seen through `window` and then resized. With a size, `cut` comes first.
   Pass part(const Window& window, std::optional<Size> size) const;
 

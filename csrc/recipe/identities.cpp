@@ -27,11 +27,8 @@ void Identities::require_samples(int64_t samples) const {
 }
 
 uint64_t Identities::key(uint64_t seed, int64_t sample, int parts, int part) const {
-  const auto entry = [&](const std::vector<int64_t>& values) {
-    return values[values.size() > 1 ? sample : 0];
-  };
-  const auto [high, low] = philox(seed, ids ? entry(*ids) : sample, entry(epochs));
-  return philox(high, low, uint64_t(entry(views)) * parts + part)[0];
+  const auto [high, low] = philox(seed, id_of(sample), epoch_of(sample));
+  return philox(high, low, uint64_t(entry(views, sample)) * parts + part)[0];
 }
 
 }  // namespace augfuse

@@ -61,6 +61,7 @@ std::vector<Map> undoing(const Map& map) {
 }  // namespace
 
 DrawnSample inverted(const DrawnSample& sample) {
+  require(sample.mosaic.empty(), "a mosaic shows four images, so there is no way back to one");
   DrawnSample back{sample.index, sample.size, sample.input};
   back.is_inverse = true;
   for (auto action = sample.actions.rbegin(); action != sample.actions.rend(); ++action) {

@@ -7,9 +7,11 @@ namespace augfuse {
 namespace {
 
 void copy_part(Plan& plan, const Clip& from, const Clip& to, Rect rect) {
-  if (rect.left >= rect.right || rect.top >= rect.bottom) return;
-  const Window window{{rect.left}, {rect.top}, {rect.bottom - rect.top, rect.right - rect.left}};
-  plan.add(from.view(window), to.view(window), Pass(window.size));
+  if (rect.is_empty()) return;
+  const Window window = window_on(rect);
+  Pass pass(window.size);
+  if (!is_image_type(from.first.type)) pass.exact_fill = 0;
+  plan.add(from.view(window), to.view(window), pass);
 }
 
 void cut_and_paste(Plan& plan, const Clip& own, const Clip& partner, const Clip& out, Rect patch) {
@@ -21,18 +23,14 @@ void cut_and_paste(Plan& plan, const Clip& own, const Clip& partner, const Clip&
   copy_part(plan, own, out, {0, patch.bottom, width, height});
 }
 
-void blend(Plan& plan, const Clip& own, const Clip& partner, const Clip& out, double own_share) {
-  Pass pass(out.first.size);
-  for (int64_t frame = 0; frame < out.frames; ++frame) {
-    pass.sampler = Blend{partner.frame(frame).data, float(own_share)};
-    plan.add({own.frame(frame)}, {out.frame(frame)}, pass);
-  }
+bool is_index(const Tensor& label) {
+  return !info(label.type).is_float && (label.rank() == 0 || label.shape == Shape{1});
 }
 
-// For each row, the nearest valid row before it that is of another sample, or else the row itself.
-// The last row comes before the first.
-std::vector<int64_t> partners_of(int64_t rows, const Identities& identities,
-                                 const std::vector<double>& valid) {
+}  // namespace
+
+std::vector<int64_t> mixing_partners(int64_t rows, const Identities& identities,
+                                     const std::vector<double>& valid) {
   const bool has_ids = identities.ids && std::ssize(*identities.ids) == rows;
   const auto id_of = [&](int64_t row) { return has_ids ? (*identities.ids)[row] : row; };
   std::vector<int64_t> partners(rows);
@@ -48,18 +46,24 @@ std::vector<int64_t> partners_of(int64_t rows, const Identities& identities,
   return partners;
 }
 
-bool is_index(const Tensor& label) {
-  return !info(label.type).is_float && (label.rank() == 0 || label.shape == Shape{1});
+void add_mixed(Plan& plan, const Mix& mix, const uint8_t* stencil, const Clip& own,
+               const Clip& partner, const Clip& out) {
+  if (!stencil && (mix.patch || mix.own_share == 1)) {
+    return cut_and_paste(plan, own, partner, out, mix.patch.value_or(Rect{}));
+  }
+  Pass pass(out.first.size);
+  for (int64_t frame = 0; frame < out.frames; ++frame) {
+    pass.sampler = Blend{partner.frame(frame).data, float(mix.own_share), stencil};
+    plan.add({own.frame(frame)}, {out.frame(frame)}, pass);
+  }
 }
-
-}  // namespace
 
 Mixing::Mixing(const Recipe& recipe, const Identities& identities, const Batch& images,
                const std::vector<double>& valid)
     : classes_(recipe.classes) {
   require(valid.empty() || std::ssize(valid) == images.size(), "valid has ", valid.size(),
           " flags for a batch of ", images.size());
-  partners_ = partners_of(images.size(), identities, valid);
+  partners_ = mixing_partners(images.size(), identities, valid);
   Threads one;
   for (const DrawnSample& sample :
        draw_batch(recipe, identities, images, one, {.only = Does::kMixSamples})) {
@@ -77,12 +81,7 @@ void Mixing::mix_images(const Context& context, const Batch& images) const {
   const Batch output = context.outputs.allocate({images.type, std::identity{}});
   Plan plan;
   for (int64_t row = 0; row < images.size(); ++row) {
-    const auto& [own_share, patch] = mixes_[row];
-    if (patch || own_share == 1) {
-      cut_and_paste(plan, images[row], images[partners_[row]], output[row], patch.value_or(Rect{}));
-    } else {
-      blend(plan, images[row], images[partners_[row]], output[row], own_share);
-    }
+    add_mixed(plan, mixes_[row], nullptr, images[row], images[partners_[row]], output[row]);
   }
   execute(context.device, plan);
 }

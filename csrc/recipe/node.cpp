@@ -10,6 +10,7 @@ namespace {
 // What the node makes of `input`. `either` joins what two different draws would give.
 template <class State, class Through, class Either>
 State fold(const Node& node, const State& input, Through through, Either either) {
+  if (node.is_off) return input;
   State state = input;
   switch (node.kind) {
     case Node::Kind::kStep:
@@ -25,7 +26,7 @@ State fold(const Node& node, const State& input, Through through, Either either)
       }
       break;
   }
-  return node.probability >= 1 ? state : either(node, state, input);
+  return node.probability >= 1 && !node.epochs ? state : either(node, state, input);
 }
 
 template <class State>
@@ -39,28 +40,17 @@ auto alike(const char* what) {
 
 }  // namespace
 
-Size SizeSoFar::required() const {
-  if (size) return *size;
-  const char* cause = varies_at->kind == Node::Kind::kChoice && varies_at->probability >= 1
-                          ? "every choice must give the same size"
-                      : varies_at->probability < 1 && varies_at->name != "RandomRotate90"
-                          ? "p must be 1 if it changes the size"
-                          : "it gives each sample a size of its own";
-  fail(varies_at->name, ": ", cause,
-       ", unless a later step sets the size, ahead of any Lambda, so that samples form a batch");
-}
-
 SizeSoFar size_after(const Node& root, SizeSoFar input) {
   const auto through = [](const Node& node, SizeSoFar before) -> SizeSoFar {
     if (node.step.fixed_size) return {node.step.fixed_size};
     if (!node.step.size_for || !before.size) return before;
     const std::optional<Size> size = node.step.size_for(*before.size);
-    return {size, size ? nullptr : &node};
+    return {size, !size};
   };
-  const auto either = [](const Node& node, SizeSoFar a, SizeSoFar b) -> SizeSoFar {
-    if (a.varies_at || b.varies_at) return a.varies_at ? a : b;
-    if (!a.size || !b.size) return a.size ? a : b;  // they must agree once the input is known
-    return a.size == b.size ? a : SizeSoFar{{}, &node};
+  const auto either = [](const Node&, SizeSoFar a, SizeSoFar b) -> SizeSoFar {
+    if (a.varies || b.varies) return {{}, true};
+    if (!a.size || !b.size) return {};
+    return a.size == b.size ? a : SizeSoFar{{}, true};
   };
   return fold(root, input, through, either);
 }

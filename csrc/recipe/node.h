@@ -15,19 +15,23 @@ struct Node {
   // rely on the numbering: from 1, parents first, without the output steps.
   int stream = 0;
   double probability = 1;
+  std::optional<std::pair<int64_t, int64_t>> epochs = {};  // from the first, up to the second
+  bool is_off = false;  // in the one epoch that the recipe is for
+  bool holds_mosaic = false;
   bool follows_normalize = false;
   Step step = {};
   std::vector<Node> children = {};
   std::vector<double> weights = {};  // of a choice's children
+
+  bool runs_in(int64_t epoch) const {
+    return !is_off && (!epochs || (epoch >= epochs->first && epoch < epochs->second));
+  }
 };
 
 // A size, unless it is not known or varies by draw.
 struct SizeSoFar {
   std::optional<Size> size;
-  const Node* varies_at = nullptr;
-
-  // Throws, with the way out, if it varies.
-  Size required() const;
+  bool varies = false;
 };
 
 SizeSoFar size_after(const Node& node, SizeSoFar input);

@@ -39,6 +39,11 @@ class Reader {
       if (const Field side = fields["min_size"]; side.is_given())
         recipe_.min_size = side.number({0});
     }
+    recipe_.drops_hidden = fields["drop_hidden"].flag();
+    recipe_.tightens_boxes = fields["tight_boxes"].flag();
+    if (const Field stage = fields["stage"]; stage.is_given())
+      recipe_.stage = Stage(stage.choice({"whole", "scaling", "mixing"}));
+    if (const Field epoch = fields["epoch"]; epoch.is_given()) epoch_ = int64_t(epoch.bits());
     if (const Field size = fields["inverse_of"]; size.is_given()) recipe_.inverse_of = size.size();
     if (const Field part = fields["part"]; part.is_given())
       wanted_part_ = part.integer(0, INT32_MAX);
@@ -49,43 +54,91 @@ class Reader {
     }
   }
 
+  // What the groups around a step mean for it.
+  struct Within {
+    bool chance = false, choice = false, never = false;
+  };
+
   // An output step joins the recipe's `output`, and leaves no node.
-  void read_into(Node& parent, Fields& fields, bool is_by_chance) {
+  void read_into(Node& parent, Fields& fields, Within within) {
     const int position = positions_++;
     if (recipe_.output.read(fields)) {
-      require(!is_by_chance || fields.step == "Layout",
+      require(!within.chance || fields.step == "Layout",
               "Normalize and GridSplit cannot be within a OneOf, or a Compose whose "
-              "p is below 1, since every sample of a batch needs them");
+              "p is below 1 or that has epochs, since every sample of a batch needs them");
       if (fields.step != "Layout") last_output_ = fields.step;
     } else {
       parent.children.push_back({.name = fields.step, .position = position, .stream = ++streams_});
-      read_node(parent.children.back(), fields, is_by_chance);
+      read_node(parent.children.back(), fields, within);
+      parent.holds_mosaic |= parent.children.back().holds_mosaic;
     }
     fields.require_all_read();
   }
 
   // Only the last part has the output steps.
-  bool keeps_output() const { return wanted_part_.value_or(part_) == part_; }
+  bool keeps_output() const {
+    return wanted_part_.value_or(part_) == part_ && recipe_.stage == Stage::kWhole;
+  }
+  bool can_draw_mosaic() const { return can_draw_mosaic_; }
 
   // A step that is called by itself draws as the only step of a recipe does.
   void count_an_enclosing_sequence() { ++streams_; }
 
  private:
-  void read_node(Node& node, Fields& fields, bool is_by_chance) {
+  void read_node(Node& node, Fields& fields, Within within) {
     if (const Field p = fields["p"]; p.is_given()) node.probability = p.number({0, 1});
+    within.never |= node.probability == 0;
     if (fields.step == "OneOf") {
       node.kind = Node::Kind::kChoice;
       node.weights = read_weights(fields["weights"], fields.steps.size());
+      within.chance = within.choice = true;
     } else if (fields.step != "Compose") {
-      return read_step(node, fields);
+      return read_step(node, fields, within);
+    } else if (const Field epochs = fields["epochs"]; epochs.is_given()) {
+      read_epochs(node, epochs);
+      within.chance = true, within.never |= node.is_off;
     }
-    for (Fields& child : fields.steps) {
-      read_into(node, child,
-                is_by_chance || node.kind == Node::Kind::kChoice || node.probability < 1);
-    }
+    within.chance |= node.probability < 1;
+    if (recipe_.stage == Stage::kScaling) node = {};
+    for (Fields& child : fields.steps) read_into(node, child, within);
   }
 
-  void read_step(Node& node, Fields& fields) {
+  void read_epochs(Node& node, const Field& field) {
+    if (field.count() != 2) field.refuse("(first, end)");
+    const int64_t first = field.item(0).integer(0, INT32_MAX);
+    node.epochs = {first,
+                   field.item(1).is_given() ? field.item(1).integer(first, INT32_MAX) : INT64_MAX};
+    if (!epoch_) {
+      recipe_.has_epochs = true;
+      return;
+    }
+    node.is_off = !node.runs_in(*epoch_);
+    node.epochs.reset();
+  }
+
+  // Rows move through a whole recipe at once, so a later part can only be shown them unmoved.
+  void check_order(const Step& step, const std::string& name, Within within) {
+    require(!step.mosaic || (!has_step_ && !within.choice),
+            "Mosaic must be the first step of a recipe, and not within a OneOf");
+    require(!(step.reads_boxes || step.reads_mask) || !has_moved_before_python_, name,
+            " reads labels, so it cannot follow a Lambda that follows a step of geometry");
+    has_step_ = true, has_moved_ |= moves(step.does);
+    has_moved_before_python_ |= has_moved_ && step.does == Does::kCallPython;
+  }
+
+  // The step as the wanted stage has it, if it has it at all.
+  std::optional<Step> for_stage(const Step& step) const {
+    if (recipe_.stage == Stage::kWhole) return step;
+    if (recipe_.stage == Stage::kMixing) {
+      return step.does == Does::kMixSamples ? std::optional(step) : std::nullopt;
+    }
+    if (!step.mosaic) return std::nullopt;
+    const auto scaled = [mosaic = *step.mosaic](Size input) { return mosaic.scaled(input); };
+    return Step{
+        Does::kMovePixels, [=](Draw& draw) { draw.resize(scaled(draw.size())); }, {}, scaled};
+  }
+
+  void read_step(Node& node, Fields& fields, Within within) {
     const Step step = step_named(fields.step)(fields);
     const bool mixes = step.does == Does::kMixSamples;
     require(last_output_.empty() || (step.may_follow_normalize && !recipe_.output.grid),
@@ -94,6 +147,8 @@ class Reader {
     require(mixes || last_mix_.empty(), fields.step, " cannot follow ", last_mix_,
             ": only Normalize can");
     if (mixes) read_mixing(step, fields.step);
+    check_order(step, fields.step, within);
+    recipe_.blends |= step.blends, recipe_.cuts |= step.cuts, recipe_.pastes |= step.pastes;
 
     recipe_.is_fixed &= step.is_fixed;
     recipe_.darkest = std::min(recipe_.darkest, step.darkest);
@@ -104,12 +159,23 @@ class Reader {
       if (step.makes_floats && part < wanted_part_) recipe_.levels = {0, 1};
       return;  // the node stays an empty sequence
     }
+    if (const std::optional<Step> kept = for_stage(step)) keep(node, *kept, within);
+  }
+
+  void keep(Node& node, const Step& step, Within within) {
     node.kind = Node::Kind::kStep;
     node.step = step;
-    node.follows_normalize = recipe_.output.normalize.has_value();
+    node.follows_normalize = recipe_.output.normalize && recipe_.stage == Stage::kWhole;
+    if (recipe_.stage == Stage::kScaling) node.probability = 1;
+    if (step.mosaic) {
+      recipe_.mosaic = step.mosaic;
+      node.holds_mosaic = true, can_draw_mosaic_ = !within.never;
+    }
+    recipe_.reads_boxes |= step.reads_boxes && !within.never;
+    recipe_.reads_mask |= step.reads_mask && !within.never;
     recipe_.moves_pixels |= moves(step.does);
     recipe_.clamps |= adjusts(step.does) && !recipe_.makes_floats;
-    recipe_.has_size_step |= step.fixed_size || step.size_for;
+    recipe_.has_size_step |= step.fixed_size || step.size_for || step.mosaic;
     recipe_.has_channel_rule |= bool(step.channels_for);
     recipe_.makes_floats |= step.makes_floats;
   }
@@ -147,19 +213,22 @@ class Reader {
   int positions_ = 0, streams_ = 0;
   std::string last_output_, last_mix_;
   int64_t part_ = 0;
-  std::optional<int64_t> wanted_part_;
+  std::optional<int64_t> wanted_part_, epoch_;
+  bool has_step_ = false, has_moved_ = false, has_moved_before_python_ = false;
+  bool can_draw_mosaic_ = false;
 };
 
 }  // namespace
 
-Recipe::Recipe(std::string_view program) {
+Recipe::Recipe(std::string_view program, std::optional<Stage> wanted_stage) {
   Fields fields = Fields::parse(program);
-  const bool is_whole = fields.step == "Compose";
   Reader reader(*this);
   reader.read_options(fields);
-  if (!is_whole) reader.count_an_enclosing_sequence();
-  reader.read_into(root, fields, false);
+  stage = wanted_stage.value_or(stage);
+  if (fields.step != "Compose") reader.count_an_enclosing_sequence();
+  reader.read_into(root, fields, {});
   if (!reader.keeps_output()) output = {};
+  if (stage != Stage::kWhole) levels = {}, units = {};
   if (output.normalize && !info(output.normalize->type).is_float && !makes_floats) clamps = true;
   augfuse::makes_floats(root);  // for its error, if only some draws do
   if (inverse_of) {
@@ -170,27 +239,32 @@ Recipe::Recipe(std::string_view program) {
     }
   }
   const int mixing_steps = most_mixes(root);
-  require(mixing_steps <= 1, "a sample can be mixed only once; put MixUp and CutMix in a OneOf");
+  require(mixing_steps <= 1, "a sample can be mixed only once; put the mixing steps in a OneOf");
   mixes = mixing_steps;
   require(!mixes || !output.grid, "a recipe cannot both mix samples and end in GridSplit");
 
-  // Choices of unequal size are refused now, on a size that no step is likely to name. A step by
-  // itself is let be, as is a random size, since the steps around them may yet settle it.
-  if (!is_whole) return;
-  const SizeSoFar size = size_after(root, {Size{1009, 1013}});
-  if (size.varies_at && size.varies_at->kind == Node::Kind::kChoice) size.required();
+  if (reader.can_draw_mosaic()) scaling = std::make_shared<const Recipe>(program, Stage::kScaling);
+  removes_objects = drops_hidden || pastes;
+  aligns_objects = removes_objects || tightens_boxes;
+  works_by_object = aligns_objects || scaling || stage != Stage::kWhole;
 }
 
-Size Recipe::output_size(Size input) const {
-  return inverse_of ? *inverse_of : forward_size(input);
+std::optional<Size> Recipe::output_size(Size input) const {
+  return inverse_of ? inverse_of : forward_size(input);
 }
 
-Size Recipe::forward_size(Size input) const {
-  return has_size_step ? size_after(root, {input}).required() : input;
+std::optional<Size> Recipe::forward_size(Size input) const {
+  return has_size_step ? size_after(root, {mosaic ? mosaic->canvas() : input}).size : input;
 }
 
 std::optional<Size> Recipe::fixed_output_size() const {
-  return inverse_of ? inverse_of : size_after(root, {}).size;
+  if (inverse_of) return inverse_of;
+  return mosaic ? forward_size({}) : size_after(root, {}).size;
+}
+
+void Recipe::require_whole_image_for(Role role) const {
+  require(!output.grid, "GridSplit has no meaning for ", name_of(role),
+          ", which may fall in any tile; split after the recipe");
 }
 
 int Recipe::output_channels(int input) const {

@@ -5,6 +5,7 @@
 
 #include "ops/range_check.h"
 #include "recipe/node.h"
+#include "recipe/role.h"
 #include "recipe/steps/output.h"
 
 namespace augfuse {
@@ -14,18 +15,27 @@ struct ViewShare {
   int index = 0, count = 1;
 };
 
+// A program may ask for only one stage of its recipe.
+enum class Stage {
+  kWhole,
+  kScaling,  // brings images and masks to the mosaic's scale, and checks all labels
+  kMixing,   // mixes samples that have been through the rest, with their objects
+};
+
 class Recipe {
  public:
   // Throws unless every field of every step is within its limits.
   //
   // Steps that call Python cut a recipe into parts. A program whose "part" is given keeps only the
   // steps of that part, and each of them draws as it does in the whole.
-  explicit Recipe(std::string_view program);
+  // One whose "epoch" is given knows which of its groups run, and so perhaps its size.
+  explicit Recipe(std::string_view program, std::optional<Stage> stage = {});
 
-  // These describe the image before any output step, and throw where draws could differ.
-  Size output_size(Size input) const;
-  std::optional<Size> fixed_output_size() const;  // if every input gives the same
-  Size forward_size(Size input) const;            // whatever `inverse_of` says
+  // These describe the image before any output step. The first three give nothing where draws could
+  // differ, and the others then throw.
+  std::optional<Size> output_size(Size input) const;
+  std::optional<Size> fixed_output_size() const;       // if every input gives the same
+  std::optional<Size> forward_size(Size input) const;  // whatever `inverse_of` says
   int output_channels(int input) const;
   Values output_values(DType input) const;
   bool has_size_step = false, has_channel_rule = false, makes_floats = false;
@@ -44,6 +54,20 @@ class Recipe {
   std::optional<Size> inverse_of;
   Node root;
   OutputSteps output;
+
+  Stage stage = Stage::kWhole;
+  std::optional<MosaicFacts> mosaic;
+  std::shared_ptr<const Recipe> scaling;  // that stage, if a sample can draw the mosaic
+  bool drops_hidden = false, tightens_boxes = false;
+  bool blends = false, cuts = false, pastes = false;
+  // What those ask of a sample's fields. Each is true wherever a later one is.
+  bool works_by_object = false;  // they have an axis of objects
+  bool aligns_objects = false;   // which is equally long in all
+  bool removes_objects = false;
+  bool reads_boxes = false, reads_mask = false;
+  bool has_epochs = false;
+  // Throws if it ends in tiles.
+  void require_whole_image_for(Role role) const;
 
   bool moves_pixels = false;
   bool clamps = false;  // to its input's black and white

@@ -17,12 +17,18 @@ enum class Role {
   kXyxy,  // boxes, in three formats
   kXywh,
   kCxcywh,
-  kVisible,  // a flag for each row of the keypoints or boxes just before it
+  kVisible,  // a flag for each row of the field just before it
+  // Only a list of samples takes these.
+  kRotatedBoxes,
+  kPolygons,
+  kPolygonMasks,  // polygons that come back as instance masks
+  kObject,        // values that follow their object
 };
 
 // A binding takes a role as an index into these.
-inline constexpr std::array<std::string_view, 9> kRoleNames = {
-    "image", "mask", "instances", "map", "keypoints", "xyxy", "xywh", "cxcywh", "visible"};
+inline constexpr std::array<std::string_view, 13> kRoleNames = {
+    "image",  "mask",    "instances",     "map",      "keypoints",     "xyxy",  "xywh",
+    "cxcywh", "visible", "rotated_boxes", "polygons", "polygon_masks", "object"};
 
 inline Role role_at(int64_t index) {
   require(index >= 0 && index < std::ssize(kRoleNames), "there is no role ", index);
@@ -32,6 +38,10 @@ inline Role role_at(int64_t index) {
 inline bool has_pixels(Role role) { return role <= Role::kMap; }
 inline bool holds_classes(Role role) { return role == Role::kMask || role == Role::kInstances; }
 inline bool is_boxes(Role role) { return role >= Role::kXyxy && role <= Role::kCxcywh; }
+inline bool has_flags(Role role) {
+  return is_boxes(role) || role == Role::kKeypoints || role == Role::kRotatedBoxes ||
+         role == Role::kPolygons;
+}
 inline std::string_view name_of(Role role) {
   return is_boxes(role) ? "boxes" : kRoleNames[int(role)];
 }

@@ -65,6 +65,13 @@ void Draw::note_block(Rect rect) {
            {double(rect.left), double(rect.top), double(rect.right), double(rect.bottom)});
 }
 
+void Draw::note_window(const Window& window) {
+  note("left", window.x.first);
+  note("top", window.y.first);
+  note("width", window.size.width);
+  note("height", window.size.height);
+}
+
 void Draw::require_storable() const {
   require(size().can_be_stored(), "Resize makes it ", size(), ", past the limit of ", kMaxSide,
           " pixels a side; crop it before any step that moves, filters or measures pixels");
@@ -99,6 +106,25 @@ void Draw::resize(Size to, Interpolation interpolation) {
   Map map = Map::of_resize(size(), to);
   map.interpolation = interpolation;
   add(std::move(map));
+}
+
+void Draw::start_on_canvas(Size size, std::vector<Placement> images, const Fill& fill) {
+  sample_.input = sample_.size = size;
+  sample_.mosaic = std::move(images);
+  sample_.mosaic_fill = values_of(fill);
+}
+
+Size MosaicFacts::scaled(Size input) const { return scaled_size(input, 0, size); }
+
+Size scaled_size(Size input, int shorter, int longest) {
+  const auto [least, most] = std::minmax<int64_t>({input.height, input.width});
+  int64_t narrow = shorter ? shorter : least, wide = shorter ? shorter * most / least : most;
+  if (longest && (!shorter || wide > longest)) {
+    narrow = std::max<int64_t>(longest * narrow / wide, 1), wide = longest;
+  }
+  require(wide <= kMaxUnstoredSide, "Resize would make a side of ", input, " ", wide,
+          " pixels long, past the limit of ", kMaxUnstoredSide);
+  return input.width <= input.height ? Size{int(wide), int(narrow)} : Size{int(narrow), int(wide)};
 }
 
 ChannelRule grey_or_rgb(const Fields& fields) {

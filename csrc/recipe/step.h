@@ -17,11 +17,14 @@ enum class Does {
   kSetValues,      // in the image's own units
   kAdjustValues,   // between black and white, to which it clamps
   kMoveAndAdjust,  // as a policy does
+  kJoinSamples,    // on one canvas, which moves them too
   kMixSamples,
   kCallPython,
 };
 
-inline bool moves(Does does) { return does == Does::kMovePixels || does == Does::kMoveAndAdjust; }
+inline bool moves(Does does) {
+  return does == Does::kMovePixels || does == Does::kMoveAndAdjust || does == Does::kJoinSamples;
+}
 inline bool adjusts(Does does) {
   return does == Does::kAdjustValues || does == Does::kMoveAndAdjust;
 }
@@ -48,22 +51,27 @@ struct Fill {
   explicit Fill(const Field& field);
 };
 
+struct Company;
+
 // What one step draws with, and into, for one sample.
 class Draw {
  public:
   RandomStream random;
   const bool opens_recipe;
+  const Company* const company;  // null if the sample comes alone, without its labels
 
-  Draw(RandomStream random, bool opens_recipe, Does does, Values values, DrawnSample& sample,
-       Note* note)
+  Draw(RandomStream random, bool opens_recipe, const Company* company, Does does, Values values,
+       DrawnSample& sample, Note* note)
       : random(random),
         opens_recipe(opens_recipe),
+        company(company),
         does_(does),
         values_(values),
         sample_(sample),
         note_(note) {}
 
   Size size() const { return sample_.size; }  // of the step's input, until it adds a map
+  const DrawnSample& so_far() const { return sample_; }
   bool knows_type() const { return values_.are_known; }
   DType type() const { return values_.type; }
   bool has_integers() const { return !info(values_.type).is_float; }
@@ -81,6 +89,7 @@ class Draw {
   double note(const char* name, double value);
   void note_row(const char* name, std::initializer_list<double> row);
   void note_block(Rect rect);
+  void note_window(const Window& window);
 
   void add(Map map);
   void add(const PixelOp& operation);
@@ -93,7 +102,8 @@ class Draw {
   int add_numbers(std::span<const float> numbers);
   void look_through(const Window& window) { add(Map::of_window(size(), window)); }
   void resize(Size to, Interpolation interpolation = Interpolation::kBilinear);
-  void mix(const Mix& mix) { sample_.mix = mix; }
+  void mix(const Mix& mix) { sample_.mix = mix, sample_.mix.is_drawn = true; }
+  void start_on_canvas(Size size, std::vector<Placement> images, const Fill& fill);
 
  private:
   void add_on_whole(Action action);
@@ -103,6 +113,15 @@ class Draw {
   Values values_;
   DrawnSample& sample_;
   Note* note_;
+};
+
+// What a recipe must know of its mosaic, beyond how to draw it.
+struct MosaicFacts {
+  int size, pool;
+  std::function<void(Draw&)> draw_alone;  // for a sample that does not draw it
+
+  Size canvas() const { return {2 * size, 2 * size}; }
+  Size scaled(Size input) const;
 };
 
 struct Step {
@@ -117,6 +136,9 @@ struct Step {
   int classes = 0;        // that a mixing step was told of
   bool is_fixed = false;  // it does the same to every sample
   double darkest = 0;     // if it makes floats, the value that becomes their black
+  bool reads_boxes = false, reads_mask = false;       // to draw
+  bool blends = false, cuts = false, pastes = false;  // as it mixes
+  std::optional<MosaicFacts> mosaic = {};
 
   Step fixed_if(bool condition = true) && {
     is_fixed = condition;
@@ -142,6 +164,9 @@ StepFunction step_named(std::string_view name);
 
 // A length in whole pixels. Halves go to the even side, as Python's `round` takes them.
 int nearest_pixels(double length);
+
+// The shorter side becomes `shorter`, unless the longer would pass `longest`. Either may be 0.
+Size scaled_size(Size input, int shorter, int longest);
 
 // For a colour step.
 ChannelRule grey_or_rgb(const Fields& fields);

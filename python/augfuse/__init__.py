@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from augfuse import calls, transforms
 from augfuse import presets as presets
+from augfuse.fields.polygons import PolygonMasks as PolygonMasks
 from augfuse.transforms import *  # noqa: F403
 from augfuse.transforms import __all__ as __all__
 

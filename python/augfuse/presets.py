@@ -5,15 +5,21 @@ from collections.abc import Sequence
 from augfuse import transforms as t
 
 __all__ = [
+    "ade20k",
     "deit",
     "detection",
+    "detr",
     "dino",
     "face",
     "imagenet",
+    "large_scale_jitter",
     "mammography",
+    "rtdetr",
     "segmentation",
+    "ssd",
     "three_augment",
     "trivial_augment",
+    "yolo",
 ]
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -131,8 +137,8 @@ def segmentation(size: int = 480, base: int = 520, ignored_class: int = 255) -> 
 def detection(size: int | Sequence[int] = 640) -> t.Compose:
     """A letterbox, a zoom and shift, HSV and a flip, with YOLOv5's published strengths.
 
-    It has no mosaic, and adds to the hue where YOLOv5 multiplies it. The result runs from 0 to 1.
-    As there, a box is hidden if less than a tenth of it, or two pixels of a side, is left.
+    It is `yolo` without the mosaic, and keeps every row: a box is only flagged as hidden if less
+    than a tenth of it, or two pixels of a side, is left. The result runs from 0 to 1.
     """
     return t.Compose(
         [
@@ -145,6 +151,125 @@ def detection(size: int | Sequence[int] = 640) -> t.Compose:
         units=255,
         min_visibility=0.1,
         min_size=2,
+    )
+
+
+def _until(epoch: int | None, steps: list[t.Step]) -> t.Compose:
+    return t.Compose(steps, epochs=None if epoch is None else (0, epoch))
+
+
+def yolo(size: int = 640, mosaic_until: int | None = None) -> t.Compose:
+    """The recipe of YOLOv5 and its successors: a mosaic, a zoom and shift, HSV and a flip.
+
+    They train their last 10 epochs without the mosaic; `mosaic_until` is the first of those. The
+    hue is added to, where YOLOv5 multiplies it. The result runs from 0 to 1. An object is dropped
+    if less than a tenth of it, or two pixels of a side, is left. In evaluation it is a letterbox.
+    """
+    return t.Compose(
+        [
+            _until(mosaic_until, [t.Mosaic(size, fill=114)]),
+            # A tenth of `size` is a twentieth of the canvas.
+            t.RandomAffine(0, 0.05, (0.5, 1.5), padding_mode="fill", fill_value=114, p=1),
+            t.CenterCrop(size),
+            t.RandomHsv(hue=0.015, saturation=0.7, value=0.4),
+            t.RandomHorizontalFlip(),
+            t.Normalize(0, 1),
+        ],
+        units=255,
+        min_visibility=0.1,
+        min_size=2,
+        drop_hidden=True,
+    )
+
+
+def rtdetr(size: int = 640, strong_until: int | None = None) -> t.Compose:
+    """RT-DETR (Zhao et al., 2024): SSD's three steps, a flip and a resize to a square.
+
+    The first three stop at the epoch `strong_until`, which the authors put just before the end.
+    The result runs from 0 to 1.
+    """
+    strong = [t.RandomPhotometricDistort(), t.RandomZoomOut(), t.RandomIoUCrop(p=0.8)]
+    return t.Compose(
+        [
+            _until(strong_until, strong),
+            t.RandomHorizontalFlip(),
+            t.Resize((size, size)),
+            t.Normalize(0, 1),
+        ],
+        drop_hidden=True,
+    )
+
+
+def ssd(size: int = 300) -> t.Compose:
+    """SSD (Liu et al., 2016), as torchvision trains it. The result runs from 0 to 1, since
+    torchvision's detectors normalise for themselves."""
+    return t.Compose(
+        [
+            t.RandomPhotometricDistort(),
+            t.RandomZoomOut(fill=(123, 117, 104)),
+            t.RandomIoUCrop(),
+            t.RandomHorizontalFlip(),
+            t.Resize((size, size)),
+            t.Normalize(0, 1),
+        ],
+        units=255,
+        drop_hidden=True,
+    )
+
+
+def large_scale_jitter(size: int = 1024, copy_paste: float = 0.0) -> t.Compose:
+    """A tenth to twice `size`, a crop and a flip (Ghiasi et al., 2021).
+
+    copy_paste: the probability of pasting instances, as that paper goes on to do.
+
+    A small image is padded on any side, where torchvision pads the right and the bottom. The result
+    runs from 0 to 1.
+    """
+    return t.Compose(
+        [
+            t.ScaleJitter((size, size)),
+            t.RandomCrop(size, pad_if_needed=True, fill=(123, 117, 104)),
+            t.RandomHorizontalFlip(),
+            t.Normalize(0, 1),
+            *([t.CopyPaste(copy_paste)] if copy_paste else []),
+        ],
+        units=255,
+        drop_hidden=True,
+    )
+
+
+def detr() -> t.Compose:
+    """DETR (Carion et al., 2020): a flip, perhaps a crop, and a shorter side of 480 to 800.
+
+    Each image has a size of its own, so give the loader `pad_to=32`, or take its lists.
+    """
+    crop = [t.RandomShortestSize((400, 500, 600)), t.RandomSizeCrop(384, 600)]
+    return t.Compose(
+        [
+            t.RandomHorizontalFlip(),
+            t.Compose(crop, p=0.5),
+            t.RandomShortestSize(range(480, 801, 32), max_size=1333),
+            _normalize(),
+        ],
+        drop_hidden=True,
+    )
+
+
+def ade20k(size: int = 512, ignored_class: int = 255) -> t.Compose:
+    """mmsegmentation's recipe for ADE20K: half to twice 2048x512, a crop in which no class fills
+    over three quarters, a flip and changes of colour.
+
+    The colours change by torchvision's formulas, and a small image is padded on any side.
+    """
+    return t.Compose(
+        [
+            t.ScaleJitter((4 * size, size), (0.5, 2), either_way=True),
+            t.RandomCrop(size, pad_if_needed=True, max_class_share=0.75),
+            t.RandomHorizontalFlip(),
+            t.RandomPhotometricDistort(swap_channels=False),
+            _normalize(),
+        ],
+        mask_fill=ignored_class,
     )
 
 

@@ -68,7 +68,7 @@ def test_the_machine_code_has_wide_loads_and_stores():
             env={"PATH": str(tools)},
         )
         kernels |= dict(re.findall(r"Function : (\S+)(.*?)(?=Function : |\Z)", listing, re.DOTALL))
-    assert len(kernels) == 40
+    assert len(kernels) == 45
     for name, code in kernels.items():
         assert not re.search(r"\b(STL|LDL)\b", code), name
         stores_no_pixels = re.search("ConvertBody|ClearBody|TallyBody|JoinBody", name)

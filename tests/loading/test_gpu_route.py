@@ -9,7 +9,7 @@ from PIL import Image
 
 import augfuse as af
 from augfuse.calls.devices import OnGpu
-from augfuse.calls.lists import OnCpu, run_list
+from augfuse.calls.lists import Batching, OnCpu, run_list
 from augfuse.calls.pictures import Reading, as_array
 from augfuse.calls.samples import SampleMaker
 from augfuse.calls.transfers import upload
@@ -42,7 +42,8 @@ def items(rng):
 
 def moved_by(engine, recipe, given):
     samples = list(map(SampleMaker(recipe, Reading(exif="apply")).make, given))
-    return run_list(engine, recipe, samples, (np.arange(len(given)), 3, 0), "HWC", stacks=True)
+    who = np.arange(len(given)), 3, 0
+    return run_list(engine, recipe, samples, who, "HWC", Batching(stacks=True))
 
 
 @pytest.mark.parametrize("uses_dali", DECODERS)
@@ -58,7 +59,7 @@ def test_it_gives_what_the_cpu_does(name, uses_dali, device, rng):
     image_levels = 4 if device == "cuda" and uses_dali else 1  # nvJPEG rounds in its own way
     for ours, theirs in zip(actual.views, expected.views, strict=True):
         assert_close(as_array(ours[0][0]), theirs[0][0], image_levels)
-        for (field, place), (_, own) in zip(actual.places, expected.places, strict=True):
+        for (field, _, place), (_, _, own) in zip(actual.places, expected.places, strict=True):
             assert_close(as_array(ours[place][0]), theirs[own][0], 1e-4 * (field.role == "boxes"))
 
 

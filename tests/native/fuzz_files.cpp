@@ -13,7 +13,7 @@
 #include "core/error.h"
 #include "jpeg/decoder.h"
 #include "png/decoder.h"
-#include "recipe/sample_list.h"
+#include "recipe/lists/sample_list.h"
 #include "trial.h"
 
 namespace augfuse::testing {
@@ -105,7 +105,7 @@ std::optional<std::vector<Bytes>> run(const std::shared_ptr<const Recipe>& recip
                   {.layout = Layout::parse("HWC", 3, "image"), .stacks_images = stacks});
   Threads own_thread;
   std::vector<Bytes> outputs;
-  list.draw(own_thread);
+  list.draw({own_thread}, nullptr);
   list.allocate([&](int64_t, DType type, const Shape& shape) {
     size_t bytes = info(type).size;
     for (int64_t extent : shape) bytes *= extent;

@@ -10,7 +10,7 @@
 #include "ops/thin_plate_spline.h"
 #include "ops/tiles.h"
 #include "recipe/apply.h"
-#include "recipe/labels.h"
+#include "recipe/labels/rows.h"
 #include "trial.h"
 
 namespace augfuse::testing {

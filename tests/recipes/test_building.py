@@ -67,8 +67,6 @@ NORMALIZE = af.Normalize(0.5, 0.5)
         (lambda: af.Lambda(3), "Lambda: function must be callable"),
         (lambda: af.OneOf(FLIPS, [0, 0]), "OneOf: weights"),
         (lambda: af.OneOf(FLIPS, [1]), "OneOf: weights"),
-        (lambda: af.Compose([af.OneOf([af.Resize(8), GAMMA])]), "OneOf: every choice"),
-        (lambda: af.Compose([af.OneOf([af.Resize(8)], p=0.5)]), "OneOf: p must be 1"),
         (
             lambda: af.Compose([af.Compose([NORMALIZE]), GAMMA]),
             "RandomGamma cannot follow Normalize",

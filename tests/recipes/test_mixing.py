@@ -100,5 +100,5 @@ def test_a_loader_mixes_around_its_bad_samples(framework, rng):
     assert valid.tolist() == (IDS != 3).tolist()
     assert_close(np.asarray(batch["image"])[valid], expected[0][valid], 1e-6)
     assert_close(np.asarray(batch["label"])[valid], expected[1][valid], 1e-6)
-    with pytest.raises(ValueError, match="cannot mix 'mask'"):
+    with pytest.raises(ValueError, match="either classes or objects"):
         list(af.Loader([{"image": images[0], "mask": images[0, ..., 0], "label": 0}], 1, steps))

@@ -6,6 +6,7 @@ import torch
 from PIL import Image
 
 import augfuse as af
+from detection.painting import PRESETS as DETECTION
 from helpers import ROOT
 from loading.data import image_folder
 
@@ -25,7 +26,7 @@ SHAPES = {
 
 def test_those_are_all_of_them():
     functions = dict(inspect.getmembers(af.presets, inspect.isfunction))
-    assert {name for name in functions if not name.startswith("_")} == SHAPES.keys()
+    assert {name for name in functions if not name.startswith("_")} == {*SHAPES, *DETECTION}
 
 
 @pytest.mark.parametrize("name", SHAPES)

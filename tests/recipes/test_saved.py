@@ -27,22 +27,30 @@ UNUSUAL = af.Compose(
     box_format="XYWH",
     roles={"depth": "map", "still": None},
 )
+BY_OBJECT = [
+    af.presets.yolo(16, mosaic_until=9),
+    af.presets.ssd(16),
+    af.presets.large_scale_jitter(16, copy_paste=0.5),
+    af.presets.detr(),
+]
 
 
 @pytest.mark.parametrize("dump, load", [(json.dumps, json.loads), (yaml.safe_dump, yaml.safe_load)])
 def test_every_recipe_comes_back_equal_and_draws_alike(dump, load, rng):
     images = noise(rng, (3, 20, 30, 3))
-    for recipe in (*RECIPES.values(), *NEWER.values(), UNUSUAL):
+    objects = {"boxes": [[[2, 2, 19, 15]]] * 3, "polygons": [[[2, 2, 19, 2, 9, 15]]] * 3}
+    for recipe in (*RECIPES.values(), *NEWER.values(), UNUSUAL, *BY_OBJECT):
         loaded = af.from_dict(load(dump(recipe.to_dict())))
         assert loaded == recipe and hash(loaded) == hash(recipe)
         labels = {"label": [0, 1, 0]} if recipe.program.mixes else {}
+        labels = objects if recipe in BY_OBJECT else labels
         np.testing.assert_equal(
             *(x(images, ids=[1, 2, 3], epoch=4, **labels) for x in (loaded, recipe))
         )
 
 
 def test_the_recipes_above_hold_every_step():
-    saved = json.dumps([recipe.to_dict() for recipe in (RECIPES | NEWER).values()])
+    saved = json.dumps([recipe.to_dict() for recipe in (*(RECIPES | NEWER).values(), *BY_OBJECT)])
     steps = [name for name in af.__all__ if dataclasses.is_dataclass(getattr(af, name))]
     assert len(steps) >= 15
     assert [name for name in steps if f'"{name}"' not in saved and name != "Lambda"] == []

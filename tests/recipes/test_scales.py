@@ -9,6 +9,7 @@ from PIL import Image
 
 import augfuse as af
 import fronts
+from detection.painting import PRESETS as DETECTION
 from helpers import assert_close, assert_same_bytes, noise, waves
 
 WHO = {"ids": np.arange(2), "epoch": 0}
@@ -29,12 +30,19 @@ PADDING = [
 @pytest.mark.parametrize(("dtype", "white"), [(np.uint16, 65535), (np.float32, 1)])
 def test_presets_give_the_same_picture_in_every_type(name, dtype, white, rng):
     recipe = getattr(af.presets, name)(
-        *{"dino": (32, 16, 1), "segmentation": (48, 30)}.get(name, [32])
+        *{"dino": (32, 16, 1), "segmentation": (48, 30), "detr": ()}.get(name, [32])
     )
     image = waves((40, 56, 3), np.uint8, rng)
     deep = (image * (white / 255)).astype(dtype)
-    for index in range(60):
-        results = [recipe(each, ids=index, epoch=0) for each in (image, deep)]
+    labels = {"boxes": [np.float32([[5, 5, 40, 30]])] * 2, "mask": [image[..., 0] // 64] * 2}
+
+    def run(each, index):
+        if name in DETECTION:
+            return recipe([each] * 2, **labels, ids=[index, 99], epoch=0)["image"][0]
+        return recipe(each, ids=index, epoch=0)
+
+    for index in range(20 if name in DETECTION else 60):
+        results = [run(each, index) for each in (image, deep)]
         for ours, theirs in zip(*(x if recipe.views else [x] for x in results), strict=True):
             # Posterizing, solarizing and equalising jump where bytes have been rounded.
             assert np.median(np.abs(ours - theirs)) < 0.08, index

@@ -38,9 +38,6 @@ def test_a_colour_step_refuses_other_channels_even_if_not_drawn(front, step, cha
         ([af.Pad(1, (1, 2))], "Pad: fill has 2 values, but the image has 3"),
         ([af.Grayscale(p=0.5)], "only some samples would change their channels"),
         ([af.Grayscale(), af.Normalize([0.5] * 3, 1)], "Normalize has 3 means, but .* has 1"),
-        ([af.RandomRotate90()], "RandomRotate90: it gives each sample a size of its own"),
-        ([af.RandomResize(8, 99), af.Resize(9)], "RandomResize: it gives each sample a size"),
-        ([af.Pad(1, p=0.5)], "Pad: p must be 1"),
         ([af.RandomCrop(31)], "pass pad_if_needed=True"),
         ([af.RandomSolarize(0.5, 1)], "in the image's units, which run from 0 to 255"),
         ([af.RandomSolarize(256, 1)], "in the image's units"),
@@ -49,6 +46,21 @@ def test_a_colour_step_refuses_other_channels_even_if_not_drawn(front, step, cha
 def test_what_does_not_suit_the_image_is_refused(steps, message, images):
     with pytest.raises(ValueError, match=message):
         af.Compose(steps)(images)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        af.RandomRotate90(),
+        af.RandomResize(8, 99),
+        af.Pad(1, p=0.5),
+        af.OneOf([af.Resize(8), af.RandomGamma()]),
+    ],
+)
+def test_a_batch_of_random_sizes_is_a_list_of_what_each_image_gives(step, images):
+    batch = step(images, ids=range(6), epoch=0)
+    assert len({image.shape for image in batch}) > 1
+    np.testing.assert_equal(batch, [step(x, ids=i, epoch=0) for i, x in enumerate(images)])
 
 
 def test_sizes_may_vary_in_mid_recipe(front, images):

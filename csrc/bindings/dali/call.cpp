@@ -13,14 +13,13 @@ static_assert(kTypeIds.size() == static_cast<size_t>(DType::kUnsupported));
 
 constexpr size_t kScratchAlignment = 256;
 
-// In a stacked output the tiles count as frames, unless there are real ones.
+}  // namespace
+
 dali::TensorLayout layout_name(const Layout& layout, bool has_tile_axis) {
   std::string name = layout.name();
   if (has_tile_axis) name.insert(layout.leading_axes(), layout.frame_letter ? "T" : "F");
   return name;
 }
-
-}  // namespace
 
 DType type_of(dali::DALIDataType id) {
   if (id == DALI_NO_TYPE) return DType::kUnsupported;
@@ -93,7 +92,7 @@ template <class Backend>
 Call<Backend>::Call(dali::Workspace& workspace, MemoryByOutput& memory, Layout layout,
                     std::string_view argument, int index, int first_output)
     : workspace_(workspace),
-      memory_(memory),
+      resources_(workspace, memory),
       layout_(layout),
       index_(index),
       next_output_(first_output) {
@@ -102,7 +101,27 @@ Call<Backend>::Call(dali::Workspace& workspace, MemoryByOutput& memory, Layout l
   for (int sample = 0; sample < images.num_samples(); ++sample) {
     input_.append(view(images, sample), layout, argument);
   }
+}
+
+template <class Backend>
+Resources<Backend>::Resources(dali::Workspace& workspace, MemoryByOutput& memory)
+    : workspace_(workspace), memory_(memory) {
   if constexpr (kOnGpu) scratchpad_.emplace(dali::AccessOrder(workspace.stream()));
+}
+
+template <class Backend>
+dali::TensorList<Backend>& Resources<Backend>::resize_output(int number,
+                                                             const dali::TensorListShape<>& shapes,
+                                                             DType type) {
+  auto& output = workspace_.Output<Backend>(number);
+  const size_t bytes = shapes.num_elements() * info(type).size;
+  if (kOnGpu || output.is_pinned()) {  // DALI has pools for these
+    output.Resize(shapes, type_id(type), dali::BatchContiguity::Contiguous);
+  } else {
+    output.ShareData(memory_[number].lend(bytes), bytes, false, shapes, type_id(type),
+                     output.device_id(), output.order());
+  }
+  return output;
 }
 
 void PoolThreads::run(int workers, const std::function<void()>& worker) {
@@ -111,17 +130,17 @@ void PoolThreads::run(int workers, const std::function<void()>& worker) {
 }
 
 template <class Backend>
-void* Call<Backend>::stream() const {
+void* Resources<Backend>::stream() const {
   return workspace_.stream();
 }
 
 template <class Backend>
-void* Call<Backend>::scratch(size_t bytes) {
+void* Resources<Backend>::scratch(size_t bytes) {
   return scratchpad_->AllocateGPU<std::byte>(bytes, kScratchAlignment);
 }
 
 template <class Backend>
-const void* Call<Backend>::upload(std::span<const std::byte> bytes) {
+const void* Resources<Backend>::upload(std::span<const std::byte> bytes) {
   void* staging = scratchpad_->AllocatePinned<std::byte>(bytes.size());
   memcpy(staging, bytes.data(), bytes.size());
   void* target = scratch(bytes.size());
@@ -140,15 +159,7 @@ Batch Call<Backend>::allocate(const OutputSpec& spec) {
     shapes.set_tensor_shape(sample, spec.shape(view(input, sample).shape, layout_));
   }
 
-  const int number = next_output_++;
-  auto& output = workspace_.Output<Backend>(number);
-  if (kOnGpu || output.is_pinned()) {  // DALI has pools for these
-    output.Resize(shapes, type_id(spec.type), dali::BatchContiguity::Contiguous);
-  } else {
-    const size_t bytes = shapes.num_elements() * info(spec.type).size;
-    output.ShareData(memory_[number].lend(bytes), bytes, false, shapes, type_id(spec.type),
-                     output.device_id(), output.order());
-  }
+  auto& output = resources_.resize_output(next_output_++, shapes, spec.type);
   output.SetLayout(name);
   Batch batch;
   for (int sample = 0; sample < input.num_samples(); ++sample) {
@@ -159,6 +170,9 @@ Batch Call<Backend>::allocate(const OutputSpec& spec) {
 }
 
 template Tensor view(const dali::TensorList<dali::CPUBackend>&, int);
+template Tensor view(const dali::TensorList<dali::GPUBackend>&, int);
+template class Resources<dali::CPUBackend>;
+template class Resources<dali::GPUBackend>;
 template class Call<dali::CPUBackend>;
 template class Call<dali::GPUBackend>;
 

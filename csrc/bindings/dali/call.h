@@ -45,15 +45,15 @@ class PoolThreads final : public Threads {
 
 using MemoryByOutput = std::map<int, cpu::OutputMemory>;
 
+// The threads, the stream and the memory of one run.
 template <class Backend>
-class Call final : Gpu, Outputs {
+class Resources final : Gpu {
  public:
-  // Reads input `index` in `layout`. Outputs, from `first_output` on, take their shapes from it.
-  Call(dali::Workspace& workspace, MemoryByOutput& memory, Layout layout,
-       std::string_view argument = "image", int index = 0, int first_output = 0);
+  Resources(dali::Workspace& workspace, MemoryByOutput& memory);
 
-  const Batch& input() const { return input_; }
-  Context context() { return {{threads_, kOnGpu ? this : nullptr}, *this}; }
+  Device device() { return {threads_, kOnGpu ? this : nullptr}; }
+  dali::TensorList<Backend>& resize_output(int number, const dali::TensorListShape<>& shapes,
+                                           DType type);
 
  private:
   static constexpr bool kOnGpu = std::is_same_v<Backend, dali::GPUBackend>;
@@ -61,15 +61,34 @@ class Call final : Gpu, Outputs {
   void* stream() const override;
   void* scratch(size_t bytes) override;
   const void* upload(std::span<const std::byte> bytes) override;
-  Batch allocate(const OutputSpec& spec) override;
 
   dali::Workspace& workspace_;
   MemoryByOutput& memory_;
   PoolThreads threads_{workspace_};
+  std::optional<dali::kernels::DynamicScratchpad> scratchpad_;  // frees in the stream's order
+};
+
+// In a stacked output the tiles count as frames, unless there are real ones.
+dali::TensorLayout layout_name(const Layout& layout, bool has_tile_axis);
+
+template <class Backend>
+class Call final : Outputs {
+ public:
+  // Reads input `index` in `layout`. Outputs, from `first_output` on, take their shapes from it.
+  Call(dali::Workspace& workspace, MemoryByOutput& memory, Layout layout,
+       std::string_view argument = "image", int index = 0, int first_output = 0);
+
+  const Batch& input() const { return input_; }
+  Context context() { return {resources_.device(), *this}; }
+
+ private:
+  Batch allocate(const OutputSpec& spec) override;
+
+  dali::Workspace& workspace_;
+  Resources<Backend> resources_;
   Layout layout_;
   Batch input_;
   int index_, next_output_;
-  std::optional<dali::kernels::DynamicScratchpad> scratchpad_;  // frees in the stream's order
 };
 
 // An operator that sizes its own outputs as it runs.

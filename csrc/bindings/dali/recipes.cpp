@@ -1,54 +1,17 @@
 // The operators behind `augfuse.Compose`. One of them takes an image and all its fields that lie on
 // the same device, and draws once for them all. The draws are a function of (ids, epoch, view), so
 // fields on another device go through a second operator and still move with the image.
-#include "bindings/dali/call.h"
+#include "bindings/dali/recipe_arguments.h"
 #include "core/error.h"
 #include "core/random.h"
 #include "dali/operators/random/rng_base.h"
 #include "recipe/apply.h"
-#include "recipe/labels.h"
+#include "recipe/labels/rows.h"
 #include "recipe/mixing.h"
 #include "recipe/region.h"
 
 namespace augfuse::dali_binding {
 namespace {
-
-std::vector<int64_t> read_integers(const dali::OpSpec& spec, const dali::Workspace& workspace,
-                                   const char* name) {
-  if (!spec.HasTensorArgument(name)) return {spec.GetArgument<int64_t>(name)};
-  const auto& batch = workspace.ArgumentInput(name);
-  std::vector<int64_t> values;
-  for (int sample = 0; sample < batch.num_samples(); ++sample) {
-    Identities::append(values, view(batch, sample), name);
-    require(std::ssize(values) == sample + 1, name, " of sample ", sample, " must be one integer");
-  }
-  return values;
-}
-
-Identities identities_of(const dali::OpSpec& spec, const dali::Workspace& workspace) {
-  return {read_integers(spec, workspace, "ids"), read_integers(spec, workspace, "epoch"),
-          read_integers(spec, workspace, "view")};
-}
-
-// Gives the images the heights and widths that `sizes` begin with.
-void set_sizes(const dali::TensorList<dali::CPUBackend>& sizes, Batch& images) {
-  images.samples.resize(sizes.num_samples());
-  for (int sample = 0; sample < sizes.num_samples(); ++sample) {
-    const Tensor size = view(sizes, sample);
-    require(size.rank() == 1 && size.shape[0] >= 2 && !info(size.type).is_float &&
-                size.type != DType::kUnsupported,
-            "sizes must hold a height and a width for each sample");
-    images.samples[sample].first.size = *parse_size(
-        Shape{read_integer(size.data, size.type, 0), read_integer(size.data, size.type, 1)});
-  }
-}
-
-// Of the inputs after the first, which is the image.
-std::vector<Role> roles_of(const dali::OpSpec& spec) {
-  std::vector<Role> roles;
-  for (int index : spec.GetRepeatedArgument<int>("roles")) roles.push_back(role_at(index));
-  return roles;
-}
 
 template <bool moves_image>
 int count_outputs(const dali::OpSpec& spec) {
@@ -58,19 +21,6 @@ int count_outputs(const dali::OpSpec& spec) {
   for (Role role : roles_of(spec))
     count += has_pixels(role) ? tiles : role == Role::kVisible ? 0 : 2;
   return count;
-}
-
-// The images may lie on any device, and are not read.
-Batch image_shapes(const dali::Workspace& workspace, Layout layout) {
-  const auto& shapes = workspace.GetInputShape(0);
-  Batch images;
-  images.type = type_of(workspace.GetInputDataType(0));
-  for (int sample = 0; sample < shapes.num_samples(); ++sample) {
-    const auto extents = shapes.tensor_shape_span(sample);
-    const Shape shape(extents.begin(), extents.end());
-    images.append({nullptr, images.type, shape, Shape(shape.size())}, layout, "image");
-  }
-  return images;
 }
 
 template <class Backend, bool moves_image>
@@ -106,8 +56,8 @@ class RecipeOperator : public PureOperator<Backend> {
         continue;
       }
       Call<Backend> call(workspace, this->memory_,
-                         input ? layout_of(workspace, input, layout) : layout, name_of(role), input,
-                         output);
+                         input ? field_layout(workspace, input, role, layout) : layout,
+                         name_of(role), input, output);
       const Batch& field = call.input();
       if (role == Role::kImage) {
         require_max_value_for_floats(recipe_.levels.max_value || !recipe_.needs_levels(),
@@ -129,13 +79,6 @@ class RecipeOperator : public PureOperator<Backend> {
   }
 
  private:
-  // A field's own layout says where its channels are. Without one, they are where the image's are.
-  Layout layout_of(const dali::Workspace& workspace, int input, Layout image) const {
-    const std::string name = workspace.GetInputLayout(input).str();
-    const bool channels_first = name.empty() ? image.channels_first : name.ends_with("CHW");
-    return layout_beside(image, roles_[input], workspace.GetInputDim(input), channels_first);
-  }
-
   void move_table(dali::Workspace& workspace, const std::vector<DrawnSample>& samples, int input,
                   int output) const {
     require(std::is_same_v<Backend, dali::CPUBackend>, "keypoints and boxes are moved on the CPU");
@@ -175,8 +118,6 @@ template <class Backend>
 using WithImage = RecipeOperator<Backend, true>;
 template <class Backend>
 using BesideImage = RecipeOperator<Backend, false>;
-
-constexpr int kMostInputs = 256;
 
 // From images' sizes to the corner (x, y) and the extent of the part that each one's draw reads.
 class RegionOperator : public PureOperator<dali::CPUBackend> {
@@ -275,13 +216,14 @@ DALI_SCHEMA(augfuse__RecipeArguments)
     .AddArg("program", "The recipe, as ``augfuse.Compose`` writes it.", DALI_STRING)
     .AddOptionalArg("roles", "The role of each input after the image.", std::vector<int>{})
     .AddOptionalArg("flips", "Which keypoint flip each of those takes.", std::vector<int>{})
+    .AddOptionalArg("gives", "Whether each of those is moved, or only read.", std::vector<bool>{})
     .AddArg("ids", "An integer that identifies each sample.", DALI_INT64, true)
     .AddArg("epoch", "The epoch of each sample.", DALI_INT64, true)
     .AddOptionalArg<int64_t>("view", "Tells apart several draws of one sample.", 0, true)
     .AddOptionalArg<std::vector<int>>(
         "sizes", "The height and width to draw for, if an image is a region or already resized.",
         nullptr, true)
-    .AddOptionalArg<int64_t>("valid", "Whether each sample may be mixed.", nullptr, true)
+    .AddOptionalArg<int64_t>("valid", "Whether each sample may be a partner.", nullptr, true)
     .AddOptionalArg<std::string>("layout", kLayoutDoc, nullptr);
 
 DALI_SCHEMA(augfuse__Region)

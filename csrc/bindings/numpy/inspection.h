@@ -2,7 +2,10 @@
 #pragma once
 
 #include "bindings/numpy/front.h"
+#include "recipe/company.h"
 #include "recipe/fusion.h"
+#include "recipe/labels/arrays.h"
+#include "recipe/labels/objects.h"
 
 namespace augfuse::numpy {
 
@@ -22,13 +25,21 @@ inline py::dict facts_of(const std::string& program) {
   if (grid)
     tiles = py::make_tuple(grid->rows, grid->cols, to_python(grid->size), grid->include_whole,
                            grid->stack);
-  return py::dict("moves_pixels"_a = recipe->moves_pixels, "clamps"_a = recipe->clamps,
-                  "is_fixed"_a = recipe->is_fixed, "keeps_size"_a = !recipe->has_size_step,
-                  "fixed_size"_a = to_python(recipe->fixed_output_size()),
-                  "reads_channels"_a = recipe->has_channel_rule, "mixes"_a = recipe->mixes,
-                  "classes"_a = recipe->classes, "dtype"_a = type,
-                  "channels_first"_a = channels_first, "grid"_a = tiles,
-                  "outputs"_a = grid ? grid->outputs() : 1);
+  std::optional<std::pair<int, int>> mosaic;
+  if (recipe->mosaic) mosaic = {recipe->mosaic->size, recipe->mosaic->pool};
+  const bool varies = !recipe->output_size({1009, 1013});  // which no step is likely to name
+  return py::dict(
+      "varies"_a = varies, "mosaic"_a = mosaic, "draws_mosaic"_a = bool(recipe->scaling),
+      "works_by_object"_a = recipe->works_by_object, "removes_objects"_a = recipe->removes_objects,
+      "tightens_boxes"_a = recipe->tightens_boxes, "blends"_a = recipe->blends,
+      "cuts"_a = recipe->cuts, "pastes"_a = recipe->pastes, "reads_boxes"_a = recipe->reads_boxes,
+      "reads_mask"_a = recipe->reads_mask, "has_epochs"_a = recipe->has_epochs,
+      "moves_pixels"_a = recipe->moves_pixels, "clamps"_a = recipe->clamps,
+      "is_fixed"_a = recipe->is_fixed, "keeps_size"_a = !recipe->has_size_step,
+      "fixed_size"_a = to_python(recipe->fixed_output_size()),
+      "reads_channels"_a = recipe->has_channel_rule, "mixes"_a = recipe->mixes,
+      "classes"_a = recipe->classes, "dtype"_a = type, "channels_first"_a = channels_first,
+      "grid"_a = tiles, "outputs"_a = grid ? grid->outputs() : 1);
 }
 
 inline py::object to_python(const Note::Parameter& parameter) {
@@ -37,29 +48,52 @@ inline py::object to_python(const Note::Parameter& parameter) {
   return py::array_t<double>(shape, parameter.values.data());
 }
 
-// For each sample: (position, pass, parameters) of each step drawn, and the pass of the outputs.
+// For each sample: (position, pass, parameters) of each step drawn, the pass of the outputs, and
+// its size. The draws may read `boxes`, in the format that `role` names, and `mask`.
 inline py::list draws_of(const std::string& program, const Shape& size, py::array ids,
-                         py::array epoch, py::array view, bool every_step) {
+                         py::array epoch, py::array view, bool every_step,
+                         std::optional<py::array> boxes, int64_t role,
+                         std::optional<py::array> mask) {
   const auto recipe = prepared(program);
   const Identities who = dense::identities<Front>(ids, epoch, view);
   const Batch images{DType::kFloat32,
                      std::vector(who.ids->size(), Clip{{.size = *parse_size(size)}})};
+  Company::Member member{0, *parse_size(size)};
+  Labels labels;
+  if (boxes) {
+    require(is_boxes(role_at(role)), "boxes need a format");
+    labels = {read_label(role_at(role), {Front::view(*boxes), {}}, member.size, 0, false, 0)};
+    require_sound(*recipe, labels, 0);
+    member.boxes = &labels[0];
+  }
+  if (mask) {
+    Batch one;
+    one.append(Front::view(*mask), Layout::parse("HW", int(mask->ndim()), "mask"), "mask");
+    require(one.type != DType::kUnsupported, "mask must hold real numbers");
+    require_beside(0, {{.size = member.size}}, Role::kMask, one[0]);
+    member.mask = one[0].first;
+  }
+  const Company company{std::vector(who.ids->size(), member), recipe->mask_fill};
   Threads threads;
   py::list samples;
-  for (const DrawnSample& sample :
-       draw_batch(*recipe, who, images, threads, {true, every_step, /*knows_type=*/false})) {
+  for (const DrawnSample& sample : draw_batch(
+           *recipe, who, images, threads, {true, every_step, /*knows_type=*/false, {}, &company})) {
     std::vector<int> pass_of_action;
     Fusion fusion(sample, Role::kImage, images.type, 3, &pass_of_action);
     if (recipe->output.grid && recipe->output.grid->size) fusion.cut();
+    const size_t passes = fusion.kept.size();
+    if (!sample.mosaic.empty()) fusion.read_canvas(sample.input, images.type, 3, 0);
+    const int for_canvas = int(fusion.kept.size() - passes);
     py::list steps;
     for (const Note& note : sample.notes) {
       py::dict parameters;
       for (const auto& [name, parameter] : note.parameters)
         parameters[name.c_str()] = to_python(parameter);
-      const int pass = note.actions_so_far ? pass_of_action[note.actions_so_far - 1] : 0;
+      const int pass =
+          note.actions_so_far ? pass_of_action[note.actions_so_far - 1] + for_canvas : 0;
       steps.append(py::make_tuple(note.position, pass, parameters));
     }
-    samples.append(py::make_tuple(steps, fusion.kept.size()));
+    samples.append(py::make_tuple(steps, fusion.kept.size(), to_python(sample.size)));
   }
   return samples;
 }
@@ -81,6 +115,29 @@ inline std::vector<std::optional<int64_t>> lambda_seeds(const std::string& progr
   return seeds;
 }
 
+// For each sample, the places among `candidates` of its three partners. Those of a sample that
+// draws no mosaic, or that has no other to show, are -1.
+inline py::array_t<int64_t> partners_of(const std::string& program, py::array ids, py::array epoch,
+                                        py::array view, const Shape& candidates) {
+  const auto recipe = prepared(program);
+  const Identities who = dense::identities<Front>(ids, epoch, view);
+  const int64_t samples = std::ssize(*who.ids);
+  who.require_samples(samples);
+  Company company;
+  for (int64_t id : *who.ids) company.members.push_back({id, {1, 1}, false});
+  for (int64_t id : candidates) company.members.push_back({id, {1, 1}});
+  const Drawer drawer(*recipe, who, DType::kFloat32,
+                      {.knows_type = false, .only = Does::kJoinSamples, .company = &company});
+  py::array_t<int64_t> places(Shape{samples, kCanvasParts - 1});
+  for (int64_t row = 0, *place = places.mutable_data(); row < samples; ++row) {
+    const std::vector<Placement> images = drawer.draw(row, {1, 1}).mosaic;
+    for (int i = 1; i < kCanvasParts; ++i) {
+      *place++ = images.empty() ? -1 : std::max<int64_t>(images[i].sample - samples, -1);
+    }
+  }
+  return places;
+}
+
 inline void define_inspection(py::module_& module) {
   module.attr("ROLES") = py::tuple(py::cast(kRoleNames));
   module.def("recipe_facts", facts_of);
@@ -91,6 +148,7 @@ inline void define_inspection(py::module_& module) {
   module.def("recipe_channels", [](const std::string& program, int input) {
     return prepared(program)->output_channels(input);
   });
+  module.def("mosaic_partners", partners_of);
   module.def("lambda_seeds", lambda_seeds);
 }
 

@@ -42,26 +42,30 @@ inline py::dict to_python(const std::vector<std::string>& faults) {
 // `arrays` has the image of each sample, and then the fields. Returns the outputs of `SampleList`,
 // and the faults.
 inline py::tuple recipe_list(const py::list& arrays, Shape roles, Shape owners,
-                             Shape channels_first, Shape flips, const std::string& programs,
-                             std::optional<py::array> ids, py::array epoch, py::array view,
-                             const Shape& sizes, const std::string& layout, bool moves_images,
-                             bool stacks_images, int threads, ReusedMemory* memory) {
+                             Shape channels_first, Shape flips, Shape gives,
+                             const std::string& programs, std::optional<py::array> ids,
+                             py::array epoch, py::array view, const Shape& sizes,
+                             const std::string& layout, bool moves_images, bool stacks_images,
+                             int64_t pad_to, int64_t partners_only, const Shape& valid, int threads,
+                             ReusedMemory* memory) {
   require(arrays.size() > roles.size(), "a list of images must not be empty");
   const int64_t samples = arrays.size() - roles.size();
   Pictures pictures(arrays);
-  dense::FieldLists{roles, owners, channels_first, flips}.describe(pictures.inputs, samples);
+  dense::FieldLists{roles, owners, channels_first, flips, gives}.describe(pictures.inputs, samples,
+                                                                          moves_images);
   SampleList list(pictures.inputs, samples, dense::prepared_each(programs),
                   dense::identities<Front>(ids, epoch, view),
-                  dense::list_options(layout, sizes, moves_images, stacks_images));
+                  dense::list_options(layout, sizes, stacks_images, pad_to, partners_only, valid));
+  const SampleList::Decode decode = std::bind_front(&Pictures::decode, &pictures);
   cpu::TransientThreads pool(threads);
   {
     const py::gil_scoped_release released;
-    list.draw(pool);
+    list.draw({pool}, decode);
   }
   py::list results;
   size_t stacks = 0;
   list.allocate([&](int64_t input, DType type, const Shape& shape) {
-    const bool is_reused = memory && stacks_images && input < samples;
+    const bool is_reused = memory && stacks_images && input >= 0 && input < samples;
     const py::array output = is_reused ? memory->array(stacks++, type, shape)
                                        : Front::empty(epoch, {nullptr, type, shape, {}});
     results.append(output);
@@ -69,7 +73,7 @@ inline py::tuple recipe_list(const py::list& arrays, Shape roles, Shape owners,
   });
   {
     const py::gil_scoped_release released;
-    list.run({pool}, std::bind_front(&Pictures::decode, &pictures));
+    list.run({pool}, decode);
   }
   return py::make_tuple(results, to_python(list.faults()));
 }

@@ -3,6 +3,7 @@
 #include "bindings/numpy/inspection.h"
 #include "bindings/numpy/jpeg.h"
 #include "bindings/numpy/lists.h"
+#include "bindings/numpy/rings.h"
 #include "bindings/numpy/tiles.h"
 #include "cpu/isa.h"
 #include "cuda/runtime.h"
@@ -15,6 +16,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("tile_origins", numpy::tile_origins);
   module.def("tile_weights", numpy::tile_weights);
   module.def("grid_edges", numpy::grid_edges);
+  module.def("rings_around", numpy::rings_of_mask);
   module.def("read_spans", numpy::read_spans);
   module.def("jpeg_segments", numpy::jpeg_segments);
   module.def("bare_jpeg_size", numpy::bare_jpeg_size);

@@ -6,7 +6,7 @@
 #include "bindings/numpy/front.h"
 #include "jpeg/decoder.h"
 #include "png/decoder.h"
-#include "recipe/sample_list.h"
+#include "recipe/lists/sample_list.h"
 
 namespace augfuse::numpy {
 

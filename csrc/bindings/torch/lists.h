@@ -12,31 +12,33 @@ using Array = Front::Array;
 // Returns the outputs of `SampleList`, and last each sample's fault as UTF-8 that ends in a 0.
 // Those bytes and all rows lie on the host.
 inline std::vector<Array> recipe_list(std::vector<Array> arrays, Shape roles, Shape owners,
-                                      Shape channels_first, Shape flips, std::string programs,
-                                      std::optional<Array> ids, Array epoch, Array view,
-                                      Shape sizes, std::string layout, bool moves_images,
-                                      bool stacks_images) {
+                                      Shape channels_first, Shape flips, Shape gives,
+                                      std::string programs, std::optional<Array> ids, Array epoch,
+                                      Array view, Shape sizes, std::string layout,
+                                      bool moves_images, bool stacks_images, int64_t pad_to,
+                                      int64_t partners_only, Shape valid) {
   require(arrays.size() > roles.size(), "a list of images must not be empty");
   const size_t samples = arrays.size() - roles.size();
+  const SampleList::Recipes recipes = dense::prepared_each(programs);
   std::vector<SampleList::Input> inputs(arrays.size());
-  dense::FieldLists{roles, owners, channels_first, flips}.describe(inputs, samples);
+  dense::FieldLists{roles, owners, channels_first, flips, gives}.describe(inputs, samples,
+                                                                          moves_images);
   for (size_t i = 0; i < arrays.size(); ++i) {
-    const bool is_beside_first = arrays[i].is_cuda() == arrays[0].is_cuda() &&
-                                 arrays[i].get_device_index() == arrays[0].get_device_index();
-    require(is_beside_first || !has_pixels(inputs[i].role),
+    const bool is_on_host = SampleList::is_read_on_host(inputs[i], recipes);
+    require(is_on_host || (arrays[i].is_cuda() == arrays[0].is_cuda() &&
+                           arrays[i].get_device_index() == arrays[0].get_device_index()),
             "the images of a list, and their masks and maps, must lie on one device");
-    inputs[i].tensor = (has_pixels(inputs[i].role) ? Front::view : Front::host_view)(arrays[i]);
+    inputs[i].tensor = (is_on_host ? Front::host_view : Front::view)(arrays[i]);
   }
-  SampleList list(std::move(inputs), samples, dense::prepared_each(programs),
-                  dense::identities<Front>(ids, epoch, view),
-                  dense::list_options(layout, sizes, moves_images, stacks_images));
+  SampleList list(std::move(inputs), samples, recipes, dense::identities<Front>(ids, epoch, view),
+                  dense::list_options(layout, sizes, stacks_images, pad_to, partners_only, valid));
   std::vector<Array> results;
   {
     Front::Call call(arrays[0]);
-    list.draw(call.device().threads);
+    list.draw(call.device(), nullptr);
     list.allocate([&](int64_t input, DType type, const Shape& shape) {
-      return Front::view(
-          results.emplace_back(dense::contiguous_like<Front>(arrays[input], type, shape)));
+      const Array& like = input == SampleList::kOnHost ? epoch : arrays[input];
+      return Front::view(results.emplace_back(dense::contiguous_like<Front>(like, type, shape)));
     });
     list.run(call.device(), nullptr);
   }

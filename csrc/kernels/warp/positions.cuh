@@ -28,10 +28,13 @@ struct PreparedSpline {
   bool is_listed = false;
 };
 
-struct Positions {
+struct QuadPoints {
   float x[kQuad], y[kQuad];
-  Coverage<float> coverage[kQuad];
-  bool meets_border = false;  // if not, `coverage` may be unset
+};
+
+struct Positions : QuadPoints {
+  Coverage<float> coverage[kQuad] = {};
+  bool meets_border = false;  // if not, `coverage` means nothing
 
   template <Maps kMaps, bool has_map>
   AF_INLINE void find(const Block& block, Quad quad, bool nearest, PreparedSpline spline) {

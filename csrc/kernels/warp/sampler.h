@@ -11,10 +11,16 @@ static_assert(kSpanVectors <= 64);
 
 // Where part of an output row samples the input, once every border has been applied.
 struct Positions {
-  const Floats *x, *y;
+  Floats *x, *y;
   int left, row, pixels;  // in the output
   VectorSet bordered;     // the vectors that have a coverage
   const Coverage<Floats>* coverages;
+
+  Positions vectors(int first, int end) const {
+    const int count = lesser(end * kLanes, pixels) - first * kLanes;
+    return {x + first, y + first,         left + first * kLanes, row,
+            count,     bordered >> first, coverages + first};
+  }
 };
 
 class Sampler {

@@ -1,6 +1,7 @@
 // Works in strips of kTileSide rows and kSpanPixels columns. Positions are mapped tile by tile,
 // which suits the spline, and then sampled row by row, which suits the memory.
 #include "kernels/copy/rows.h"
+#include "kernels/warp/canvas_sampler.h"
 #include "kernels/warp/lattice.h"
 #include "kernels/warp/nearest_bits.h"
 #include "kernels/warp/sampler.h"
@@ -40,9 +41,17 @@ class Warper {
         splines_(most_knots(pass, tables)) {}
 
   void warp(int top, int bottom) {
+    if (pass_.canvas.count) {
+      CanvasSampler canvas(pass_, tables_, nearest_);
+      return warp(canvas, top, bottom);
+    }
     Sampler sampler(pass_.in, nearest_, last_.border == Border::kWrap);
-    stores_directly_ = sampler.reads_rgb_bytes() && keeps_values(pass_) && pass_.out.is_packed() &&
-                       pass_.fill_colour < 0;
+    warp(sampler, top, bottom);
+  }
+
+ private:
+  template <class AnySampler>
+  void warp(AnySampler& sampler, int top, int bottom) {
     const int width = pass_.out.size.width;
     for (top_ = top; top_ < bottom; top_ += kTileSide) {
       rows_ = lesser(kTileSide, bottom - top_);
@@ -57,8 +66,8 @@ class Warper {
     }
   }
 
- private:
-  void warp_strip(Sampler& sampler) {
+  template <class AnySampler>
+  void warp_strip(AnySampler& sampler) {
     map_strip();
     const float ahead = kRowsAhead / greater(rows_ - 1.0f, 1.0f);
     const int middle = pixels_ / 2 / kLanes;
@@ -74,7 +83,8 @@ class Warper {
   // One affine map needs no tiles, so a row's positions stay in the L1 cache. And since it keeps
   // rows straight, only their ends need a look at the border, or any sampling if they lie beyond
   // it.
-  void warp_affine_strip(Sampler& sampler) {
+  template <class AnySampler>
+  void warp_affine_strip(AnySampler& sampler) {
     const Affine<float> affine = last_.affine.as<float>();
     sampler.look_ahead(kRowsAhead * affine.xy, kRowsAhead * affine.yy);
     Floats *x = x_[0], *y = y_[0];
@@ -236,15 +246,37 @@ class Warper {
     });
   }
 
+  // The row is cut into runs of vectors that each lie within one part, or in none.
+  void finish_row(CanvasSampler& canvas, const Positions& at) {
+    const int vectors = divide_up(at.pixels, kLanes);
+    int next = canvas.part_under(at.x[0], at.y[0], CanvasSampler::kNoPart);
+    for (int first = 0, end = 0; first < vectors; first = end) {
+      const int index = next;
+      while (++end < vectors && (next = canvas.part_under(at.x[end], at.y[end], index)) == index) {
+      }
+      if (index == CanvasSampler::kNoPart) {
+        sample_and_finish(canvas, at.vectors(first, end));
+        continue;
+      }
+      const float left = canvas.part(index).left, top = canvas.part(index).top;
+      for (int v = first; v < end; ++v) at.x[v] -= left, at.y[v] -= top;
+      finish_row(canvas.sampler_of(index), at.vectors(first, end));
+    }
+  }
+
   void finish_row(Sampler& sampler, const Positions& at) {
     if (pass_.sampling == Sampling::kNearestBits) return copy_nearest(pass_, at);
+    if (!(may_store_directly_ && sampler.reads_rgb_bytes())) return sample_and_finish(sampler, at);
+    sampler.locate(at.x, at.y, divide_up(at.pixels, kLanes));
+    sampler.store_rgb_bytes(pass_.out.at<uint8_t>(at.row, at.left), bytes_ahead<uint8_t>(pass_.out),
+                            at);
+  }
+
+  template <class AnySampler>
+  void sample_and_finish(AnySampler& sampler, const Positions& at) {
     Span span;
     span.x = at.left, span.y = at.row, span.pixels = at.pixels;
     sampler.locate(at.x, at.y, span.vectors());
-    if (stores_directly_) {
-      return sampler.store_rgb_bytes(pass_.out.at<uint8_t>(span.y, span.x),
-                                     bytes_ahead<uint8_t>(pass_.out), at);
-    }
     for (int channel = 0; channel < pass_.in.channels; channel += kSpanChannels) {
       span.first_channel = channel;
       span.channels = lesser(kSpanChannels, pass_.in.channels - channel);
@@ -261,7 +293,8 @@ class Warper {
   const PackedPass& pass_;
   const Tables& tables_;
   const bool nearest_;
-  bool stores_directly_;
+  const bool may_store_directly_ =
+      keeps_values(pass_) && pass_.out.is_packed() && pass_.fill_colour < 0;
   const PackedMap last_;
   const RowFill fill_;
   SplineTiles splines_;

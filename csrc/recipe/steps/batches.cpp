@@ -26,7 +26,7 @@ double symmetric_beta(RandomStream& random, double alpha) {
   return 1 / (1 + std::exp(second - first));
 }
 
-Step mixing_step(Fields& fields, Mix (*mix_for)(Draw&, double own_share)) {
+Step mixing_step(Fields& fields, bool cuts, Mix (*mix_for)(Draw&, double own_share)) {
   const double alpha = fields["alpha"].number({kTiny, 1e6});
   const Field classes = fields["num_classes"];
   const auto draw_mix = [=](Draw& draw) {
@@ -37,15 +37,17 @@ Step mixing_step(Fields& fields, Mix (*mix_for)(Draw&, double own_share)) {
   return {.does = Does::kMixSamples,
           .draw = draw_mix,
           .may_follow_normalize = true,
-          .classes = classes.is_given() ? int(classes.integer(1, kMostClasses)) : 0};
+          .classes = classes.is_given() ? int(classes.integer(1, kMostClasses)) : 0,
+          .blends = !cuts,
+          .cuts = cuts};
 }
 
 AF_STEP(MixUp) {
-  return mixing_step(fields, [](Draw&, double own_share) { return Mix{own_share}; });
+  return mixing_step(fields, false, [](Draw&, double own_share) { return Mix{own_share}; });
 }
 
 AF_STEP(CutMix) {
-  return mixing_step(fields, [](Draw& draw, double own_share) {
+  return mixing_step(fields, true, [](Draw& draw, double own_share) {
     const auto place = [&](int extent) {
       const int centre = draw.random.integer(0, extent - 1);
       const int half = int(0.5 * std::sqrt(1 - own_share) * extent);
@@ -58,6 +60,12 @@ AF_STEP(CutMix) {
     const double covered = double(right - left) * (bottom - top) / (double(height) * width);
     return Mix{1 - covered, Rect{left, top, right, bottom}};
   });
+}
+
+AF_STEP(CopyPaste) {
+  const auto draw_paste = [](Draw& draw) { draw.mix({.paste_key = draw.random.bits()}); };
+  return {
+      .does = Does::kMixSamples, .draw = draw_paste, .may_follow_normalize = true, .pastes = true};
 }
 
 }  // namespace

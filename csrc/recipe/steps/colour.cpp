@@ -54,6 +54,37 @@ AF_STEP(ColorJitter) {
       .fixed_if(choices <= 1);
 }
 
+// Its `p` is that of each change, so Python calls it `each_p`.
+AF_STEP(RandomPhotometricDistort) {
+  const double chance = fields["each_p"].number({0, 1});
+  const bool swaps = fields["swap_channels"].flag();
+  const std::array ranges = {fields["brightness"].interval({0}), fields["contrast"].interval({0}),
+                             fields["saturation"].interval({0}),
+                             fields["hue"].interval({-0.5, 0.5})};
+  const auto draw_changes = [=](Draw& draw) {
+    const auto factor = [&](const char* name, Interval range) {
+      return draw.random.next() < chance ? std::optional(draw.uniform(name, range)) : std::nullopt;
+    };
+    const auto brightness = factor("brightness", ranges[0]),
+               contrast = factor("contrast", ranges[1]);
+    const auto saturation = factor("saturation", ranges[2]), hue = factor("hue", ranges[3]);
+    const bool contrast_is_early = draw.note("contrast_before", draw.random.next() < 0.5);
+    draw.add(Change::kKeepIntegers);
+    if (brightness) adjust_brightness(draw, *brightness);
+    if (contrast && contrast_is_early) adjust_contrast(draw, *contrast);
+    if (saturation) adjust_saturation(draw, *saturation);
+    if (hue) shift_hue(draw, *hue);
+    if (contrast && !contrast_is_early) adjust_contrast(draw, *contrast);
+    if (!swaps || draw.random.next() >= chance) return;
+    Permute order{{0, 1, 2}};
+    auto& sources = order.sources;
+    for (int i = 2; i > 0; --i) std::swap(sources[i], sources[draw.random.integer(0, i)]);
+    draw.note_row("channels", {double(sources[0]), double(sources[1]), double(sources[2])});
+    if (sources[0] != 0 || sources[1] != 1) draw.add(order);
+  };
+  return Step{Does::kAdjustValues, draw_changes}.with(grey_or_rgb(fields));
+}
+
 AF_STEP(RandomHsv) {
   const double hue = fields["hue"].number({0, 0.5});
   const double saturation = fields["saturation"].number({0, 1});

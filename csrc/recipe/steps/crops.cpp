@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "recipe/steps/classes.h"
 #include "recipe/steps/padding.h"
 
 namespace augfuse {
@@ -75,34 +76,114 @@ AF_STEP(CenterCrop) {
   return {Does::kMovePixels, draw_crop, size};
 }
 
-Step padded_crop(Fields& fields, bool is_random) {
-  const Size size = fields["size"].size();
-  const Field given = fields["padding"];
-  const Rect margins = given.is_given() ? read_margins(given) : Rect{};
-  const bool pads_if_needed = fields["pad_if_needed"].flag();
-  const Padding padding = read_padding(fields);
+struct PaddedCrop {
+  Size size;
+  Rect margins;
+  bool pads_if_needed;
+  Padding padding;
 
-  const auto draw_crop = [=](Draw& draw) {
-    const Size room = padded(draw.size(), margins);
+  explicit PaddedCrop(Fields& fields) : size(fields["size"].size()) {
+    const Field given = fields["padding"];
+    margins = given.is_given() ? read_margins(given) : Rect{};
+    pads_if_needed = fields["pad_if_needed"].flag();
+    padding = read_padding(fields);
+  }
+
+  // choose(extent, kept, is_row) gives where it starts along an axis of the padded image.
+  template <class Choose>
+  Rect placed(Size image, Choose choose) const {
+    const Size room = padded(image, margins);
     require(pads_if_needed || (room.height >= size.height && room.width >= size.width),
             "RandomCrop: the crop is ", size, ", but the image with its padding is ", room,
             "; pass pad_if_needed=True");
-    // A side that is too short gains what it lacks at both ends.
-    const auto start = [&](int extent, int kept) {
-      if (!is_random) return central_start(extent, kept);
+    const int top = choose(room.height, size.height, true) - margins.top;
+    const int left = choose(room.width, size.width, false) - margins.left;
+    return {left, top, left + size.width, top + size.height};
+  }
+
+  // A side that is too short gains what it lacks at both ends.
+  Rect anywhere(Draw& draw) const {
+    return placed(draw.size(), [&](int extent, int kept, bool) {
       return draw.random.integer(std::min(extent - kept, 0), std::max(extent - kept, 0));
+    });
+  }
+
+  // As near to that as the image's edges allow.
+  Rect centred_on(Size image, int x, int y) const {
+    return placed(image, [&](int extent, int kept, bool is_row) {
+      const int start = (is_row ? y + margins.top : x + margins.left) - kept / 2;
+      return std::clamp(start, std::min(extent - kept, 0), std::max(extent - kept, 0));
+    });
+  }
+
+  Step step(std::function<Rect(Draw&)> choose) const {
+    const auto draw_crop = [*this, choose](Draw& draw) {
+      const Rect rect = choose(draw);
+      padding.crop(draw, int(draw.note("left", rect.left)), int(draw.note("top", rect.top)), size);
     };
-    const int top = int(draw.note("top", start(room.height, size.height) - margins.top));
-    const int left = int(draw.note("left", start(room.width, size.width) - margins.left));
-    padding.crop(draw, left, top, size);
-  };
-  return Step{Does::kMovePixels, draw_crop, size}.with(padding.fill.rule);
+    return Step{Does::kMovePixels, draw_crop, size}.with(padding.fill.rule);
+  }
+};
+
+AF_STEP(RandomCrop) {
+  constexpr int kMostRedraws = 10;
+  const PaddedCrop crop(fields);
+  const Field limit = fields["max_class_share"], share = fields["foreground"];
+  const double most = limit.is_given() ? limit.number({kTiny, 1}) : 1;
+  const double foreground = share.is_given() ? share.number({0, 1}) : 0;
+  Step step = crop.step([=](Draw& draw) {
+    if (foreground > 0 && draw.random.next() < foreground) {
+      if (const auto pixel = draw_foreground_pixel(draw)) {
+        return crop.centred_on(draw.size(), pixel->first, pixel->second);
+      }
+    }
+    Rect rect = crop.anywhere(draw);
+    for (int turn = 0; turn < kMostRedraws && most < 1; ++turn, rect = crop.anywhere(draw)) {
+      if (largest_class_share(draw, rect) <= most) break;
+    }
+    return rect;
+  });
+  step.reads_mask = most < 1 || foreground > 0;
+  return step;
 }
 
-AF_STEP(RandomCrop) { return padded_crop(fields, true); }
+// As DETR (Carion et al., 2020) crops. A side that is too short stays whole.
+AF_STEP(RandomSizeCrop) {
+  const int least = int(fields["min_size"].integer(1, kMaxSide));
+  const int most = int(fields["max_size"].integer(least, kMaxSide));
+  const auto draw_crop = [=](Draw& draw) {
+    const auto part_of = [&](int extent) {
+      const int kept = draw.random.integer(std::min(least, extent), std::min(most, extent));
+      return std::pair(draw.random.integer(0, extent - kept), kept);
+    };
+    const auto [left, width] = part_of(draw.size().width);
+    const auto [top, height] = part_of(draw.size().height);
+    const Window window{{left}, {top}, {height, width}};
+    draw.note_window(window);
+    draw.look_through(window);
+  };
+  return {Does::kMovePixels, draw_crop, {}, [](Size) { return std::nullopt; }};
+}
+
+// It may reach past the image, which is then padded with black.
+AF_STEP(Crop) {
+  const auto start = [&](const char* name) {
+    return int(fields[name].integer(-kMaxUnstoredSide, kMaxUnstoredSide));
+  };
+  const int top = start("top"), left = start("left");
+  const Size size{int(fields["height"].integer(1, kMaxSide)),
+                  int(fields["width"].integer(1, kMaxSide))};
+  return {Does::kMovePixels, [=](Draw& draw) { Padding().crop(draw, left, top, size); }, size};
+}
 
 // What RandomCrop becomes in evaluation.
-AF_STEP(CentralCrop) { return padded_crop(fields, false); }
+AF_STEP(CentralCrop) {
+  const PaddedCrop crop(fields);
+  return crop.step([=](Draw& draw) {
+    return crop.placed(draw.size(),
+                       [](int extent, int kept, bool) { return central_start(extent, kept); });
+  });
+}
 
 }  // namespace
 }  // namespace augfuse

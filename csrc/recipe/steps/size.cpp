@@ -23,18 +23,6 @@ Interpolation read_interpolation(Fields& fields) {
   return kind;
 }
 
-// The shorter side becomes `shorter`, unless the longer would pass `longest`. Either may be 0.
-Size scaled_size(Size input, int shorter, int longest) {
-  const auto [least, most] = std::minmax<int64_t>({input.height, input.width});
-  int64_t narrow = shorter ? shorter : least, wide = shorter ? shorter * most / least : most;
-  if (longest && (!shorter || wide > longest)) {
-    narrow = std::max<int64_t>(longest * narrow / wide, 1), wide = longest;
-  }
-  require(wide <= kMaxUnstoredSide, "Resize would make a side of ", input, " ", wide,
-          " pixels long, past the limit of ", kMaxUnstoredSide);
-  return input.width <= input.height ? Size{int(wide), int(narrow)} : Size{int(narrow), int(wide)};
-}
-
 AF_STEP(Resize) {
   const Field field = fields["size"], limit = fields["max_size"];
   const Interpolation kind = read_interpolation(fields);
@@ -62,7 +50,61 @@ AF_STEP(RandomResize) {
   return {Does::kMovePixels, draw_size, {}, [](Size) { return std::nullopt; }};
 }
 
+// Each side is rounded down, as torchvision does, but keeps a pixel.
+Size scaled_by(Size input, double factor) {
+  const auto side = [&](int extent) {
+    require(extent * factor <= kMaxUnstoredSide, "a side of ", input, " times ", factor,
+            " is past the limit of ", kMaxUnstoredSide, " pixels");
+    return std::max(int(extent * factor + 1e-9), 1);  // a whole number may come out just short
+  };
+  return {side(input.height), side(input.width)};
+}
+
+// One choice leaves nothing to chance.
+Step step_of_factors(std::function<double(Size, RandomStream&)> factor_for, bool is_fixed,
+                     Interpolation kind) {
+  const auto draw_size = [=](Draw& draw) {
+    const double factor = draw.note("factor", factor_for(draw.size(), draw.random));
+    draw.resize(scaled_by(draw.size(), factor), kind);
+  };
+  const auto size_for = [=](Size input) -> std::optional<Size> {
+    if (!is_fixed) return std::nullopt;
+    RandomStream unused(0, 0);
+    return scaled_by(input, factor_for(input, unused));
+  };
+  return {Does::kMovePixels, draw_size, {}, size_for};
+}
+
+AF_STEP(ScaleJitter) {
+  const Size sides = fields["target_size"].size();  // its width comes first, as in torchvision
+  const Interval scales = fields["scale_range"].interval({kTiny, 1e3});
+  const bool turns = fields["either_way"].flag();
+  const auto factor_for = [=](Size input, RandomStream& random) {
+    const bool lies_across = (input.width > input.height) != (sides.height > sides.width);
+    if (turns && lies_across) std::swap(input.width, input.height);
+    return std::min(double(sides.width) / input.height, double(sides.height) / input.width) *
+           random.uniform(scales.least, scales.most);
+  };
+  return step_of_factors(factor_for, scales.is_point(), read_interpolation(fields));
+}
+
+AF_STEP(RandomShortestSize) {
+  const Field given = fields["min_size"], limit = fields["max_size"];
+  if (given.count() == 0) given.refuse("one side or more");
+  std::vector<double> sides;
+  for (int i = 0; i < given.count(); ++i) sides.push_back(given.item(i).integer(1, kMaxSide));
+  const double longest = limit.is_given() ? limit.integer(1, kMaxSide) : kHuge;
+  const auto factor_for = [=](Size input, RandomStream& random) {
+    const auto [least, most] = std::minmax({input.height, input.width});
+    return std::min(sides[random.integer(0, int(sides.size()) - 1)] / least, longest / most);
+  };
+  return step_of_factors(factor_for, sides.size() == 1, read_interpolation(fields));
+}
+
 AF_STEP(Letterbox) {
+  enum Position { kCentre, kTopLeft, kRandom };
+  const Field place = fields["position"];
+  const int position = place.is_given() ? place.choice({"center", "top_left", "random"}) : kCentre;
   const Size size = fields["size"].size();
   const Padding padding{Fill(fields["fill"])};
   const Interpolation kind = read_interpolation(fields);
@@ -72,8 +114,12 @@ AF_STEP(Letterbox) {
     const Size inner{std::clamp(nearest_pixels(scale * height), 1, size.height),
                      std::clamp(nearest_pixels(scale * width), 1, size.width)};
     draw.resize(inner, kind);
-    padding.crop(draw, -((size.width - inner.width) / 2), -((size.height - inner.height) / 2),
-                 size);
+    const auto margin = [&](const char* name, int room) {
+      if (position == kRandom) return int(draw.note(name, draw.random.integer(0, room)));
+      return position == kCentre ? room / 2 : 0;
+    };
+    const int left = margin("left", size.width - inner.width);
+    padding.crop(draw, -left, -margin("top", size.height - inner.height), size);
   };
   return Step{Does::kMovePixels, draw_box, size}.with(padding.fill.rule);
 }
@@ -107,10 +153,7 @@ Window random_crop(RandomStream& random, Size from, Interval scale, Interval rat
 }
 
 void crop_and_resize(Draw& draw, const Window& crop, Size size, Interpolation kind) {
-  draw.note("left", crop.x.first);
-  draw.note("top", crop.y.first);
-  draw.note("width", crop.size.width);
-  draw.note("height", crop.size.height);
+  draw.note_window(crop);
   draw.look_through(crop);
   draw.resize(size, kind);
 }

@@ -3,16 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from augfuse.calls import image_lists, stages
 from augfuse.calls.fronts import front_for, front_for_bare
-from augfuse.calls.stages import identities, mix, require_mixable, run_parts
+from augfuse.calls.stages import identities, run_parts, take_options
 from augfuse.calls.subject import Subject
-from augfuse.fields import NativeFields, image_name, with_names
+from augfuse.fields import Field, NativeFields, image_name, objects, with_names
+from augfuse.fields.roles import ROLES
 from augfuse.transforms import Step
 from augfuse.transforms.base import Encoded
 
 NO_FIELDS = NativeFields()
 USUAL_LABELS = ("mask", "keypoints", "boxes")
-OPTIONS = ("ids", "epoch", "view", "layout")
 
 
 def _front_for_files(encoded: Encoded) -> Any:
@@ -32,35 +33,77 @@ class _Call(Subject):
 
     def __init__(self, step: Step, image: Any, options: dict[str, Any]) -> None:
         self.sizes: tuple[Any, ...] = ()  # a node of them, if the image is only a region
+        self.options, self.who = options, None
         if not isinstance(image, Encoded):
             super().__init__(step, image, options.get("layout"))
-            self.who = identities(self.front, step, options)
             return
         front = _front_for_files(image)
         self.who, self.sizes = identities(front, step, options), (front.sizes_of(image.files),)
-        # A Lambda must see more than the steps after it read.
-        is_whole = step.calls or image.device == "mixed"
+        # A Lambda and a sample's partners see more than its own steps read.
+        is_whole = step.calls or step.program.needs_lists or image.device == "mixed"
         region = [] if is_whole else front.region_of(step.program, *self.sizes, self.who)
         super().__init__(
             step, front.decode(image.files, region, image.device, **image.options), None
         )
 
     def run(self, fields: NativeFields) -> list[list[Any]]:
+        self.who = self.who or identities(self.front, self.step, self.options)
         return run_parts(
             self.front, self.step, self.image, fields, self.who, self.layout, *self.sizes
         )
 
+    def goes_as_a_list(self, fields: Sequence[Field] = ()) -> bool:
+        """DALI's batches are lists already, and its front picks the operator."""
+        step, size = self.step, self.canvas().size
+        if size is None:
+            return False
+        if step.program.needs_lists or objects.are_mixed(step.program, fields):
+            return True
+        if any(ROLES[field.role].needs_lists for field in fields):
+            return True
+        # A compiled graph cannot ask, and takes only recipes that give one size.
+        if not _may_vary(step) or self.front.is_compiling():
+            return False
+        return bool(step.calls) or step.program.size_for(size) is None
+
+    def on_image(self, image: Any) -> Any:
+        if self.goes_as_a_list():
+            return self.as_a_list({"image": image}, "image")["image"]
+        if self.step.program.needs_lists:
+            objects.require_fit(self.step.program, [])
+        return self.pixels(self.run(NO_FIELDS)[0], self.like, "image")
+
+    def as_a_list(self, sample: Mapping[Any, Any], image_key: Any) -> dict[Any, Any]:
+        on_array = self.front.uncompiled(image_lists.on_array)
+        result: dict[Any, Any] = on_array(self, sample, image_key, self.options)
+        return result
+
     def on_sample(self, sample: Mapping[Any, Any], image_key: Any) -> dict[Any, Any]:
-        mixed = [key for key in ("label", "valid") if self.step.program.mixes and key in sample]
-        result, fields = self.find({**sample, **dict.fromkeys(mixed)}, image_key)
-        if self.step.program.mixes:
-            require_mixable("label" in mixed, [x.path for x in fields if x.role != "image"])
-        native = NativeFields()
+        if self.goes_as_a_list():
+            return self.as_a_list(sample, image_key)
+        program, mixes_label = self.step.program, stages.mixes_label(self.step, sample)
+        kept = ["label"] if mixes_label else []
+        if (program.mixes or program.draws_mosaic) and "valid" in sample:
+            kept.append("valid")
+        result, fields = self.find({**sample, **dict.fromkeys(kept)}, image_key)
+        if self.goes_as_a_list(fields):
+            return self.as_a_list(sample, image_key)
+        result |= {key: sample[key] for key in kept}
+
+        mixes_objects, native = objects.are_mixed(program, fields), NativeFields()
+        if program.mixes:
+            stages.require_mixable(mixes_label, mixes_objects)
+        if program.needs_lists or mixes_objects:
+            fields, native.valid = objects.in_order(fields), sample.get("valid")
+            objects.require_fit(program, fields)
         places = [native.add_field(field, field.owner) for field in fields]
+        if program.reads_mask:
+            native.add_mask_guides()
         outputs = self.run(native)
-        if mixed:
-            result |= {key: sample[key] for key in mixed}
-            images, result["label"] = mix(
+        if mixes_objects:
+            outputs = self.with_objects_mixed(native, outputs)
+        elif program.mixes:
+            images, result["label"] = stages.mix(
                 self.front,
                 self.step,
                 [tiles[0] for tiles in outputs],
@@ -74,6 +117,19 @@ class _Call(Subject):
         for number, field in enumerate(fields):  # DALI's autograph has no strict `zip`
             self.restore(field, outputs[places[number]], outputs[0][0])
         return result
+
+    def with_objects_mixed(self, fields: NativeFields, outputs: list[list[Any]]) -> list[list[Any]]:
+        program = self.step.program
+        finished, places = stages.finished_fields(program, fields, outputs)
+        finished.valid, layout = fields.valid, stages.layout_after(program, self.layout)
+        mixed = self.front.run(
+            program.given(stage="mixing"), outputs[0][0], finished, self.who, layout
+        )
+        return [mixed[0], *(mixed[places.get(old, 0)] for old in range(1, len(outputs)))]
+
+
+def _may_vary(step: Step) -> bool:
+    return step.program.varies or any(part.varies for part in step.parts)
 
 
 def _on_bare_arrays(
@@ -112,21 +168,16 @@ def _on_tuple(step: Step, items: Sequence[Any], options: dict[str, Any]) -> tupl
     return tuple(result[name] for name in sample)
 
 
-def take_options(keywords: dict[str, Any]) -> dict[str, Any]:
-    """Without `ids` a `view` draws nothing, so in a sample of keywords it is a field."""
-    is_field = "view" in keywords and keywords.get("ids") is None
-    is_field = is_field and ("image" in keywords or isinstance(keywords["view"], str))
-    names = [name for name in OPTIONS if name in keywords and not (is_field and name == "view")]
-    return {name: keywords.pop(name) for name in names}
-
-
 def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """See `Step.__call__`."""
     if step.views:
         inputs = tuple(_decoded(x) if isinstance(x, Encoded) else x for x in inputs)
         return [run(view, inputs, dict(keywords)) for view in step.views]
     options = take_options(keywords) if keywords else {}
-    is_one_call = len(step.calls) == 0 and not step.program.mixes
+    program = step.program
+    is_one_call = len(step.calls) == 0 and not (
+        program.mixes or program.varies or program.needs_lists
+    )
     if is_one_call and len(inputs) == 1 and (front := front_for_bare(inputs[0])):
         result = _on_bare_arrays(front, step, inputs[0], keywords, options)
         if result is not None:
@@ -141,8 +192,7 @@ def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     is_dict = len(inputs) == 1 and isinstance(inputs[0], Mapping)
     labels = {name: value for name, value in keywords.items() if value is not None}
     if inputs and not is_dict and not labels and not step.program.mixes:
-        call = _Call(step, inputs[0], options)
-        return call.pixels(call.run(NO_FIELDS)[0], call.like, "image")
+        return _Call(step, inputs[0], options).on_image(inputs[0])
     sample = labels
     if inputs:
         sample = {**inputs[0], **labels} if is_dict else {"image": inputs[0], **labels}

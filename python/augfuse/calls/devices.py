@@ -19,6 +19,7 @@ from augfuse.calls.lists import Faults, ListCall
 from augfuse.calls.stages import Who
 from augfuse.calls.transfers import Parcel, tensor_at, wait_for
 from augfuse.fields import NativeFields
+from augfuse.fields.native import BESIDE_IMAGE
 from augfuse.formats import EncodedImage, Pixels, damage_of, png
 from augfuse.transforms import Step
 
@@ -29,7 +30,16 @@ class InTorch:
     """Takes tensors that all lie on one device."""
 
     def place(self, images: list[Any], fields: NativeFields, recipe: Step, who: Who) -> Faults:
+        for index, array in enumerate(fields.arrays):
+            if fields.is_read_on_host(index, recipe.program):
+                tensor = front.adopt(array, "a label")
+                if fields.gives_masks(index) and self._gives_masks_beside(images[0], tensor):
+                    fields.gives[index] = BESIDE_IMAGE
+                fields.arrays[index] = tensor.cpu()
         return {}
+
+    def _gives_masks_beside(self, image: Tensor, given: Tensor) -> bool:
+        return given.device == image.device
 
     def run(self, call: ListCall) -> tuple[list[Any], Faults]:
         ids, epoch, view = front.as_tensors((call.ids, call.epoch, call.view))
@@ -112,7 +122,8 @@ class OnGpu(InTorch):
         labels = [
             i
             for i in range(len(images), len(arrays))
-            if fields.has_pixels(i - len(images)) and i not in further
+            if not fields.is_read_on_host(i - len(images), recipe.program)
+            and not (i in further or isinstance(arrays[i], Tensor))
         ]
         croppable = [i for i in pictures if i < len(images) and i not in faults]
         regions = _regions(images, recipe, who, are_alone=not further) if croppable else []
@@ -135,8 +146,12 @@ class OnGpu(InTorch):
             arrays[i] = tensor
 
         images[:] = arrays[: len(images)]
-        fields.arrays = [front.adopt(array, "a label") for array in arrays[len(images) :]]
+        fields.arrays = arrays[len(images) :]
+        super().place(images, fields, recipe, who)
         return {owners[i]: cause for i, cause in faults.items()}
+
+    def _gives_masks_beside(self, image: Tensor, given: Tensor) -> bool:
+        return True
 
     def _decode_in_dali(self, arrays: list[Any], pictures: list[int]) -> Faults:
         """If DALI fails, the CPU's decoder names the damage, and later decodes the others."""
@@ -177,7 +192,7 @@ def _is_upright_jpeg(pixels: Pixels) -> bool:
 def _regions(images: Sequence[Pixels], recipe: Step, who: Who, are_alone: bool) -> list[list[int]]:
     """The top, left, height and width of what is needed of each image."""
     wholes = [[0, 0, *image.shape[-3:-1]] for image in images]
-    if recipe.views or recipe.calls or not are_alone:
+    if recipe.views or recipe.calls or recipe.program.needs_lists or not are_alone:
         return wholes
     ids = None if who[0] is None else np.asarray(who[0])
     sizes = [whole[2:] for whole in wholes]

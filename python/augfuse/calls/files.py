@@ -5,15 +5,14 @@ from typing import Any
 import numpy as np
 
 from augfuse import _install, _native
-from augfuse.calls import pictures
-from augfuse.calls.arrays import take_options
-from augfuse.calls.batches import joined_results, mix_batch, run_or_raise, split, without_mixed
+from augfuse.calls import batches, pictures
 from augfuse.calls.exif import EXIF_CHOICES
 from augfuse.calls.fronts import torch_front
 from augfuse.calls.lists import Engine, OnCpu
 from augfuse.calls.samples import Origin, Record, SampleMaker
-from augfuse.calls.stages import identities
-from augfuse.fields import Field, kinds
+from augfuse.calls.stages import identities, take_options
+from augfuse.fields import Field, kinds, objects
+from augfuse.fields.polygons import Rings
 from augfuse.fields.roles import ROLES
 from augfuse.formats import MAX_PIXELS
 from augfuse.numpy import _recipe as numpy_front
@@ -65,27 +64,32 @@ def on_files(step: Step, encoded: Encoded, keywords: dict[str, Any]) -> Any:
         SampleMaker(step, reading),
         [],
     )
-    for row, item in enumerate(split(files, without_mixed(step, labels))):
+    for row, item in enumerate(batches.split(files, batches.without_mixed(step, labels))):
         try:
             samples.append(maker.make(item))
         except ValueError as error:
             raise ValueError(f"sample {row}: {error}") from None
         if (dtype := encoded.options["dtype"]) is not None:
             samples[-1].image = pictures.converted(samples[-1].image, np.dtype(dtype_name(dtype)))
-        samples[-1].like = Origin(None, {}) if framework == "torch" else None
+        sample = samples[-1]
+        sample.like = Origin(None, {}) if framework == "torch" else None
+        if step.program.works_by_object or step.program.mixes:
+            sample.fields = objects.stacked_lists(
+                sample.fields, sample.record, sample.image.ndim > 3
+            )
     if framework == "torch" and step.program.channels_first is None:
         step = _with_planes(step)
     layout = "THWC"[-samples[0].image.ndim :]
     who = identities(torch_front() if framework == "torch" else numpy_front, step, options)
     who = tuple(x.cpu() if kinds.is_tensor(x) else x for x in who)
-    moved = run_or_raise(engine, step, samples, who, layout, may_stack=True)
+    step = batches.for_epoch(step, who)
+    if is_one:
+        batches.require_batch(step, objects.are_mixed(step.program, samples[0].fields))
+    moved = batches.run_or_raise(engine, step, samples, who, layout, batches.has_one_size(step))
 
     def wrap(output: Any, _: object = None) -> Any:
-        return (
-            kinds.as_tensor(output)
-            if framework == "torch" and not kinds.is_tensor(output)
-            else output
-        )
+        is_wanted = framework == "torch" and isinstance(output, np.ndarray)
+        return kinds.as_tensor(output) if is_wanted else output
 
     def restore(field: Field, outputs: list[Any], image: Any) -> None:
         outputs = list(map(wrap, outputs))
@@ -95,20 +99,19 @@ def on_files(step: Step, encoded: Encoded, keywords: dict[str, Any]) -> Any:
                 outputs[i] = field.like.restored(outputs[i], size)
         if ROLES[field.role].has_pixels:
             return field.put(outputs if step.program.returns_tiles else outputs[0])
+        if field.role == "polygons":
+            outputs[0] = Rings.of(outputs[0], field.is_nested).split(outputs[0])
         return field.put(*outputs)
 
-    results: list[Any] = joined_results(step, moved, samples, labels, restore, wrap)
+    results: list[Any] = batches.joined_results(step, moved, samples, labels, restore, wrap)
     if step.program.mixes:
-        mix_batch(step, results[0], samples, who, layout)
+        batches.mix_classes(step, results[0], samples, who, layout)
     if is_one:
-        results = [_first_of(batch, tiles=step.program.returns_tiles) for batch in results]
+        results = [
+            batches.first_of(batch, "image", step.program.returns_tiles) for batch in results
+        ]
     results = results if labels else [batch["image"] for batch in results]
     return results if step.views else results[0]
-
-
-def _first_of(batch: Record, tiles: bool) -> Record:
-    image = [tile[0] for tile in batch["image"]] if tiles else batch["image"][0]
-    return {key: image if key == "image" else values[0] for key, values in batch.items()}
 
 
 def _with_planes(step: Step) -> Step:

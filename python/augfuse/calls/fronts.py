@@ -8,6 +8,7 @@ run_rows(...) does the same, but need not move the image
 run_alone(program, image, identities, layout), in NumPy and torch, gives the image's outputs
 call_function(call, image, identities, layout) gives the image after a `Lambda`
 mix(program, image, label, valid, identities, layout) gives the mixed image and label
+is_compiling() and uncompiled(function), in NumPy and torch, keep lists out of a compiled graph
 """
 
 import sys

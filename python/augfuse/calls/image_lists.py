@@ -1,16 +1,15 @@
-"""A call on a list of images."""
+"""A call on a list of images, and on arrays that have to go the same way."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from augfuse import _native
-from augfuse.calls.arrays import take_options
-from augfuse.calls.batches import joined_results, mix_batch, run_or_raise, split, without_mixed
+from augfuse.calls import batches
 from augfuse.calls.lists import Engine, OnCpu
 from augfuse.calls.samples import Record, Sample
-from augfuse.calls.stages import identities
+from augfuse.calls.stages import identities, take_options
 from augfuse.calls.subject import Subject
-from augfuse.fields import kinds
+from augfuse.fields import kinds, objects
 from augfuse.transforms import Step
 
 MOST_UNDOUBTED_CHANNELS = 4
@@ -34,26 +33,7 @@ def on_list(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> An
     is_bare = not labels
     images = labels.pop("image") if "image" in labels else inputs[0]
 
-    subjects = [Subject(step, image, options.get("layout")) for image in images]
-    samples = []
-    for subject, item in zip(subjects, split(images, without_mixed(step, labels)), strict=True):
-        record, fields = subject.find(item, "image")
-        size = subject.canvas().size or (1, 1)  # the native call says what is wrong with its axes
-        samples.append(Sample(record, "image", subject.image, size, fields, subject.like))
-    first = subjects[0]
-    layout = _layout_of(first)
-    who = identities(first.front, step, options)
-    engine = (
-        _engine_in_torch() if kinds.is_tensor(first.image) else OnCpu(_native.get_num_threads())
-    )
-    moved = run_or_raise(engine, step, samples, who, layout, not kinds.is_pillow(first.like))
-
-    def wrap(output: Any, sample: Sample) -> Any:
-        return first.rewrapped(output, sample.like, "image")
-
-    results: list[Any] = joined_results(step, moved, samples, labels, first.restore, wrap)
-    if step.program.mixes:
-        mix_batch(step, results[0], samples, who, layout)
+    results: list[Any] = _on_batch(step, images, labels, "image", options, are_alike=False)
     for view, batch in enumerate(results):
         if is_bare:
             results[view] = batch["image"]
@@ -64,6 +44,72 @@ def on_list(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> An
                 target = [{k: v[row] for k, v in batch.items()} for row in range(len(images))]
             results[view] = image, target
     return results if step.views else results[0]
+
+
+def on_array(
+    subject: Subject, sample: Mapping[Any, Any], key: Any, options: dict[str, Any]
+) -> Record:
+    """For one image, or one array that holds a batch, under a recipe without `Views`."""
+    step, image, letters = subject.step, sample[key], subject.letters()
+    labels = {name: value for name, value in sample.items() if name != key}
+    if not letters.startswith("N"):
+        listed = {name: [value] for name, value in labels.items()}
+        (batch,) = _on_batch(step, [image], listed, key, options, are_alike=False, is_one=True)
+        result = batches.first_of(batch, key, step.program.returns_tiles)
+    else:
+        images = [kinds.row_of(image, row) for row in range(len(image))]
+        options = options | {"layout": letters[1:]}
+        (result,) = _on_batch(step, images, labels, key, options, are_alike=True)
+    return dict.fromkeys(sample) | result
+
+
+def _sample_of(subject: Subject, item: Record, key: Any) -> Sample:
+    program = subject.step.program
+    record, fields = subject.find(item, key)
+    size = subject.canvas().size or (1, 1)  # the native call says what is wrong with its axes
+    if program.works_by_object or program.mixes:
+        has_frames = subject.letters().startswith(("T", "F"))
+        fields = objects.stacked_lists(fields, record, has_frames)
+    return Sample(record, key, subject.image, size, fields, subject.like)
+
+
+def _on_batch(
+    step: Step,
+    images: list[Any],
+    labels: Record,
+    key: Any,
+    options: dict[str, Any],
+    are_alike: bool,
+    is_one: bool = False,
+) -> list[Record]:
+    """Images that `are_alike` in size are stacked again if they stay so, and others only if the
+    recipe sets one size."""
+    items = batches.split(images, batches.without_mixed(step, labels), key)
+    subjects = [Subject(step, image, options.get("layout")) for image in images]
+    samples = [
+        _sample_of(subject, item, key) for subject, item in zip(subjects, items, strict=True)
+    ]
+    first = subjects[0]
+    layout = _layout_of(first)
+    who = identities(first.front, step, options)
+    who = tuple(x.cpu() if kinds.is_tensor(x) else x for x in who)
+    step = batches.for_epoch(step, who)
+    if is_one:
+        batches.require_batch(step, has_objects=True)
+    engine = (
+        _engine_in_torch() if kinds.is_tensor(first.image) else OnCpu(_native.get_num_threads())
+    )
+    stacks = not (is_one or kinds.is_pillow(first.like))
+    stacks = stacks and batches.has_one_size(step, [samples[0].size] if are_alike else None)
+    moved = batches.run_or_raise(engine, step, samples, who, layout, stacks)
+
+    def wrap(output: Any, sample: Sample) -> Any:
+        return first.rewrapped(output, sample.like, "image")
+
+    results = batches.joined_results(step, moved, samples, labels, first.restore, wrap)
+    if step.program.mixes:
+        batches.mix_classes(step, results[0], samples, who, layout)
+    return results
 
 
 def _layout_of(subject: Subject) -> str:

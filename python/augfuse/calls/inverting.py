@@ -2,36 +2,42 @@
 
 import functools
 import operator
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from augfuse import _native
 from augfuse._arguments import size_pair
-from augfuse.calls import arrays
+from augfuse.calls import arrays, batches
 from augfuse.fields import kinds
 from augfuse.fields.search import axis_is_first
 from augfuse.transforms import (
     Compose,
-    CutMix,
     Lambda,
-    MixUp,
+    RandomCrop,
     RandomElastic,
+    RandomIoUCrop,
     RandomThinPlateSpline,
     Step,
 )
+from augfuse.transforms.base import Roles
+from augfuse.transforms.batches import Mixing
 from augfuse.transforms.compose import as_recipe
-from augfuse.transforms.groups import walk
+from augfuse.transforms.explaining import draws_of
+from augfuse.transforms.groups import Group, walk
 from augfuse.transforms.output import OutputStep
+from augfuse.transforms.size import Crop
 
-ROLES = {role: role for role in ("boxes", "keypoints", "mask", "map")}
+ROLES: Roles = {"map": "map", "masks": "instances"}
+PIXELS = ("map", "mask", "masks")
+Size = tuple[int, int]
 
 
 def _without_effect(step: Step) -> Step | None:
     if isinstance(step, OutputStep):
         return None
     # An empty group keeps the step's place, on which the draws of later steps depend.
-    return Compose([]) if isinstance(step, (Lambda, MixUp, CutMix)) else step
+    return Compose([]) if isinstance(step, (Lambda, Mixing)) else step
 
 
 def _one_flip(recipe: Compose) -> Any:
@@ -42,20 +48,49 @@ def _one_flip(recipe: Compose) -> Any:
 
 
 @functools.lru_cache(maxsize=64)
-def _backwards(step: Step, size: tuple[int, int]) -> tuple[Step, tuple[int, int]]:
-    """The step that goes back, and the size of what it takes."""
+def _geometry_of(step: Step) -> Compose:
     if step.views:
         raise ValueError("each view has a way back of its own; ask recipe.views[i].invert")
     if step.program.grid:
         raise ValueError("invert cannot undo GridSplit; use tile and merge, or leave it out")
     forwards = as_recipe(step)
     recipe = forwards.changed(
-        _without_effect, min_visibility=0.0, min_size=0.0, keypoint_flip=_one_flip(forwards)
+        _without_effect,
+        keypoint_flip=_one_flip(forwards),
+        min_visibility=0.0,
+        min_size=0.0,
+        drop_hidden=False,
+        tight_boxes=False,
     )
-    output_size = _native.recipe_size(recipe.program.text, size)
-    object.__setattr__(recipe, "program", recipe.program.inverse(size))
     object.__setattr__(recipe, "field_roles", ROLES)
-    return recipe, output_size
+    return recipe
+
+
+def _as_drawn(
+    recipe: Compose, size: Size, who: tuple[Any, ...], labels: Mapping[str, Any]
+) -> tuple[Compose, Size]:
+    """For one sample: the recipe with a fixed crop for each that read labels, and its size."""
+    (drawn,) = draws_of(recipe, size, who, labels)
+    if not (recipe.program.reads_boxes or recipe.program.reads_mask):
+        return recipe, drawn.size
+    parameters = {position: own for position, _, own in drawn.steps}
+    positions = (number for number, step in enumerate(walk(recipe)) if not isinstance(step, Group))
+
+    def fixed(step: Step) -> Step:
+        own = parameters.get(next(positions))
+        if not isinstance(step, (RandomIoUCrop, RandomCrop)):
+            return step
+        if own is None:
+            return Compose([])
+        if isinstance(step, RandomCrop):
+            sides = np.broadcast_to(step.size, 2).tolist()
+        else:
+            sides = [own["height"], own["width"]]
+        return Crop(*map(int, (own["top"], own["left"], *sides)))
+
+    pinned = recipe.changed(fixed)
+    object.__setattr__(pinned, "field_roles", ROLES)
+    return pinned, drawn.size
 
 
 def _batch_axis(ids: Any, labels: dict[str, Any]) -> tuple[int, ...]:
@@ -63,8 +98,9 @@ def _batch_axis(ids: Any, labels: dict[str, Any]) -> tuple[int, ...]:
     if ids is not None:
         return tuple(np.shape(ids))
     for name, value in labels.items():
-        is_list = isinstance(value, (list, tuple)) and value and np.ndim(value[0]) > 1
-        if is_list or (name in ("mask", "map") and getattr(value, "ndim", 0) > 3):
+        is_list = name != "polygons" and isinstance(value, (list, tuple)) and len(value) > 0
+        is_list = is_list and np.ndim(value[0]) > (2 if name == "masks" else 1)
+        if is_list or (name in PIXELS and getattr(value, "ndim", 0) > 3):
             return (len(value),)
     return ()
 
@@ -92,23 +128,39 @@ def _clear_beyond(covered: Any, scores: Any, given: Any, output_size: tuple[int,
 
 
 def _one_by_one(step: Step, sizes: Any, arguments: dict[str, Any]) -> dict[str, Any]:
-    """For a batch whose inputs each had a size of their own."""
-    per_sample = {k: v for k, v in arguments.items() if isinstance(v, (list, tuple)) or np.ndim(v)}
-    for name, values in per_sample.items():
-        if len(values) != len(sizes):
-            raise ValueError(f"{name} has {len(values)} entries for {len(sizes)} sizes")
+    """For a batch whose inputs or outputs each had a size of their own."""
+    rows = batches.split([None] * len(sizes), arguments)
     results = [
-        invert(step, size, **arguments | {name: x[row] for name, x in per_sample.items()})
-        for row, size in enumerate(sizes)
+        invert(step, size, **{name: row[name] for name in arguments})
+        for size, row in zip(sizes, rows, strict=True)
     ]
     return {name: [result[name] for result in results] for name in results[0]}
 
 
-def invert(step: Step, size: Any, ids: Any, epoch: Any, view: Any, **given: Any) -> dict[str, Any]:
-    if np.ndim(size) == 2:
-        return _one_by_one(step, size, {"ids": ids, "epoch": epoch, "view": view, **given})
+def invert(
+    step: Step, size: Any, ids: Any, epoch: Any, view: Any, labels: Any, **given: Any
+) -> dict[str, Any]:
+    recipe = _geometry_of(step)
+    if np.ndim(size) == 2 or (np.ndim(ids) == 1 and _goes_by_row(recipe, size)):
+        sizes = size if np.ndim(size) == 2 else [size] * len(ids)
+        arguments = {"ids": ids, "epoch": epoch, "view": view, "labels": labels, **given}
+        return _one_by_one(step, sizes, arguments)
     height, width = map(operator.index, size_pair(size))
-    recipe, output_size = _backwards(step, (height, width))
+    return _back(recipe, (height, width), (ids, epoch, view), labels or {}, given)
+
+
+def _goes_by_row(recipe: Step, size: Any) -> bool:
+    return recipe.program.needs_lists or recipe.program.size_for(size_pair(size)) is None
+
+
+def _back(
+    recipe: Compose,
+    size: Size,
+    who: tuple[Any, ...],
+    originals: Mapping[str, Any],
+    given: dict[str, Any],
+) -> dict[str, Any]:
+    ids, epoch, view = who
     labels = {name: value for name, value in given.items() if value is not None}
     if not labels:
         raise ValueError("invert needs boxes, keypoints, a mask or a map")
@@ -118,8 +170,18 @@ def invert(step: Step, size: Any, ids: Any, epoch: Any, view: Any, **given: Any)
         raise ValueError(
             "invert must replay the draws: give it the ids and epoch that the recipe was given"
         )
-    pixels = [labels[name] for name in ("map", "mask") if name in labels]
-    if pixels and any(isinstance(x, (RandomThinPlateSpline, RandomElastic)) for x in walk(step)):
+    in_epoch = recipe if epoch is None else batches.for_epoch(recipe, who)
+    if in_epoch.program.draws_mosaic:
+        raise ValueError(
+            "a mosaic shows four images, so there is no way back to one; predict on the output of "
+            "recipe.for_evaluation(), and invert that"
+        )
+    output_size = None if in_epoch.program.needs_lists else in_epoch.program.size_for(size)
+    if output_size is None:
+        drawn, output_size = _as_drawn(in_epoch, size, who, originals)
+        in_epoch = drawn if drawn is in_epoch else batches.for_epoch(drawn, who)
+    pixels = [labels[name] for name in PIXELS if name in labels]
+    if pixels and any(isinstance(x, (RandomThinPlateSpline, RandomElastic)) for x in walk(recipe)):
         raise ValueError(
             "a mask or map cannot go back through a spline or an elastic lattice; boxes and "
             "keypoints can"
@@ -130,7 +192,9 @@ def invert(step: Step, size: Any, ids: Any, epoch: Any, view: Any, **given: Any)
     ones = _ones((*batch, *no_frames, *output_size), [*pixels, *labels.values()][0])
     layout = "N" * len(batch) + "T" * len(no_frames) + "HW"
     options = {"ids": ids, "epoch": epoch, "view": view, "layout": layout}
-    back: dict[str, Any] = arrays.run(recipe, ({"image": ones, **labels},), options)
+    back: dict[str, Any] = arrays.run(
+        in_epoch.given(inverse_of=size), ({"image": ones, **labels},), options
+    )
     covered = back.pop("image") != 0
     if "map" in labels:
         _clear_beyond(covered, back["map"], labels["map"], output_size)

@@ -8,8 +8,9 @@ import numpy as np
 
 from augfuse import _native
 from augfuse.calls.samples import Origin, Sample
-from augfuse.calls.stages import Who, one_of, run_parts
-from augfuse.fields import Field, NativeFields, kinds
+from augfuse.calls.stages import Who, finished_fields, layout_after, one_of, run_parts
+from augfuse.fields import Field, NativeFields, kinds, objects
+from augfuse.fields.native import BESIDE_IMAGE, NOTHING, ON_ITS_DEVICE
 from augfuse.transforms import Step
 from augfuse.transforms.function import FunctionCall
 from augfuse.transforms.program import Program
@@ -28,6 +29,7 @@ class ListCall(NamedTuple):
     owners: list[int]
     channels_first: list[int]
     flips: list[int]
+    gives: list[int]
     programs: str  # one to a line
     ids: Any
     epoch: Any
@@ -36,6 +38,20 @@ class ListCall(NamedTuple):
     layout: str
     moves_images: bool
     stacks_images: bool
+    pad_to: int
+    partners_only: int
+    valid: list[int]  # for each sample, or none
+
+
+@dataclass(frozen=True)
+class Batching:
+    """How the samples of a list stand to each other."""
+
+    stacks: bool = False  # their images must then come out alike
+    pad_to: int = 0  # if given, they are padded to the largest size, rounded up to this
+    partners_only: int = 0  # so many at the end are there only for the others' mosaics
+    valid: Sequence[Any] | None = None  # whether each may be a partner
+    scales: bool = False  # only pixels come back, for a later call; the other fields are checked
 
 
 class Engine(Protocol):
@@ -67,16 +83,23 @@ class OnCpu:
 @dataclass
 class Moved:
     views: list[Outputs]  # or the one recipe's
-    places: list[tuple[Field, int]]  # of each field in the outputs
+    places: list[tuple[Field, int, int]]  # each field, its row, and its place in the outputs
     faults: Faults
+    content_sizes: list[Any]  # for each view, if it is padded
+
+
+def _first_rows(who: Who, count: int) -> Who:
+    ids, epoch, view = (each[:count] if np.ndim(each) else each for each in who)
+    return ids, epoch, view
 
 
 class _ListFront:
     """What `run_parts` needs of a front, for a list of samples. It collects their faults."""
 
-    def __init__(self, engine: Engine, stacks: bool, like: object) -> None:
-        self._engine, self._stacks, self._like = engine, stacks, like
+    def __init__(self, engine: Engine, batching: Batching, wanted: int, like: object) -> None:
+        self._engine, self._batching, self._wanted, self._like = engine, batching, wanted, like
         self.faults: Faults = {}
+        self.content_sizes: list[Any] = []
         self.last_part: Program | None = None
 
     def run_each(
@@ -89,19 +112,26 @@ class _ListFront:
         sizes: Sequence[int] = (),
         moves_images: bool = True,
     ) -> list[Outputs]:
-        stacks = self._stacks and self.last_part in (None, programs[0])
+        is_last = self.last_part in (None, programs[0])
+        stacks = self._batching.stacks and is_last
+        pad_to = self._batching.pad_to if is_last or not moves_images else 0
+        valid = [] if fields.valid is None else list(map(int, fields.valid[: len(images)]))
         call = ListCall(
             [*images, *fields.arrays],
             fields.roles,
             fields.owners,
             fields.channels_first,
             fields.flips,
+            fields.gives,
             "\n".join(program.text for program in programs),
-            *who,
+            *(_first_rows(who, len(images)) if self._batching.partners_only else who),
             list(sizes),
             layout,
             moves_images,
             stacks,
+            pad_to,
+            len(images) - self._wanted,
+            valid,
         )
         outputs, faults = self._engine.run(call)
         self.faults = faults | self.faults
@@ -109,10 +139,12 @@ class _ListFront:
         results, each = [], len(outputs) // len(programs)
         for number, program in enumerate(programs):
             own, tiles = outputs[number * each : (number + 1) * each], program.outputs
-            count = tiles * (1 if stacks else len(images)) * moves_images
-            parts = fields.split(own[count:], tiles, has_image=False)
+            count = tiles * (1 if stacks else self._wanted) * moves_images
+            parts = fields.split(own[count:], tiles, has_image=False, samples=self._wanted)
             parts[0] = own[:count] if stacks else [own[tile:count:tiles] for tile in range(tiles)]
             results.append(parts)
+            if pad_to and moves_images:
+                self.content_sizes.append(np.asarray(own[-1]))
         return results
 
     def run(self, program: Program, *arguments: Any) -> Outputs:
@@ -155,28 +187,100 @@ class _ListFront:
         return images
 
 
-def run_list(
-    engine: Engine, recipe: Step, samples: Sequence[Sample], who: Who, layout: str, stacks: bool
-) -> Moved:
-    """What is wrong with a sample becomes a fault, and leaves its outputs undefined. If it
-    `stacks`, the images must come out alike."""
-    images, fields = [sample.image for sample in samples], NativeFields()
-    places = [
-        (field, fields.add_field(field, row))
-        for row, sample in enumerate(samples)
-        for field in sample.fields
+def _fields_of(program: Program, samples: Sequence[Sample]) -> list[Sequence[Field]]:
+    """Of each sample, in the order that the native library needs."""
+    if not (program.needs_lists or program.mixes):
+        return [sample.fields for sample in samples]
+    ordered: list[Sequence[Field]] = [objects.in_order(sample.fields) for sample in samples]
+    real = [own for own, sample in zip(ordered, samples, strict=True) if not sample.is_filler]
+    forms = {tuple((x.path, x.role) for x in own): own for own in real}
+    for fields in forms.values():
+        objects.require_fit(program, fields)
+    if len(forms) > 1 and (program.draws_mosaic or program.mixes):
+        first, second, *_ = ([path for path, _ in form] for form in forms)
+        raise ValueError(
+            f"samples that are joined need the same fields, but one has {first} and another "
+            f"{second}; give an image without objects empty ones, in the form of the others"
+        )
+    return ordered
+
+
+def _number_entries(fields: list[Field]) -> dict[str, list[Any]]:
+    """Values that are no numbers go through the recipe as their places in these lists."""
+    entries: dict[str, list[Any]] = {x.path: [] for x in fields if x.entries is not None}
+    for field in fields:
+        if field.path in entries:
+            known = entries[field.path]
+            field.entries = list(field.value) if field.entries is None else field.entries
+            field.value = np.arange(len(known), len(known) + len(field.entries))
+            known += field.entries
+    return entries
+
+
+def _mix_objects(
+    engine: Engine, recipe: Step, moved: Moved, fields: NativeFields, who: Who, layout: str
+) -> None:
+    (outputs,), mixing = moved.views, recipe.given(stage="mixing")
+    images = list(outputs[0][0])
+    finished, places = finished_fields(recipe.program, fields, outputs, moved.faults)
+    finished.valid = [
+        row not in moved.faults and (fields.valid is None or fields.valid[row])
+        for row in range(len(images))
     ]
-    sizes = [side for sample in samples for side in sample.size]
-    front = _ListFront(engine, stacks, samples[0].like)
-    front.faults = engine.place(images, fields, recipe, who)
+    front = _ListFront(engine, Batching(stacks=True), len(images), None)
+    engine.place(images, finished, mixing, who)
+    layout = layout_after(recipe.program, layout)
+    mixed = front.run(mixing.program, images, finished, _first_rows(who, len(images)), layout)
+    for old, new in {0: 0, **places}.items():
+        outputs[old] = mixed[new]
+    moved.faults.update(front.faults | moved.faults)
+
+
+def _run_views(
+    front: _ListFront, recipe: Step, images: list[Any], fields: NativeFields, *arguments: Any
+) -> list[Outputs]:
     recipes = recipe.views or [recipe]
     if not any(each.calls for each in recipes):
-        programs = [each.program for each in recipes]
-        return Moved(
-            front.run_each(programs, images, fields, who, layout, sizes), places, front.faults
-        )
+        return front.run_each([each.program for each in recipes], images, fields, *arguments)
     views = []
     for each in recipes:
         front.last_part = each.parts[-1] if each.calls else None
-        views.append(run_parts(front, each, images, fields, who, layout, sizes))
-    return Moved(views, places, front.faults)
+        views.append(run_parts(front, each, images, fields, *arguments))
+    return views
+
+
+def run_list(
+    engine: Engine,
+    recipe: Step,
+    samples: Sequence[Sample],
+    who: Who,
+    layout: str,
+    batching: Batching,
+) -> Moved:
+    """What is wrong with a sample becomes a fault, and leaves its outputs undefined. Objects are
+    mixed too, but classes are not."""
+    program, wanted = recipe.program, len(samples) - batching.partners_only
+    owned = [(row, x) for row, own in enumerate(_fields_of(program, samples)) for x in own]
+    entries = _number_entries([field for _, field in owned if field.role == "object"])
+    images, fields = [sample.image for sample in samples], NativeFields()
+    places = [(field, row, fields.add_field(field, row)) for row, field in owned]
+    fields.valid = batching.valid
+    if batching.scales:
+        fields.gives = [x if fields.has_pixels(i) else NOTHING for i, x in enumerate(fields.gives)]
+    if program.reads_mask:
+        fields.add_mask_guides()
+    sizes = [side for sample in samples for side in sample.size]
+
+    front = _ListFront(engine, batching, wanted, samples[0].like)
+    front.faults = engine.place(images, fields, recipe, who)
+    mixes_objects = program.mixes and objects.are_mixed(program, (field for _, field in owned))
+    if mixes_objects or batching.scales:  # after which the masks are read on the host again
+        fields.gives = [ON_ITS_DEVICE if x == BESIDE_IMAGE else x for x in fields.gives]
+    views = _run_views(front, recipe, images, fields, who, layout, sizes)
+    moved = Moved(views, [x for x in places if x[1] < wanted], front.faults, front.content_sizes)
+    if mixes_objects:
+        _mix_objects(engine, recipe, moved, fields, who, layout)
+    for field, row, place in moved.places if entries and not batching.scales else ():
+        for outputs in views if field.path in entries and row not in moved.faults else ():
+            outputs[place] = [[entries[field.path][i] for i in outputs[place][0].tolist()]]
+    return moved

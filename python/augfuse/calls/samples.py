@@ -12,11 +12,11 @@ from augfuse import formats
 from augfuse.calls import pictures
 from augfuse.calls.exif import require_unambiguous
 from augfuse.calls.pictures import Reading
-from augfuse.fields import Canvas, Field, find_fields, image_name, kinds, with_names
+from augfuse.fields import Canvas, Field, find_fields, image_name, kinds, objects, with_names
 from augfuse.fields.lookalikes import SettingsAtFault
 from augfuse.fields.roles import ROLES
 from augfuse.fields.search import axis_is_first, role_of
-from augfuse.fields.sizes import AssumedSize, LabelledSize, UnstatedSize
+from augfuse.fields.sizes import AssumedSize, LabelledSize, UnstatedSize, rescale_shares
 from augfuse.formats import UPRIGHT, Pixels
 from augfuse.transforms import Step
 
@@ -52,6 +52,7 @@ class Sample:
     size: Size  # that the labels belong to
     fields: Sequence[Field] = ()
     like: Any = None  # what the image's result is to be like
+    is_filler: bool = False  # it only keeps a bad sample's row, and has no fields
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class SampleMaker:
         is_telling = any(map(formats.is_transposed, turns)) and size[0] != size[1]
         if isinstance(size, AssumedSize):  # which is the upright one
             if size != sample.size:
-                record["boxes"] = record["boxes"] * np.tile(np.divide(sample.size, size)[::-1], 2)
+                rescale_shares(record, size, sample.size)
             exif = exif or "apply"
         elif exif is None and is_telling and not isinstance(size, UnstatedSize):
             exif = "apply" if size == sample.size else "ignore"
@@ -149,18 +150,25 @@ class SampleMaker:
             fields.append(Field(str(name), "image", image, (record, name), -1, False))
             fields[-1].like, turns = Origin.of(given[name]), [*turns, *own_turns]
         for field in found:
-            tags[field.path] = min(self._make_array(field, sample), tags.get(field.path, 8))
+            if (tag := self._make_array(field, sample)) is not None:
+                tags[field.path] = min(tag, tags.get(field.path, 8))
         require_unambiguous(turns, tags, self.reading.exif)
         sample.record, sample.fields = record, [*fields, *found]
         for field in sample.fields:
             field.put(None)
 
-    def _make_array(self, field: Field, sample: Sample) -> int:
-        """Returns the orientation that the field states."""
+    def _make_array(self, field: Field, sample: Sample) -> int | None:
+        """Returns the orientation that the field states, unless it has no place in the image."""
         if field.role == "image":
             raise ValueError(f"a file's further image must not be nested, but {field.path!r} is")
         given, facts = field.value, ROLES[field.role]
         field.like = Origin.of(given)
+        if not (facts.has_pixels or facts.columns):
+            objects.make_array(field)
+            precision = None if field.role == "object" else np.float32
+            field.value = np.asarray(pictures.as_array(field.value), precision)
+            field.visible = None if field.visible is None else pictures.as_array(field.visible) != 0
+            return None if field.role == "object" else UPRIGHT
         if facts.columns is not None:
             field.value = np.asarray(pictures.as_array(given), np.float32)
             if field.value.ndim == 0:

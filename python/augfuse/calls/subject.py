@@ -5,11 +5,20 @@ from typing import Any
 
 from augfuse.calls.fronts import front_for
 from augfuse.calls.wrappers import rewrap, unwrap
-from augfuse.fields import Canvas, Field, find_fields, kinds
-from augfuse.fields.roles import ROLES
+from augfuse.fields import Canvas, Field, find_fields, kinds, objects
+from augfuse.fields.polygons import Rings
+from augfuse.fields.roles import POLYGON_ROLES, ROLES
 from augfuse.fields.search import axis_is_first
 from augfuse.transforms import Step
 from augfuse.transforms.base import Role
+
+
+def _beside(output: Any, like: Any) -> Any:
+    """A tensor on the device of `like`."""
+    if isinstance(output, list) or kinds.is_node(output):
+        return output
+    tensor = output if kinds.is_tensor(output) else kinds.as_tensor(output)
+    return tensor if tensor.device == like.device else tensor.to(like.device)
 
 
 class Subject:
@@ -42,7 +51,11 @@ class Subject:
         canvas = self.canvas()
         record, fields = find_fields(sample, key, self.step, canvas)
         for field in fields:
-            value, field.like = unwrap(field.value, field.role, self.step.program)
+            if field.role in (*POLYGON_ROLES, "object") and not kinds.is_node(field.value):
+                like = objects.make_array(field)
+                value, field.like = field.value, like
+            else:
+                value, field.like = unwrap(field.value, field.role, self.step.program)
             array = self.front.adopt(value, field.path)
             if ROLES[field.role].has_pixels:
                 field.channels_first = self._has_channels_first(field, array, canvas)
@@ -60,15 +73,16 @@ class Subject:
 
     def restore(self, field: Field, outputs: list[Any], image: Any) -> None:
         """Puts a field's outputs into its record. `image` is the image's first output."""
+        if kinds.is_tensor(field.like):
+            outputs = [_beside(output, field.like) for output in outputs]
         if ROLES[field.role].has_pixels:
             return field.put(self.pixels(outputs, field.like, field.role))
-        rows, flags = outputs
-        size = self._output_size(image) if kinds.torchvision_type(field.like) else None
-        is_foreign = kinds.is_tensor(field.like) and not kinds.is_tensor(flags)
-        return field.put(
-            rewrap(rows, field.like, field.role, self.step.program, size),
-            kinds.as_tensor(flags) if is_foreign else flags,
-        )
+        rows, *flags = outputs
+        if field.role == "polygons" and not kinds.is_node(rows):
+            rows = Rings.of(rows, field.is_nested).split(rows)
+        elif kinds.torchvision_type(field.like):
+            rows = rewrap(rows, field.like, field.role, self.step.program, self._output_size(image))
+        return field.put(rows, *flags)
 
     def _has_channels_first(self, field: Field, array: Any, canvas: Canvas) -> bool:
         if canvas.size is None or array.ndim < 3:

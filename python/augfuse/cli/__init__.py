@@ -21,8 +21,8 @@ def _add_source(command: argparse.ArgumentParser, kinds: str) -> None:
         action=argparse.BooleanOptionalAction,
         help="give masks of 0 and 1, or their stored numbers",
     )
-    options.add_argument("--labels", type=Path, help="the folder of a folder's YOLO labels")
-    options.add_argument("--split", help="of a data.yaml (default: train)")
+    options.add_argument("--labels", type=Path, help="the folder of a folder's YOLO or VOC labels")
+    options.add_argument("--split", help="of a data.yaml (default: train) or of Pascal VOC")
     options.add_argument("--rows", choices=("polygons", "poses"), help="what long YOLO rows are")
     options.add_argument("--classes", nargs="+", metavar="NAME", help="in the order of the labels")
     options.add_argument("--encoding", help="of a list file (default: UTF-8)")
@@ -32,7 +32,11 @@ def _add_source(command: argparse.ArgumentParser, kinds: str) -> None:
     )
     options.add_argument("--label-key", help="of a TFRecord (default: image/class/label)")
     options.add_argument(
-        "--with", nargs="+", choices=("masks", "keypoints"), dest="details", help="of a COCO file"
+        "--with",
+        nargs="+",
+        choices=("masks", "polygons", "keypoints", "rotated_boxes"),
+        dest="details",
+        help="of COCO's or YOLO's objects",
     )
     options.add_argument("--exif", choices=("apply", "ignore"), help="as for the loader")
 

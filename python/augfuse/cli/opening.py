@@ -1,6 +1,7 @@
 """Opens the source that a command is given."""
 
 import contextlib
+import itertools
 import re
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from augfuse import sources
 from augfuse.formats import IMAGE_SUFFIXES
 from augfuse.sources.video import VIDEO_SUFFIXES
+from augfuse.sources.voc_file import root_of
 from augfuse.sources.walking import Walk
 from augfuse.sources.yolo import NoLabels
 from augfuse.sources.yolo_layout import YAML_SUFFIXES
@@ -21,6 +23,14 @@ def _holds(path: Path, suffixes: tuple[str, ...]) -> bool:
     if path.is_dir():
         return any(Walk([str(path)], suffixes).files)
     return path.name.lower().endswith(suffixes)
+
+
+def _holds_voc(folder: Path) -> bool:
+    """Its files lie in the folder itself or in one just within."""
+    files = itertools.chain(folder.glob("*.xml"), folder.glob("*/*.xml"))
+    with contextlib.suppress(ValueError, OSError):
+        return any(root_of(str(path)).tag == "annotation" for path in itertools.islice(files, 4))
+    return False
 
 
 def _lists_only_images(path: Path) -> bool:
@@ -45,8 +55,10 @@ def open_source(path: Path, **options: Any) -> sources.Source:
         return sources.WebDataset(path, **given("image_key", "keys", "binary"))
     if not path.exists():
         raise ValueError(f"{path} does not exist")
+    details: dict[str, Any] = dict.fromkeys(options["details"] or (), True)
     if path.suffix.lower() == ".json":
-        details = dict.fromkeys(options["details"] or (), True)
+        if "rotated_boxes" in details:
+            raise ValueError("a COCO file has no rotated_boxes")
         return sources.Coco(path, options["root"] or path.parent, **details)
     if path.suffix == ".mdb" or (path / "data.mdb").exists():
         return sources.Lmdb(path)
@@ -57,11 +69,13 @@ def open_source(path: Path, **options: Any) -> sources.Source:
     if options["masks"]:
         endings = given("suffix", "image_suffix", "binary")
         return sources.MaskFolder(path, options["masks"], **endings)
+    if path.is_dir() and _holds_voc(options["labels"] or path):
+        return sources.Voc(path, options["labels"], **given("split", "classes"))
     if options["labels"] or path.suffix.lower() in YAML_SUFFIXES or _lists_only_images(path):
-        return sources.Yolo(path, **given("labels", "split", "classes", "rows"))
+        return sources.Yolo(path, **given("labels", "split", "classes", "rows"), **details)
     if path.is_dir():
         with contextlib.suppress(NoLabels):
-            return sources.Yolo(path, **given("classes", "rows"))
+            return sources.Yolo(path, **given("classes", "rows"), **details)
     if _holds(path, IMAGE_SUFFIXES):
         return sources.ImageFolder(path, **given("classes"))
     if _holds(path, (".npy",)):

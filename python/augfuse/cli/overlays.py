@@ -1,6 +1,7 @@
 """A sample as a picture, with its labels drawn over it."""
 
 import colorsys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,15 @@ def _visible(sample: dict[str, Any], name: str, scale: Any) -> Any:
     return zip(np.argwhere(shown)[:, -1], rows[shown].tolist(), strict=True)
 
 
+def _rings(sample: dict[str, Any]) -> Iterator[tuple[int, Any]]:
+    """Of each visible polygon and rotated box, with its place."""
+    for name in ("polygons", "rotated_boxes"):
+        for place, shape in enumerate(sample.get(name, ())):
+            if f"{name}_visible" not in sample or sample[f"{name}_visible"][place]:
+                rings = shape if isinstance(shape, list) else [shape]
+                yield from ((place, ring.reshape(-1, 2)) for ring in rings if len(ring))
+
+
 def picture(sample: dict[str, Any], levels: tuple[float, float], side: int) -> Image.Image:
     """Its longer side is `side`. `levels` are the values to show as black and white."""
     size = np.array(sample["image"].shape[:2])
@@ -62,6 +72,9 @@ def picture(sample: dict[str, Any], levels: tuple[float, float], side: int) -> I
         colour = _colour(sample["box_labels"][place] if "box_labels" in sample else 0)
         corner = max(left, right - 1), max(top, bottom - 1)
         pen.rectangle((left, top, *corner), outline=colour, width=2)
+    for place, ring in _rings(sample):
+        colour = _colour(sample["box_labels"][place] if "box_labels" in sample else 0)
+        pen.line((np.concatenate([ring, ring[:1]]) * scale).ravel().tolist(), colour, 1)
     for place, centre in _visible(sample, "keypoints", scale):
         pen.circle(centre, POINT_RADIUS, fill=_colour(place), outline="black")
     return result

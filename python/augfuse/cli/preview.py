@@ -23,7 +23,8 @@ from augfuse.transforms.output import OutputStep
 from augfuse.transforms.policies import OPERATIONS
 
 COLUMNS = 5
-SHOWN = ("image", "mask", "masks", "boxes", "box_labels", "keypoints")
+SHOWN = ("image", "mask", "masks", "boxes", "box_labels", "keypoints", "polygons", "rotated_boxes")
+PARTNERS = 3
 Sample = dict[str, Any]
 
 
@@ -78,9 +79,11 @@ def _levels(pixels: Any) -> tuple[float, float]:
     return (0, 1) if least >= 0 and most <= 1 else (min(least, 0), max(most, 1))
 
 
-def _caption(recipe: Compose, size: tuple[int, int], index: int, epoch: int) -> str:
-    names = []
-    for step, parameters in recipe.draws(size, ids=[index], epoch=epoch)[0]:
+def _caption(recipe: Compose, sample: Sample, index: int, epoch: int) -> str:
+    if recipe.program.draws_mosaic and (recipe.program.reads_boxes or recipe.program.reads_mask):
+        return f"epoch {epoch}"
+    names, size = [], sample["image"].shape[:2]
+    for step, parameters in recipe.draws(size, ids=[index], epoch=epoch, labels=sample)[0]:
         if "operations" in parameters:
             names += [OPERATIONS[int(number)] for number, _ in parameters["operations"]]
         elif not isinstance(step, Group):
@@ -88,19 +91,45 @@ def _caption(recipe: Compose, size: tuple[int, int], index: int, epoch: int) -> 
     return ", ".join(names) or "nothing drawn"
 
 
+def _for_pictures(recipe: Compose, has_objects: bool) -> Compose:
+    """Without the steps whose result is no picture, and those that mix only classes."""
+    left_out = (OutputStep, CutMix) if has_objects else (OutputStep, CutMix, MixUp)
+    return recipe.changed(lambda step: None if isinstance(step, left_out) else step)
+
+
+def _with_stand_ins(sample: Sample, recipe: Compose) -> Sample:
+    """A bare image gets the labels that the recipe needs: one object in its middle."""
+    program, size = recipe.program, np.array(sample["image"].shape[:2])
+    (top, left), (bottom, right) = size // 4, size - size // 4
+    mask = np.zeros(size, np.uint8)
+    mask[top:bottom, left:right] = 1
+    corner = {"xyxy": [left, top, right, bottom], "xywh": [left, top, right - left, bottom - top]}
+    box = corner.get(
+        recipe.field_box_format, [size[1] / 2, size[0] / 2, right - left, bottom - top]
+    )
+    labels = {
+        "boxes": (program.reads_boxes, np.array([box], np.float32)),
+        "mask": (program.reads_mask, mask),
+        "masks": (program.pastes, mask[None]),
+    }
+    return sample | {name: value for name, (is_needed, value) in labels.items() if is_needed}
+
+
 class Previewer:
     """Draws samples before and after a recipe."""
 
     def __init__(self, recipe: Compose, fits_levels: bool = False) -> None:
         self._grid, self._fits_levels = recipe.program.grid, fits_levels
-        # Without the steps whose result is not a picture of this one sample.
-        self.recipe = recipe.changed(
-            lambda step: None if isinstance(step, (OutputStep, MixUp, CutMix)) else step
-        )
+        self._given, self.recipe = recipe, _for_pictures(recipe, has_objects=False)
+
+    @property
+    def needs_partners(self) -> bool:
+        return self._given.program.draws_mosaic or self._given.program.mixes
 
     def _prepared(self, sample: Sample) -> tuple[Compose, Sample, tuple[float, float]]:
         """The recipe, its input, and the black and white of that."""
-        recipe, pixels = self.recipe, sample["image"]
+        has_objects = not sample.keys() <= {"image", "mask"}
+        recipe, pixels = _for_pictures(self._given, has_objects), sample["image"]
         black, white = _levels(pixels)
         if recipe.max_value is None:
             is_fitted = self._fits_levels and pixels.dtype != np.uint8
@@ -115,21 +144,30 @@ class Previewer:
         _, sample, levels = self._prepared(sample)
         return sheet.captioned(overlays.picture(sample, levels, sheet.CELL), caption)
 
-    def draws(self, sample: Sample, index: int, epoch: int) -> Iterator[Any]:
+    def draws(
+        self, sample: Sample, index: int, epoch: int, partners: list[Sample]
+    ) -> Iterator[Any]:
         """A cell for each view."""
         recipe, sample, levels = self._prepared(sample)
         for view in recipe.views or [recipe]:
             has_window = any(isinstance(step, Window) for step in walk(view))
-            drawn = view(sample, ids=index, epoch=epoch)
+            if self.needs_partners:
+                batch = [sample, *(self._prepared(partner)[1] for partner in partners)]
+                columns = {name: [each[name] for each in batch] for name in sample}
+                ids = [index, *range(-len(partners), 0)]
+                drawn = {name: x[0] for name, x in view(columns, ids=ids, epoch=epoch).items()}
+            else:
+                drawn = view(sample, ids=index, epoch=epoch)
             picture = overlays.picture(drawn, (0, 1) if has_window else levels, sheet.CELL)
             if self._grid:
                 overlays.draw_grid(picture, *self._grid[:2])
-            yield sheet.captioned(picture, _caption(view, sample["image"].shape[:2], index, epoch))
+            yield sheet.captioned(picture, _caption(view, sample, index, epoch))
 
 
 def _cells_of_image(previewer: Previewer, path: Path, count: int, epoch: int) -> list[Any]:
-    sample = _read_image(path)
-    draws = (cell for index in range(count) for cell in previewer.draws(sample, index, epoch))
+    sample = _with_stand_ins(_read_image(path), previewer.recipe)
+    partners = [sample] * PARTNERS
+    draws = (cell for i in range(count) for cell in previewer.draws(sample, i, epoch, partners))
     return [previewer.original(sample, "original"), *islice(draws, count)]
 
 
@@ -141,7 +179,9 @@ def _cells_of_source(
     for index in np.linspace(0, len(source) - 1, rows).astype(int).tolist():
         sample = _read_sample(source, index, exif)
         epochs = range(epoch, epoch + COLUMNS)
-        draws = (cell for each in epochs for cell in previewer.draws(sample, index, each))
+        others = range(index + 1, index + 1 + PARTNERS) if previewer.needs_partners else ()
+        partners = [_read_sample(source, other % len(source), exif) for other in others]
+        draws = (cell for each in epochs for cell in previewer.draws(sample, index, each, partners))
         cells += [previewer.original(sample, f"sample {index}"), *islice(draws, COLUMNS - 1)]
     return cells
 

@@ -10,6 +10,7 @@ from nvidia.dali.data_node import DataNode
 from augfuse._arguments import MIXED_DECODER
 from augfuse._ranks import process_salt
 from augfuse.fields import NativeFields
+from augfuse.fields.native import NOTHING, ON_ITS_DEVICE
 from augfuse.transforms.function import FunctionCall
 from augfuse.transforms.program import Program
 
@@ -82,6 +83,8 @@ def run(
     sizes: Any = None,
 ) -> list[list[Any]]:
     """One operator for each device. With `sizes`, the images may be only their regions."""
+    if program.needs_lists or program.varies or fields.needs_lists():
+        return _run_on_lists(program, image, fields, _arguments(program, who), layout, sizes)
     given = fields.arrays
     nodes = [
         x if fields.has_pixels(i) or x.device == "cpu" else x.cpu() for i, x in enumerate(given)
@@ -109,6 +112,58 @@ def run(
             results[index + 1] = (
                 [node.gpu() for node in parts[place]] if was_moved else parts[place]
             )
+    return results
+
+
+def _run_on_lists(
+    program: Program,
+    image: Any,
+    fields: NativeFields,
+    arguments: dict[str, Any],
+    layout: str | None,
+    sizes: Any,
+) -> list[list[Any]]:
+    """Each device's operator reads all that lies on the host, since the draws and the objects of
+    both depend on it. Masks are written on their own device, and rows on the CPU."""
+    indices = range(len(fields.arrays))
+    on_host = [fields.is_read_on_host(index, program) for index in indices]
+    nodes = [
+        x.cpu() if on_host[i] and x.device == "gpu" else x for i, x in enumerate(fields.arrays)
+    ]
+    homes = [
+        "cpu" if on_host[i] and not fields.gives_masks(i) else fields.arrays[i].device
+        for i in indices
+    ]
+    results: list[list[Any]] = [[] for _ in range(len(nodes) + 1)]
+    for device in ("cpu", "gpu"):
+        gives = [homes[i] == device and fields.gives[i] != NOTHING for i in indices]
+        has_image = image.device == device
+        if not (any(gives) or has_image):
+            continue
+        if "gpu" in (device, image.device):
+            _require_dynamic_executor()
+        here = [index for index in indices if on_host[index] or gives[index]]
+        own = fields.only(here)
+        own.gives = [ON_ITS_DEVICE if gives[index] else NOTHING for index in here]
+        described = {"roles": own.roles, "flips": own.flips, "gives": [gives[i] for i in here]}
+        operator = fn.augfuse.recipe_list if has_image else fn.augfuse.recipe_list_fields
+        outputs = operator(
+            image,
+            *[nodes[index] for index in here],
+            device=device,
+            layout=layout,
+            sizes=sizes,
+            valid=fields.valid,
+            **(described if here else {}),
+            **arguments,
+        )
+        outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
+        parts = own.split(outputs, program.outputs, has_image)
+        if has_image:
+            results[0] = parts[0]
+        for place, index in enumerate(here, 1):
+            was_moved = fields.arrays[index].device != device
+            results[index + 1] += [node.gpu() if was_moved else node for node in parts[place]]
     return results
 
 

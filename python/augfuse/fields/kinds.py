@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from augfuse.fields.polygons import PolygonMasks
 from augfuse.transforms.base import Role
 
 TORCHVISION_ROLES: dict[str, Role] = {
@@ -49,7 +50,11 @@ def torchvision_type(value: Any) -> str | None:
 
 
 def declared_role(value: Any) -> Role | None:
-    return TORCHVISION_ROLES.get(torchvision_type(value) or "")
+    if type(value) is PolygonMasks:
+        return "polygon_masks"
+    role = TORCHVISION_ROLES.get(torchvision_type(value) or "")
+    is_rotated = role == "boxes" and value.shape[-1] != 4
+    return "rotated_boxes" if is_rotated else role
 
 
 def as_torchvision(tensor: Any, name: str, canvas_size: Any, **attributes: Any) -> Any:
@@ -72,11 +77,19 @@ def torchvision_attributes(value: Any) -> dict[str, Any]:
     return {"format": value.format, "clamping_mode": value.clamping_mode}
 
 
+def row_of(value: Any, row: int) -> Any:
+    """`value[row]`, which keeps a torchvision type."""
+    if (name := torchvision_type(value)) is None:
+        return value[row]
+    size = getattr(value, "canvas_size", ())
+    return as_torchvision(value[row], name, size, **torchvision_attributes(value))
+
+
 def as_container(value: Any) -> Any:
     """A record of named fields as a dict, and an array of objects as a list. Else the value."""
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return {name: getattr(value, name) for name in value._fields}
-    if hasattr(value, "__dataclass_fields__"):
+    if hasattr(value, "__dataclass_fields__") and type(value) is not PolygonMasks:
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
     if isinstance(value, types.SimpleNamespace):
         return vars(value)
@@ -104,3 +117,16 @@ def shape_of(value: Any) -> tuple[int, ...] | None:
     if is_pillow(value):
         return value.height, value.width
     return tuple(value.shape) if isinstance(getattr(value, "ndim", None), int) else None
+
+
+def stacked(arrays: Any, axis: int = 0) -> Any:
+    """NumPy's or torch's."""
+    stack = sys.modules["torch"].stack if is_tensor(arrays[0]) else np.stack
+    return stack(list(arrays), axis)
+
+
+def joined(parts: Any) -> Any:
+    """Arrays, tensors or lists, end to end."""
+    if isinstance(parts[0], list):
+        return [entry for part in parts for entry in part]
+    return sys.modules["torch"].cat(list(parts)) if is_tensor(parts[0]) else np.concatenate(parts)

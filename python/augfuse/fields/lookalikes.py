@@ -9,7 +9,8 @@ ROLE_OF_WORD = {
     **dict.fromkeys(("mask", "seg", "segs", "segmentation", "segmentations"), "mask"),
     "masks": "instances",
     **dict.fromkeys(("keypoint", "keypoints", "kps", "kpts", "landmark", "landmarks"), "keypoints"),
-    **dict.fromkeys(("polygon", "polygons", "points", "joints"), "keypoints"),
+    **dict.fromkeys(("points", "joints"), "keypoints"),
+    **dict.fromkeys(("polygon", "polygons"), "polygons"),
 }
 # Beside one of these, a name is of facts about labels, as "box_labels" is, or of a text's mask.
 OTHER_WORDS = {
@@ -61,4 +62,14 @@ def left_behind(path: str, reason: str, role: str) -> SettingsAtFault:
         f'roles={{"{path}": "{role}"}} to move it{others}, or roles={{"{path}": None}} to leave it '
         "as it is. Loader, Augment and Compose all take roles. What moves must be an array: "
         "pixels for a mask, rows of (x, y) for keypoints, and rows of four numbers for boxes"
+    )
+
+
+def unjoined(paths: list[str]) -> SettingsAtFault:
+    names = list(dict.fromkeys(paths))
+    roles = ", ".join(f'"{name}": "object"' for name in names)
+    return SettingsAtFault(
+        f"the recipe joins or drops objects, which {' and '.join(map(repr, names))} would not "
+        f"follow. Pass roles={{{roles}}} for a field with a row for each object, and None in place "
+        'of "object" for one that speaks of the sample\'s own image and is to stay as it is'
     )

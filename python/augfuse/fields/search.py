@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from augfuse.fields import kinds, lookalikes
-from augfuse.fields.roles import ROLE_OF_NAME, ROW_ROLES
+from augfuse.fields.roles import FLAGGED_ROLES, ROLE_OF_NAME, ROLES, ROW_ROLES
 from augfuse.transforms import Step
 from augfuse.transforms.base import Role, Roles
 
 Place = tuple[Any, Any]  # a dict or a list, and a key in it
+OF_WHOLE_IMAGES = ("image_id", "image_size", "orig_size")
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,11 @@ class Field:
     flag_place: Place | None = None
     box_format: str = "xyxy"
     flip: int = 0  # which of the recipe's keypoint flips it takes
-    # These two are set once the value has been made an array.
+    # The rest are set once the value has been made an array.
     channels_first: bool = False  # if it has pixels, and one more axis than they need
     like: Any = None  # what its result is to be like
+    is_nested: bool = False  # for polygons: each object is a list of rings
+    entries: list[Any] | None = None  # of objects, if they are no numbers
 
     @property
     def native_role(self) -> str:
@@ -67,7 +72,9 @@ def role_of(path: str, value: Any, roles: Roles) -> Role | None:
     declared = kinds.declared_role(value)
     if declared == "mask" and path.endswith("masks") and value.ndim > 2:
         declared = "instances"  # torchvision has one type for both
-    return roles.get(path, declared or ROLE_OF_NAME.get(path))
+    role = roles.get(path, declared or ROLE_OF_NAME.get(path))
+    is_narrower = (role, declared) in (("instances", "polygon_masks"), ("boxes", "rotated_boxes"))
+    return declared if is_narrower else role
 
 
 def axis_is_first(path: str, shape: tuple[int, ...], size: tuple[int, int], as_image: bool) -> bool:
@@ -111,8 +118,10 @@ def with_names(items: Sequence[Any], roles: Roles, canvas: Canvas) -> dict[Any, 
 class _Search:
     def __init__(self, step: Step, canvas: Canvas) -> None:
         self.step, self.roles, self.canvas = step, step.field_roles, canvas
-        self.moves = step.program.moves_pixels or canvas.is_turned
+        self.moves = step.program.moves_pixels or step.program.needs_lists or canvas.is_turned
+        self.has_objects = step.program.works_by_object or step.program.mixes
         self.found: list[Field] = []
+        self.unjoined: list[str] = []  # without a role, but perhaps with a row for each object
 
     def in_dict(self, given: Mapping[Any, Any], prefix: str, owner: int, lists: int) -> Any:
         copy = dict(given)
@@ -122,7 +131,7 @@ class _Search:
             first = len(self.found)
             self.at((copy, key), str(key), f"{prefix}{key}", owner, lists)
             own = [field for field in self.found[first:] if field.path == f"{prefix}{key}"]
-            if own and own[0].role in ROW_ROLES:
+            if own and own[0].role in FLAGGED_ROLES:
                 _add_flags(own, copy, key)
         return copy
 
@@ -131,7 +140,7 @@ class _Search:
         if not (isinstance(key, str) and key.endswith("_visible")):
             return False
         rows = key.removesuffix("_visible")
-        return rows in parent and role_of(prefix + rows, parent[rows], self.roles) in ROW_ROLES
+        return rows in parent and role_of(prefix + rows, parent[rows], self.roles) in FLAGGED_ROLES
 
     def at(self, place: Place, name: str, path: str, owner: int, lists: int) -> None:
         """Looks at the value in `place`, and puts a copy there if anything within it moves. It lies
@@ -140,7 +149,14 @@ class _Search:
         role, first = role_of(path, value, self.roles), len(self.found)
         if value is None or (role is None and path in self.roles):
             return
+        if role == "object" and not self.has_objects:
+            return  # since all rows stay where they are
         is_by_sample = owner < 0 and self.canvas.batch is not None
+        has_no_masks = role == "instances" and isinstance(value, (list, tuple)) and not value
+        if has_no_masks and self.has_objects and self.canvas.size:
+            value = np.zeros((0, *self.canvas.size), np.uint8)
+        if role is None and self.has_objects and not lists:
+            self.note_if_unjoined(value, name, path, is_by_sample)
         if isinstance(value, (list, tuple)) and _holds_several(value, role, is_by_sample):
             if role is None and not is_by_sample:
                 self.require_no_table(value, path)
@@ -176,14 +192,22 @@ class _Search:
             self.require_objects(field)
         if kinds.declared_role(value) == "boxes":
             field.box_format = value.format.name.lower()
-            if field.box_format not in ("xyxy", "xywh", "cxcywh"):
-                raise ValueError(f"{path!r} holds rotated boxes; give their corners as keypoints")
+        if kinds.declared_role(value) == "rotated_boxes" and value.format.name == "XYWHR":
+            raise ValueError(f"{path!r} holds XYWHR boxes; convert them to CXCYWHR or XYXYXYXY")
         size = self.canvas.size
         if kinds.declared_role(value) in ROW_ROLES and size and tuple(value.canvas_size) != size:
             raise ValueError(
                 f"{path!r} is for a canvas of {value.canvas_size}, but the image is {size}"
             )
         return field
+
+    def note_if_unjoined(self, value: Any, name: str, path: str, is_by_sample: bool) -> None:
+        if name in OF_WHOLE_IMAGES or name == "valid":
+            return
+        is_listed = isinstance(value, (list, tuple)) and not is_by_sample
+        has_rows = is_listed or kinds.is_node(value) or getattr(value, "ndim", 0) > is_by_sample
+        if has_rows or (path == "label" and self.step.program.draws_mosaic):
+            self.unjoined.append(path)
 
     def require_objects(self, field: Field) -> None:
         """A batch of class maps is often called "masks" too, and must not be padded with 0."""
@@ -204,7 +228,7 @@ class _Search:
     def require_harmless(
         self, value: Any, name: str, path: str, owner: int, is_listed: bool
     ) -> None:
-        if not self.moves:
+        if not self.moves or (name == "valid" and self.has_objects):
             return
         if name not in lookalikes.EDGES and (isinstance(value, str) or kinds.shape_of(value) == ()):
             return
@@ -222,6 +246,8 @@ class _Search:
 
 def _holds_several(items: Sequence[Any], role: str | None, is_by_sample: bool) -> bool:
     """Whether a list is of separate values, rather than of the rows of one array."""
+    if role in ("polygons", "polygon_masks", "object"):
+        return is_by_sample
     if len(items) == 0:
         return role is not None and role not in ROW_ROLES
     is_one_array = kinds.shape_of(items) is not None
@@ -263,6 +289,10 @@ def find_fields(
     copy = search.in_dict({**sample, image: None}, "", -1, 0)
     if step.field_flips:
         _require_flips_used(step.field_flips, search.found)
+    program = step.program
+    mixes_objects = program.mixes and any(ROLES[field.role].is_of_objects for field in search.found)
+    if search.unjoined and (program.draws_mosaic or program.removes_objects or mixes_objects):
+        raise lookalikes.unjoined(search.unjoined)
     return copy, search.found
 
 

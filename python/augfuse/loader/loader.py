@@ -45,6 +45,8 @@ class Loader:
     roles: how fields with other names follow the image, as for `Compose`. A field that looks
         spatial and has no role is an error, if the recipe moves pixels.
     ragged: fields to give as lists, if they differ in shape only rarely.
+    pad_to: pad each batch at the right and bottom to its largest image, rounded up to a multiple of
+        this, and add "content_size". Without it, images whose size is random come as a list.
     shuffle, sampler, batch_sampler, drop_last: as for torch's DataLoader. Each loop is a new epoch.
         With a sampler, a batch's "repeat" counts how often each id has come before in the epoch.
     sampler_is_sharded: whether the sampler draws only this rank's share. By default the ranks
@@ -77,6 +79,7 @@ class Loader:
         outputs: Sequence[str] | None = None,
         roles: Roles | None = None,
         ragged: Collection[str] = (),
+        pad_to: int | None = None,
         shuffle: bool = False,
         sampler: Iterable[int] | None = None,
         batch_sampler: Iterable[Iterable[int]] | None = None,
@@ -160,6 +163,7 @@ class Loader:
         self._dtype, self._skips = None if dtype is None else dtype_name(dtype), on_error == "skip"
         self._threads = None if num_threads is None else _whole("num_threads", num_threads, 1)
         self._workers = _whole("num_workers", num_workers, 0)
+        self._pad_to = 0 if pad_to is None else _whole("pad_to", pad_to, 1)
         self._keeps_workers = bool(persistent_workers)
         self._cache = None if cache is None else (Path(cache).expanduser().absolute(), cache_key)
 
@@ -190,6 +194,10 @@ class Loader:
         given, own_seed = as_recipe(steps or []), self._unplaced_order.seed
         if self._framework == "numpy" and given.program.dtype == "bfloat16":
             raise ValueError("NumPy has no bfloat16")
+        if self._pad_to and (given.program.returns_list or given.program.grid):
+            raise ValueError("pad_to cannot go with Views or GridSplit")
+        if given.program.mixes and self._pad_to and not given.program.fixed_size:
+            raise ValueError("mixing needs images of one size, so add a size step before it")
         seed = given.options["seed"]
         if own_seed and seed not in self._mixed_seeds:  # or it came from this loader
             seed ^= seeding.derive("recipe", own_seed)
@@ -338,9 +346,16 @@ class Loader:
         maker = SampleMaker(recipe, self._reading._replace(refuses_alpha=recipe.program.clamps))
         source = as_source(self._source)
         stages = Stages(
-            Reader(self._source if source is None else source, maker),
+            Reader(self._source if source is None else source.for_recipe(recipe), maker),
             framework,
-            Wishes(recipe, self._dtype, self._ragged, self._named, framework.channels_first),
+            Wishes(
+                recipe,
+                self._dtype,
+                self._ragged,
+                self._named,
+                framework.channels_first,
+                self._pad_to,
+            ),
             self._skips,
             threads,
             self._workers,

@@ -18,12 +18,13 @@ from typing import Any
 import numpy as np
 
 from augfuse.calls.samples import Sample
-from augfuse.calls.stages import require_mixable
+from augfuse.calls.stages import mixes_label, require_mixable
 from augfuse.loader import seeding
 from augfuse.loader.batches.augmenting import Augmented, Augmenter
 from augfuse.loader.batches.collating import Batch, collate
 from augfuse.loader.batches.frameworks import Leaf, Numpy
 from augfuse.loader.batches.schema import Schema, Wishes, needs_more_samples
+from augfuse.loader.blocks import Blocks, Started, start_of_block
 from augfuse.loader.faults import BadSample, Tally, commonest_cause
 from augfuse.loader.order.ranks import Comparison
 from augfuse.loader.order.steps import Order, Rows
@@ -131,10 +132,16 @@ class Stages:
             return
         with self._pool(seed) as pool:
             self.schema = self.schema or Schema(examples_of(pool, self.skips), self.wishes)
-            seeds = (seeding.derive(seed, step) for step in itertools.count(first_step))
-            reads = pool.read(zip(steps[first_step:], seeds, strict=False))
+            program = self.framework.recipe.in_epoch(epoch).program
+            block = program.mosaic[1] if program.mosaic and program.draws_mosaic else 0
+            first_read, first_row = (
+                start_of_block(steps, first_step, block) if block else (first_step, 0)
+            )
+            seeds = (seeding.derive(seed, step) for step in itertools.count(first_read))
+            reads = pool.read(zip(steps[first_read:], seeds, strict=False), block)
             tally = Tally(sum(map(len, steps)), is_shuffled)
-            yield from _Loop(self, epoch, lambda: _spares(pool, seed), tally).batches(reads)
+            loop = _Loop(self, epoch, lambda: _spares(pool, seed), tally)
+            yield from loop.batches(reads, first_row, first_step - first_read)
 
     def from_stream(self, order: Order, epoch: int, seed: int, told: int | None) -> Iterator[Any]:
         """`told` is the epoch that the dataset was set to, which kept workers must hear too."""
@@ -180,16 +187,19 @@ class _Loop:
         assert stages.schema is not None
         self._stages, self._epoch, self._spares, self._tally = stages, epoch, spares, tally
         self._framework, self._schema = stages.framework, stages.schema
-        recipe = stages.framework.recipe
-        self._augmenter = Augmenter(stages.framework.engine, recipe, self._schema, stages.reader)
+        recipe, engine = stages.framework.recipe.in_epoch(epoch), stages.framework.engine
+        self._augmenter = Augmenter(engine, recipe, self._schema, stages.reader, epoch)
         if recipe.program.mixes:
-            spatial = [path for path, x in self._schema.labels.items() if x.role != "image"]
-            require_mixable("label" in self._schema.stacking, spatial)
+            require_mixable(mixes_label(recipe, self._schema.stacking), self._schema.mixes_objects)
+
+    def _working(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        with self._framework.working():
+            return work(*arguments)
 
     def _augment(self, read: Read) -> Augmented:
         try:
             with self._framework.working():
-                return self._augmenter.run(read.rows, read.samples(), self._epoch)
+                return self._augmenter.run(read.rows, read.samples())
         finally:
             read.release()
 
@@ -199,7 +209,7 @@ class _Loop:
             return step, None, None
         with self._framework.working():
             name = self._stages.reader.name
-            batch = collate(step, self._schema, self._framework.recipe, self._epoch, name)
+            batch = collate(step, self._schema, self._augmenter.recipe, self._epoch, name)
             if self._stages.gives_repeats:
                 batch.setdefault("repeat", Leaf(step.rows.views.copy()))
             return step, batch, self._framework.mark()
@@ -226,33 +236,49 @@ class _Loop:
         self._tally.add(int(rows.valid.sum()), list(faults.values()))
         return self._framework.deliver(batch, mark)
 
-    def batches(self, reads: Iterator[Read]) -> Iterator[Any]:
-        """An error in `reads` is raised only after all the batches before it."""
+    def batches(
+        self, reads: Iterator[Read], first_row: int = 0, unwanted: int = 0
+    ) -> Iterator[Any]:
+        """An error in `reads` is raised only after all the batches before it. The other arguments
+        are for `Blocks`."""
         augmenter = ThreadPoolExecutor(1, "augfuse-augmenter")
         collator = ThreadPoolExecutor(1, "augfuse-collator")
-        started: deque[tuple[Read, Future[Collated]]] = deque()
+        unused: list[Read] = []
+
+        def submit(work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+            return augmenter.submit(self._working, work, *arguments)
+
+        def noted(read: Read) -> Read:
+            unused[:] = [x for x in unused if not x.is_released.is_set()] + [read]
+            return read
+
+        steps: Iterator[Started] = (
+            (read.rows, augmenter.submit(self._augment, read)) for read in map(noted, reads)
+        )
+        if self._augmenter.recipe.program.draws_mosaic:
+            steps = Blocks(self._augmenter, submit, first_row, unwanted).steps(map(noted, reads))
+        started: deque[tuple[Rows, Future[Collated]]] = deque()
         process, failure = os.getpid(), None
         try:
             while True:
                 while failure is None and len(started) <= STEPS_AHEAD:
                     try:
-                        read = next(reads)
+                        rows, augmented = next(steps)
                     except Exception as error:
                         failure = error
                         break
-                    augmented = augmenter.submit(self._augment, read)
-                    started.append((read, collator.submit(self._collate_when_done, augmented)))
+                    started.append((rows, collator.submit(self._collate_when_done, augmented)))
                     del augmented
                 if not started:
                     break
-                yield self._deliver(started[0][0].rows, started[0][1])
+                yield self._deliver(*started[0])
                 started.popleft()
             augmenter.submit(self._framework.finish).result()
         finally:
             if process == os.getpid():  # a forked child may find their locks held
                 for executor in (augmenter, collator):
                     executor.shutdown(wait=False, cancel_futures=True)
-                for read, _ in started:
+                for read in unused:
                     read.release()
         if failure is not None and not isinstance(failure, StopIteration):
             raise failure

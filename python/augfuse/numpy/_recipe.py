@@ -70,3 +70,11 @@ def mix(
     program: Program, image: Any, label: Any, valid: Any, who: tuple[Any, ...], layout: str
 ) -> list[Any]:
     return _native.mix(image, label, valid, program.text, *_as_arrays(who), layout)
+
+
+def is_compiling() -> bool:
+    return False
+
+
+def uncompiled(function: Any) -> Any:
+    return function

@@ -13,6 +13,7 @@ from augfuse.sources.mask_folder import MaskFolder
 from augfuse.sources.recordio import RecordIO
 from augfuse.sources.tfrecord import TFRecord
 from augfuse.sources.video import VideoClips
+from augfuse.sources.voc import Voc
 from augfuse.sources.web_dataset import WebDataset
 from augfuse.sources.yolo import Yolo
 
@@ -29,6 +30,7 @@ __all__ = [
     "SourceChanged",
     "TFRecord",
     "VideoClips",
+    "Voc",
     "WebDataset",
     "Yolo",
 ]

@@ -14,8 +14,9 @@ from augfuse import _native
 from augfuse.sources.indexed import FileState, IndexedFile
 from augfuse.sources.indexed import SourceChanged as SourceChanged
 from augfuse.sources.indexed import read_file as read_file
-from augfuse.transforms import Compose
+from augfuse.transforms import Compose, RandomHorizontalFlip, RandomVerticalFlip
 from augfuse.transforms.base import Roles
+from augfuse.transforms.groups import walk
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
@@ -49,6 +50,16 @@ class Source(ABC):
         """The paths that it reads."""
         return itertools.chain(self._identity()[0], (file.path for file in self._indexed))
 
+    def _refuse_flips(self, recipe: Compose, cause: str) -> None:
+        """For keypoints whose sides are not known."""
+        flips = (RandomHorizontalFlip, RandomVerticalFlip)
+        if recipe.options["keypoint_flip"] is None and any(
+            isinstance(x, flips) for x in walk(recipe)
+        ):
+            raise ValueError(
+                f"{cause}. Take the flip out of the recipe, or give Compose(keypoint_flip=)"
+            )
+
     def check_recipe(self, recipe: Compose) -> None:
         """Raises if the recipe would make its labels wrong."""
         if self.box_format not in (None, recipe.field_box_format):
@@ -56,6 +67,10 @@ class Source(ABC):
                 f'{type(self).__name__} gives its boxes as "{self.box_format}", whatever its '
                 f'files hold, but the recipe has box_format="{recipe.field_box_format}"'
             )
+
+    def for_recipe(self, recipe: Compose) -> "Source":
+        """The same samples, in the form that the recipe takes fastest. The loader reads that."""
+        return self
 
     def _indexed_for(self, ids: list[int]) -> Iterable[IndexedFile]:
         """Those that these samples depend on."""

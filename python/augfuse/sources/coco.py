@@ -1,23 +1,25 @@
+import copy
 import os
 import sys
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augfuse import formats
+from augfuse.fields.polygons import PolygonMasks
 from augfuse.fields.sizes import LabelledSize, UnstatedSize
 from augfuse.formats.files import SAMPLES_PER_PIXEL
 from augfuse.sources.base import PathLike, WholeFiles, path_list
 from augfuse.sources.indexed import IndexedFile, read_file
 from augfuse.sources.keypoint_sides import common_flip, flip_of
 from augfuse.sources.listing import logger
-from augfuse.transforms import Compose, RandomHorizontalFlip, RandomVerticalFlip
-from augfuse.transforms.groups import walk
+from augfuse.transforms import Compose
+from augfuse.transforms.base import Roles
 
 if TYPE_CHECKING:  # these modules need msgspec, so they are imported where they are used
-    from augfuse.sources.coco_file import Image, Object
+    from augfuse.sources.coco_file import Image, Object, Shape
 
 MAX_MASK_PIXELS = SAMPLES_PER_PIXEL * formats.MAX_PIXELS  # as many values as an image may have
 MOST_POINTS = 1 << 24  # of one image
@@ -32,7 +34,9 @@ class Coco(WholeFiles):
 
     keypoints: add "keypoints", of shape (objects, points, 3). A flip swaps those that the file
         names left and right.
-    masks: add "masks", of shape (objects, height, width).
+    polygons: add "polygons", with a list of rings for each object.
+    masks: add "masks", of shape (objects, height, width). Under a recipe that joins or drops
+        objects, the loader draws them from their polygons after the geometry.
     crowds: keep crowds and objects marked `ignore`, and add "is_crowd", which is true of both.
     rle_crowds: whether RLE masks with `iscrowd` are crowds, as in COCO, or single objects, as CVAT
         writes them. By default the file tells.
@@ -40,6 +44,7 @@ class Coco(WholeFiles):
     """
 
     box_format = "xyxy"
+    roles: ClassVar[Roles] = {"is_crowd": "object"}
 
     def __init__(
         self,
@@ -47,6 +52,7 @@ class Coco(WholeFiles):
         root: PathLike,
         *,
         keypoints: bool = False,
+        polygons: bool = False,
         masks: bool = False,
         crowds: bool = False,
         rle_crowds: bool | None = None,
@@ -59,10 +65,11 @@ class Coco(WholeFiles):
         if not os.path.isdir(self._root):
             raise ValueError(f"{self._root}, the root of the images, is not a folder")
         self._has_masks, self._has_crowds, self._max_mask_pixels = masks, crowds, max_mask_pixels
+        self._has_polygons, self._defers_masks = polygons, False
         self._indexed = [indexed := IndexedFile(self._path)]
         file = coco_file.read(self._path, indexed.read())
         self._index = index = Index(self._path, file, self._root, keypoints)
-        self._texts = (file.annotations or []) if keypoints or masks else []
+        self._texts = (file.annotations or []) if keypoints or polygons or masks else []
 
         self.category_ids: list[int | str] = list(index.categories)
         self.classes: list[str] = [
@@ -100,32 +107,51 @@ class Coco(WholeFiles):
 
     def check_recipe(self, recipe: Compose) -> None:
         super().check_recipe(recipe)
-        if self._has_one_flip or recipe.options["keypoint_flip"] is not None:
-            return
-        if any(isinstance(x, (RandomHorizontalFlip, RandomVerticalFlip)) for x in walk(recipe)):
-            raise ValueError(
+        if not self._has_one_flip:
+            self._refuse_flips(
+                recipe,
                 f"the categories of {self._path} have their left and right keypoints in different "
-                "rows, so no one flip suits them all. Take the flip out of the recipe, or give "
-                "Compose(keypoint_flip=)"
+                "rows, so no one flip suits them all",
             )
+
+    def for_recipe(self, recipe: Compose) -> "Coco":
+        may_defer = self._has_masks and self.reads_as_ours and recipe.program.works_by_object
+        if not may_defer or self._index.has_runs(self._by_image):
+            return self
+        deferring = copy.copy(self)
+        deferring._defers_masks = True
+        return deferring
 
     def __len__(self) -> int:
         return len(self._index.images)
 
-    def _fill(
-        self, out: NDArray[Any], objects: NDArray[Any], read: Callable[["Object", int], Any]
-    ) -> NDArray[Any]:
-        """Starts each row of `out` with what `read` makes of an annotation and its label."""
+    def _each(self, objects: NDArray[Any], read: Callable[["Object", int], Any]) -> Iterator[Any]:
+        """What `read` makes of each one's annotation and label."""
         from augfuse.sources import coco_file
 
         rows, labels = self._index.rows[objects], self._index.labels[objects]
-        for own, row, label in zip(out, rows.tolist(), labels.tolist(), strict=True):
+        for row, label in zip(rows.tolist(), labels.tolist(), strict=True):
             try:
-                value = read(coco_file.object_from(self._texts[row]), label)
+                yield read(coco_file.object_from(self._texts[row]), label)
             except ValueError as error:
                 raise ValueError(f"{self._path}, annotations[{row}]: {error}") from None
+
+    def _fill(
+        self, out: NDArray[Any], objects: NDArray[Any], read: Callable[["Object", int], Any]
+    ) -> NDArray[Any]:
+        """Starts each row of `out` with that."""
+        for own, value in zip(out, self._each(objects, read), strict=True):
             own[: len(value)] = value
         return out
+
+    def _shape(self, each: "Object") -> "Shape":
+        from augfuse.sources.coco_file import shape_of
+
+        if not self._index.has_shapes:
+            raise ValueError(
+                "it has no segmentation, nor has any other; leave out masks and polygons"
+            )
+        return shape_of(each)
 
     def _keypoints(self, objects: NDArray[Any]) -> NDArray[np.float32]:
         from augfuse.sources.coco_file import keypoints_of
@@ -135,27 +161,28 @@ class Coco(WholeFiles):
         out = np.zeros((len(objects), self._points, 3), np.float32)
         return self._fill(out, objects, lambda x, label: keypoints_of(x, self._point_counts[label]))
 
-    def _masks(self, objects: NDArray[Any], size: LabelledSize) -> NDArray[np.uint8]:
-        from augfuse.sources.coco_file import shape_of
-        from augfuse.sources.coco_masks import drawn
+    def _polygons(self, objects: NDArray[Any], size: LabelledSize) -> list[list[NDArray[Any]]]:
+        from augfuse.sources.coco_masks import rings_of
 
-        def draw(each: "Object", _: int) -> NDArray[np.uint8]:
-            if not self._index.has_shapes:
-                raise ValueError("it has no segmentation, nor has any other; pass masks=False")
-            return drawn(shape_of(each), size)
+        return list(self._each(objects, lambda each, _: rings_of(self._shape(each), size)))
+
+    def _masks(self, objects: NDArray[Any], size: LabelledSize) -> NDArray[np.uint8]:
+        from augfuse.sources.coco_masks import drawn
 
         if len(objects) * size.height * size.width > self._max_mask_pixels:
             raise ValueError(
                 f"its {len(objects):,} masks of {size.width}x{size.height} are past the limit of "
                 f"{self._max_mask_pixels:,} pixels in all (max_mask_pixels)"
             )
-        return self._fill(np.zeros((len(objects), *size), np.uint8), objects, draw)
+        out = np.zeros((len(objects), *size), np.uint8)
+        return self._fill(out, objects, lambda each, _: drawn(self._shape(each), size))
 
     def _size(self, image: "Image", content: bytes) -> LabelledSize:
         height, width = image.height or 0, image.width or 0
         if height <= 0 or width <= 0:  # which tools write where they do not know it
             return UnstatedSize(*formats.read_header(content, sys.maxsize).upright_size)
-        if self._has_masks:  # the loader would check it only once they are drawn
+        if self._has_polygons or (self._has_masks and not self._defers_masks):
+            # The loader would check it only once they are drawn.
             header = formats.read_header(content, sys.maxsize)
             if (height, width) not in (header.upright_size, (header.height, header.width)):
                 real = "{1}x{0}".format(*header.upright_size)
@@ -188,7 +215,12 @@ class Coco(WholeFiles):
             sample["is_crowd"] = self._is_crowd[objects]
         if self._points:
             sample["keypoints"] = self._keypoints(objects)
-        if self._has_masks:
+        polygons = self._polygons(objects, size) if self._has_polygons or self._defers_masks else []
+        if self._has_polygons:
+            sample["polygons"] = polygons
+        if self._defers_masks:
+            sample["masks"] = PolygonMasks(polygons, size)
+        elif self._has_masks:
             sample["masks"] = self._masks(objects, size)
         return sample
 
@@ -201,6 +233,8 @@ class Coco(WholeFiles):
         # These join only where they apply, so that other files' caches are still found.
         if not self._crowds_are_as_flagged:
             facts.append(("crowds", int(self._is_crowd.sum())))
+        if self._has_polygons or self._defers_masks:
+            facts.append(("polygons", self._has_polygons, self._defers_masks))
         if self._index.has_turned_boxes:
             facts.append("turned boxes")
         return [self._path, *map(self.name, range(len(self)))], tuple(facts)

@@ -134,6 +134,10 @@ class Index:
         marked: NDArray[np.bool_] = self._flags & flag == flag
         return marked
 
+    def has_runs(self, objects: NDArray[np.int64]) -> bool:
+        """Whether the mask of any of them is stored as run lengths."""
+        return bool(self._marked(RUNS)[objects].any())
+
     def crowds(self, rle_crowds: bool | None, is_datumaros: bool) -> tuple[NDArray[np.bool_], bool]:
         """Which objects are not to be trained on, and whether that is just what iscrowd says."""
         flagged, doubtful = self._marked(CROWD), self._marked(CROWD | RUNS)

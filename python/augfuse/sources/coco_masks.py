@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augfuse import _install
+from augfuse import _install, _native
+from augfuse.formats import MAX_PIXELS
 from augfuse.sources.coco_file import RunLengths, Shape
 
 FARTHEST_CORNER = 8  # in images' sides
@@ -70,3 +71,15 @@ def _from_polygons(given: list[list[float]], size: Size) -> Any:
 
 def drawn(shape: Shape, size: Size) -> NDArray[np.uint8]:
     return _from_runs(shape, size) if isinstance(shape, RunLengths) else _from_polygons(shape, size)
+
+
+def rings_of(shape: Shape, size: Size) -> list[NDArray[np.float32]]:
+    """Those of run lengths follow the pixels' edges."""
+    if isinstance(shape, RunLengths):
+        if size[0] * size[1] > MAX_PIXELS:
+            raise ValueError(f"its mask has over {MAX_PIXELS:,} pixels")
+        return _native.rings_around(_from_runs(shape, size))
+    if any(len(corners) % 2 for corners in shape):
+        raise ValueError("its polygon is not pairs of x and y")
+    with np.errstate(over="ignore"):
+        return [np.array(x, np.float32).reshape(-1, 2) for x in shape if len(x) >= 6]

@@ -67,8 +67,16 @@ class _Wrapper(Source):
         return len(self._wrapper)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        sample: dict[str, Any] = self._wrapper[index]
-        return sample
+        if _is_subset(self._wrapper):
+            return self._parts[0][int(self._wrapper.indices[index])]
+        part, index = Parts(map(len, self._parts))[index]
+        return self._parts[part][index]
+
+    def for_recipe(self, recipe: Compose) -> Source:
+        """All parts must give one form, which for some may only be the plain one."""
+        parts = [part.for_recipe(recipe) for part in self._parts]
+        is_changed = [new is not old for new, old in zip(parts, self._parts, strict=True)]
+        return _Wrapper(self._wrapper, parts) if all(is_changed) else self
 
     def name(self, index: int) -> str:
         return name_of(self._wrapper, index)

@@ -10,7 +10,7 @@ from augfuse import _install
 from augfuse.formats import IMAGE_SUFFIXES
 from augfuse.sources.indexed import IndexedFile
 from augfuse.sources.listing import some_of
-from augfuse.sources.yolo_rows import BOX, lines_of
+from augfuse.sources.yolo_rows import lines_of
 
 YAML_SUFFIXES = (".yaml", ".yml")
 YAML_FILES = re.compile(r"[^.].*\.ya?ml", re.IGNORECASE)
@@ -92,7 +92,7 @@ class Description:
             raise ValueError(f"{file.path} is not YAML: {error}") from None
         if not isinstance(self._entries, dict):
             raise ValueError(f"{file.path} must have entries such as train: and names:")
-        self.names, self.pose_length = self._names(), self._pose_length()
+        self.names, self.pose_shape = self._names(), self._pose_shape()
 
     def _texts(self, key: str, given: Any) -> list[str]:
         if not isinstance(given, list) or not all(isinstance(x, str) for x in given):
@@ -109,13 +109,22 @@ class Description:
         names = dict(zip(map(int, given), self._texts("names", [*given.values()]), strict=True))
         return [names.get(label, str(label)) for label in range(max(names, default=-1) + 1)]
 
-    def _pose_length(self) -> int | None:
-        """How many numbers follow a row's class, if it has keypoints."""
+    def flip(self) -> list[int] | None:
+        """The row of each keypoint's partner in a mirror."""
+        if not (given := self._entries.get("flip_idx")):
+            return None
+        rows = [int(x) if x.isdecimal() else -1 for x in self._texts("flip_idx", given)]
+        if sorted(rows) != list(range(self.pose_shape[0] if self.pose_shape else len(rows))):
+            raise ValueError(f"{self._path}: flip_idx must name each keypoint once, but is {given}")
+        return rows
+
+    def _pose_shape(self) -> tuple[int, int] | None:
+        """How many keypoints a row has, if any, and how many numbers each."""
         if not (given := self._entries.get("kpt_shape")):
             return None
         match self._texts("kpt_shape", given):
             case [count, "2" | "3" as width] if count.isdecimal():
-                return BOX + int(count) * int(width) if int(count) else None
+                return (int(count), int(width)) if int(count) else None
         raise ValueError(f"{self._path}: kpt_shape must be like [17, 3], but is {given}")
 
     def split(self, name: str) -> list[Path]:

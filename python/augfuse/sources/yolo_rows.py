@@ -1,4 +1,4 @@
-"""The rows of YOLO's label files. Each gives a class and a box, whatever else it holds."""
+"""The rows of YOLO's label files. Each gives a class and a box, and may hold more."""
 
 import contextlib
 import math
@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from augfuse.sources.indexed import read_file
 
@@ -113,10 +114,9 @@ def surveyed(paths: Iterable[str], is_described: bool) -> LongRows:
     return LongRows(None if is_doubtful and not is_described else "polygons")
 
 
-def _bounds(numbers: Numbers) -> Numbers:
+def _bounds(numbers: Numbers, corners: Numbers) -> Numbers:
     if not _are_shares(numbers, OVERHANG):
         raise ValueError("its polygon must be in shares of the image, from 0 to 1, not in pixels")
-    corners = numbers[: len(numbers) // 2 * 2]  # an odd one out is a confidence
     xs, ys = corners[::2], corners[1::2]
     return [min(xs), min(ys), max(xs), max(ys)]
 
@@ -134,18 +134,30 @@ def is_long(numbers: Numbers) -> bool:
     return len(numbers) > BOX + 1
 
 
-def short_box(numbers: Numbers) -> Numbers:
-    """As XYXY in shares of the image."""
+class Shapes(NamedTuple):
+    """What one row holds, in shares of the image."""
+
+    box: Numbers  # as XYXY
+    ring: Numbers  # x and y in turn; none unless it is a polygon
+    pose: Numbers  # what follows the box; none unless it is a pose
+
+    @property
+    def outline(self) -> Numbers:
+        left, top, right, bottom = self.box
+        return self.ring or [left, top, right, top, right, bottom, left, bottom]
+
+
+def short_row(numbers: Numbers) -> Shapes:
     box = _corners(numbers)
     if not _are_shares(numbers[BOX:], 0):
         raise ValueError(
             "its sixth number is no confidence from 0 to 1. Remove it if it is a track's id; if it "
             "is an angle, write the four corners instead"
         )
-    return box
+    return Shapes(box, [], [])
 
 
-def long_box(numbers: Numbers, long_rows: LongRows) -> Numbers:
+def long_row(numbers: Numbers, long_rows: LongRows) -> Shapes:
     kind, length, has_visibilities = long_rows
     flags = _visibilities(numbers)
     if VISIBLE in flags:  # which no share of an image is
@@ -157,4 +169,34 @@ def long_box(numbers: Numbers, long_rows: LongRows) -> Numbers:
         )
     if length is not None and len(numbers) not in (length, length + 1):
         raise ValueError(f"it has {len(numbers) + 1} numbers, but kpt_shape asks for {length + 1}")
-    return _bounds(numbers) if kind == "polygons" else _corners(numbers)
+    if kind == "poses":
+        return Shapes(_corners(numbers), [], numbers[BOX:])
+    corners = numbers[: len(numbers) // 2 * 2]  # an odd one out is a confidence
+    return Shapes(_bounds(numbers, corners), corners, [])
+
+
+def surveyed_pose(paths: Iterable[str]) -> tuple[int, int]:
+    """How many keypoints the rows have, and how many numbers each."""
+    rows = list(islice(_long_rows_in(paths), SURVEYED_ROWS))
+    if not rows:
+        raise ValueError("no row of its labels has keypoints")
+    length = Counter(map(len, rows)).most_common(1)[0][0] - BOX
+    width = 3 if 2 * sum(bool(_visibilities(row)) for row in rows) > len(rows) else 2
+    return length // width, width
+
+
+def keypoints_of(pose: Numbers, shape: tuple[int, int]) -> NDArray[np.float64]:
+    """With a visibility for each. One that is not labelled is all zeros, as is a bare box's."""
+    count, width = shape
+    points = np.zeros((count, 3))
+    if not pose:
+        return points
+    if len(pose) - count * width not in (0, 1):
+        raise ValueError(f"it does not have {count} keypoints of {width} numbers, as the others do")
+    points[:, :width] = np.reshape(pose[: count * width], shape)
+    if width == 2:
+        points[:, 2] = VISIBLE * ((points[:, :2] >= 0).all(1) & points[:, :2].any(1))
+    points[~(points[:, 2] > 0)] = 0
+    if not _are_shares(points[:, :2].ravel().tolist(), OVERHANG):
+        raise ValueError("its keypoints must be in shares of the image, from 0 to 1, not in pixels")
+    return points

@@ -19,8 +19,9 @@ SCHEMAS = (
     "mix(Tensor image, Tensor label, Tensor? valid, str program, Tensor? ids, Tensor epoch,"
     " Tensor view, str layout) -> Tensor[]",
     "recipe_list(Tensor[] arrays, int[] roles, int[] owners, int[] channels_first, int[] flips,"
-    " str programs, Tensor? ids, Tensor epoch, Tensor view, int[] sizes, str layout,"
-    " bool moves_images, bool stacks_images) -> Tensor[]",
+    " int[] gives, str programs, Tensor? ids, Tensor epoch, Tensor view, int[] sizes, str layout,"
+    " bool moves_images, bool stacks_images, int pad_to, int partners_only, int[] valid)"
+    " -> Tensor[]",
     "recipe(Tensor image, Tensor[] fields, int[] roles, int[] owners, int[] channels_first,"
     " int[] flips, str program, Tensor? ids, Tensor epoch, Tensor view, str? layout) -> Tensor[]",
 )

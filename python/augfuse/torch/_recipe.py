@@ -137,3 +137,11 @@ def mix(
         image, label.cpu(), flags, program.text, *as_tensors(who), layout
     )
     return [mixed, soft.to(label.device)]
+
+
+def is_compiling() -> bool:
+    return torch.compiler.is_compiling()
+
+
+def uncompiled(function: Any) -> Any:
+    return torch.compiler.disable(function) if is_compiling() else function

@@ -98,7 +98,10 @@ def _recipe_outputs(source: Tensor, axes: Axes, program: Program, is_image: bool
     size = axes.size(source)
     if not program.keeps_size:
         # A size that follows from the input's, as Resize(256) gives, cannot stay symbolic.
-        size = program.fixed_size or _native.recipe_size(program.text, list(map(int, size)))
+        found = program.size_for(list(map(int, size)))
+        if found is None:
+            raise ValueError("a recipe whose size varies by draw cannot be compiled")
+        size = found
     options: dict[str, Any] = {}
     if is_image and program.dtype:
         options["dtype"] = getattr(torch, program.dtype)

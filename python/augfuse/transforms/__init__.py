@@ -1,7 +1,7 @@
 """Recipes and their steps. Everything here is also importable from `augfuse`."""
 
 from augfuse.transforms.base import Step
-from augfuse.transforms.batches import CutMix, MixUp
+from augfuse.transforms.batches import CopyPaste, CutMix, MixUp, Mosaic
 from augfuse.transforms.colour import (
     ColorJitter,
     Grayscale,
@@ -14,6 +14,14 @@ from augfuse.transforms.colour import (
     RandomSolarize,
 )
 from augfuse.transforms.compose import Compose, OneOf, Views
+from augfuse.transforms.detection import (
+    RandomIoUCrop,
+    RandomPhotometricDistort,
+    RandomShortestSize,
+    RandomSizeCrop,
+    RandomZoomOut,
+    ScaleJitter,
+)
 from augfuse.transforms.filters import GaussianBlur, RandomAdjustSharpness, RandomLowResolution
 from augfuse.transforms.function import Lambda
 from augfuse.transforms.geometry import (
@@ -46,6 +54,7 @@ __all__ = [
     "CenterCrop",
     "ColorJitter",
     "Compose",
+    "CopyPaste",
     "CutMix",
     "GaussianBlur",
     "GaussianNoise",
@@ -54,6 +63,7 @@ __all__ = [
     "Lambda",
     "Letterbox",
     "MixUp",
+    "Mosaic",
     "Normalize",
     "OneOf",
     "Pad",
@@ -73,17 +83,23 @@ __all__ = [
     "RandomHorizontalFlip",
     "RandomHsv",
     "RandomInvert",
+    "RandomIoUCrop",
     "RandomLowResolution",
     "RandomPerspective",
+    "RandomPhotometricDistort",
     "RandomPosterize",
     "RandomResize",
     "RandomResizedCrop",
     "RandomRoll",
     "RandomRotate90",
+    "RandomShortestSize",
+    "RandomSizeCrop",
     "RandomSolarize",
     "RandomThinPlateSpline",
     "RandomVerticalFlip",
+    "RandomZoomOut",
     "Resize",
+    "ScaleJitter",
     "Step",
     "TrivialAugmentWide",
     "Views",

@@ -7,17 +7,29 @@ import math
 import operator
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, cast
 
 from augfuse.transforms.program import Program
 
 Range = Sequence[float]
 Fill = float | Sequence[float]
-Role = Literal["image", "mask", "instances", "map", "keypoints", "boxes"]
+Role = Literal[
+    "image",
+    "mask",
+    "instances",
+    "map",
+    "keypoints",
+    "boxes",
+    "rotated_boxes",
+    "polygons",
+    "polygon_masks",
+    "object",
+]
 Roles = Mapping[str, Role | None]
 KeypointFlip = Sequence[int] | Mapping[str, Sequence[int]]
 
 FORMAT, VERSION = "augfuse-recipe", 1
+MOST_VARIANTS = 64
 STEP_CLASSES: dict[str, type["Step"]] = {}
 NOT_A_STEP = (
     "steps run natively, so code of your own goes in augfuse.Lambda(lambda image, generator: ...)"
@@ -97,6 +109,7 @@ class Step:
     # If it has any `Lambda`: those, and the programs before, between and after them.
     calls: ClassVar[Sequence[Any]] = ()
     parts: ClassVar[Sequence[Program]] = ()
+    turning_epochs: ClassVar[Sequence[int]] = ()  # in which some of its steps start or stop
 
     def __init_subclass__(cls) -> None:
         if cls.__module__.startswith("augfuse.") and not cls.__name__.startswith("_"):
@@ -116,7 +129,7 @@ class Step:
     def __call__(self, /, *sample: Any, **options: Any) -> Any:
         """Augments a torch tensor, a NumPy array, a Pillow image or a DALI node, and returns the
         same kind. A list of images, of any sizes, is a batch, which comes back stacked if the
-        recipe sets one size.
+        recipe sets one size. A batch whose sizes vary by draw comes back as a list.
 
         Labels follow the image. Give them by keyword (`mask=`, `keypoints=`, `boxes=`, or any name
         in `Compose(roles=)`) or with the image in one dict, and the result is a dict with the same
@@ -156,9 +169,13 @@ class Step:
         size: Any,
         *,
         boxes: Any = None,
+        rotated_boxes: Any = None,
+        polygons: Any = None,
         keypoints: Any = None,
         mask: Any = None,
+        masks: Any = None,
         map: Any = None,
+        labels: Mapping[str, Any] | None = None,
         ids: Any = None,
         epoch: Any = None,
         view: Any = 0,
@@ -168,19 +185,48 @@ class Step:
         Give the `ids`, `epoch` and `view` of the call that made the output. One id means one
         sample, and a list of them a batch; with a size for each, the results are lists.
 
-        Boxes and keypoints go back through any geometry, with `boxes_visible` and
-        `keypoints_visible`. A `mask` of classes and a `map` of scores go back through all but
-        splines and elastic lattices, and come with `covered`, which is false where the output never
-        saw the input. There the mask is `mask_fill`, and the map is 0.
+        Boxes, polygons and keypoints go back through any geometry, with flags such as
+        `boxes_visible`. A `mask` of classes, instance `masks` and a `map` of scores go back through
+        all but splines and elastic lattices, and come with `covered`, which is false where the
+        output never saw the input. There the mask is `mask_fill`, and the others are 0.
+
+        labels: the input's own "boxes" or "mask", if the recipe's draws read those.
         """
-        labels = {"boxes": boxes, "keypoints": keypoints, "mask": mask, "map": map}
-        who = {"ids": ids, "epoch": epoch, "view": view}
-        back: dict[str, Any] = _run(self, (Original(size),), labels | who)
+        rows = {"boxes": boxes, "rotated_boxes": rotated_boxes, "polygons": polygons}
+        given = rows | {"keypoints": keypoints, "mask": mask, "masks": masks, "map": map}
+        who = {"ids": ids, "epoch": epoch, "view": view, "labels": labels}
+        back: dict[str, Any] = _run(self, (Original(size),), given | who)
         return back
 
     def to_dict(self) -> dict[str, Any]:
         """The step as plain data for JSON or YAML, from which `augfuse.from_dict` rebuilds it."""
         return {"format": FORMAT, "version": VERSION, **self._description(is_saved=True)}
+
+    def in_epoch(self, epoch: int) -> Self:
+        """The same draws in that epoch, from a recipe that knows which of its steps then run."""
+        if not self.program.has_epochs:
+            return self
+        return self.given(epoch=max((x for x in self.turning_epochs if x <= epoch), default=-1))
+
+    def given(self, **options: Any) -> Self:
+        """With its programs changed by `Program.given`. It is kept, since a call is far quicker."""
+        variants = vars(self).setdefault("_variants", {})
+        if (known := variants.get(key := repr(options))) is None:
+            if len(variants) >= MOST_VARIANTS:
+                variants.clear()
+            variant = object.__new__(type(self))
+            own = vars(variant)
+            own.update(vars(self), _variants={})
+            if self.views:
+                own["views"] = tuple(view.given(**options) for view in self.views)
+                own["program"] = Program.of_views([view.program for view in variant.views])
+            elif "stage" in options:  # which has no Lambda
+                own.update(program=self.program.given(**options), calls=(), parts=())
+            else:
+                own["program"] = self.program.given(**options)
+                own["parts"] = tuple(part.given(**options) for part in self.parts)
+            known = variants[key] = variant
+        return cast(Self, known)
 
     def __getstate__(self) -> dict[str, Any]:
         return self._fields()

@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, get_args
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from augfuse import _native
 from augfuse.transforms.base import KeypointFlip, Role, Roles, Step, plain
-from augfuse.transforms.explaining import passes_of
+from augfuse.transforms.batches import Mosaic
+from augfuse.transforms.explaining import draws_of, passes_of
 from augfuse.transforms.groups import Group, rebuilt, walk
 from augfuse.transforms.program import Program
 
@@ -21,8 +20,7 @@ ANY_SIZE = (1009, 1013)  # by which to compare what size steps make of it
 class OneOf(Group):
     """With probability `p`, picks one of `steps` for each sample, in proportion to `weights`.
 
-    The step picked then applies its own `p`. All choices must give the same size, unless a later
-    step sets it.
+    The step picked then applies its own `p`.
     """
 
     steps: Sequence[Step]
@@ -57,7 +55,7 @@ class OneOf(Group):
 
 
 def _order_by_size(step: Step | None) -> tuple[int, str]:
-    height, width = _native.recipe_size(step.program.text, ANY_SIZE) if step else ANY_SIZE
+    height, width = (step and step.program.size_for(ANY_SIZE)) or ANY_SIZE
     return height * width, repr(step)
 
 
@@ -66,6 +64,8 @@ class Compose(Group):
     """A recipe: steps that run natively, in as few passes as their order allows.
 
     p: the probability that its steps run at all.
+    epochs: (first, end). Its steps run from the first up to but not in the second, which may be
+        None. A call must then be given `ids` and `epoch`.
     seed: mixed into every draw.
     min_value, max_value: the values of black and white. By default they are 0 and the top of an
         integer type, and 0 and 1 for floats. Steps that clamp or normalise refuse images that are
@@ -77,17 +77,20 @@ class Compose(Group):
         those by the field's name.
     min_visibility, min_size: a box is visible if at least this share of its area stays in the
         image, and its shorter side is then at least so many pixels.
+    drop_hidden: remove each object that is not visible from all fields that have a row for it.
+    tight_boxes: bound each box anew around its object's moved polygon or instance mask.
     box_format: "xyxy", "xywh" or "cxcywh", in pixels.
-    roles: how fields with other names than "mask", "masks", "keypoints" and "boxes" follow the
-        image, such as `{"right": "image", "seg": "mask", "depth": "map", "target.bbox": "boxes"}`.
-        A field whose role is None passes through.
+    roles: how fields without one of the usual names follow the image, such as `{"right": "image",
+        "seg": "mask", "depth": "map", "target.bbox": "boxes", "labels": "object"}`. A field whose
+        role is None passes through.
 
-    All but `p` hold for the whole recipe, also when they are given to a nested `Compose`.
+    All but `p` and `epochs` hold for the whole recipe, also when a nested `Compose` has them.
     """
 
     steps: Sequence[Step]
     _: KW_ONLY
     p: float = 1.0
+    epochs: Sequence[int | None] | None = None
     seed: int = 0
     min_value: float | None = None
     max_value: float | None = None
@@ -96,13 +99,18 @@ class Compose(Group):
     keypoint_flip: KeypointFlip | None = field(default=None, hash=False)
     min_visibility: float = 0.0
     min_size: float = 1.0
+    drop_hidden: bool = False
+    tight_boxes: bool = False
     box_format: str = "xyxy"
     roles: Roles | None = field(default=None, hash=False)
 
     @property
     def opening_step(self) -> Step | None:
         """What every sample meets first, which may be a group of steps that are not certain."""
-        return next((x for x in walk(self) if not (isinstance(x, Compose) and x.p == 1)), None)
+        is_certain = (isinstance(x, Compose) and x.p == 1 and not x.epochs for x in walk(self))
+        return next(
+            (x for x, goes_on in zip(walk(self), is_certain, strict=True) if not goes_on), None
+        )
 
     def changed(
         self,
@@ -119,15 +127,24 @@ class Compose(Group):
         return replace(recipe, steps=[*recipe.steps, *last]) if last else recipe
 
     def draws(
-        self, size: Sequence[int], *, ids: ArrayLike, epoch: ArrayLike, view: ArrayLike = 0
+        self,
+        size: Sequence[int],
+        *,
+        ids: ArrayLike,
+        epoch: ArrayLike,
+        view: ArrayLike = 0,
+        labels: Mapping[str, Any] | None = None,
     ) -> list[list[tuple[Step, dict[str, Any]]]]:
-        """For each id, the steps that an image of (height, width) draws, with their parameters."""
+        """For each id, the steps that an image of (height, width) draws, with their parameters.
+
+        labels: that image's "boxes" or "mask", if the recipe's draws read those.
+        """
         if self.views:
             raise ValueError("each view has draws of its own; ask recipe.views[i].draws")
-        steps, who = list(walk(self)), map(np.asarray, (ids, epoch, view))
+        steps = list(walk(self))
         return [
-            [(steps[position], parameters) for position, _, parameters in drawn]
-            for drawn, _ in _native.recipe_draws(self.program.text, size, *who, False)
+            [(steps[position], parameters) for position, _, parameters in drawn.steps]
+            for drawn in draws_of(self, size, (ids, epoch, view), labels or {})
         ]
 
     def explain(self) -> str:
@@ -145,8 +162,11 @@ class Compose(Group):
         return self._with_only(lambda step: step._for_evaluation())
 
     def _with_only(self, remains: Callable[[Step], Step | None]) -> "Compose":
-        steps = map(remains, self.steps if self.p == 1 else [])
-        return replace(self, steps=[step for step in steps if step], p=1.0, **self.options)
+        """Evaluation is as the last epochs are. A mosaic that is not drawn still sets the size."""
+        is_certain = self.p == 1 and (not self.epochs or self.epochs[1] is None)
+        given = self.steps if is_certain else [x for x in walk(self) if isinstance(x, Mosaic)]
+        steps = [step for step in map(remains, given) if step]
+        return replace(self, steps=steps, p=1.0, epochs=None, **self.options)
 
     def _for_evaluation(self) -> Step:
         return self.for_evaluation()
@@ -158,7 +178,7 @@ class Compose(Group):
         found = [step for step in walk(self) if isinstance(step, Views)]
         if not found:
             return super()._make_program()
-        if len(found) > 1 or self.p != 1:
+        if len(found) > 1 or self.p != 1 or self.epochs:
             raise ValueError("Compose: a recipe has at most one Views, which every sample reaches")
         return _cut_into_views(self, self.steps, found[0])
 

@@ -1,14 +1,14 @@
-"""Says in which pass over the image each step of a recipe runs."""
+"""Says what a recipe draws, and in which pass over the image each of its steps runs."""
 
 import contextlib
-from functools import partial
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from augfuse import _native
 from augfuse.transforms.base import Step
-from augfuse.transforms.batches import CutMix, MixUp
+from augfuse.transforms.batches import Mixing
 from augfuse.transforms.function import Lambda
 from augfuse.transforms.groups import walk
 from augfuse.transforms.output import OutputStep
@@ -17,24 +17,58 @@ SIZES, DRAWS = ((1009, 1013), (1009, 1009), (8191, 8191)), 256
 IN_PYTHON = "Lambda (in Python, one image at a time; in DALI, a PythonFunction)"
 
 
-def _draws_of(recipe: Step) -> Any:
+class Drawn(NamedTuple):
+    steps: list[tuple[int, int, dict[str, Any]]]  # the position, pass and parameters of each
+    last_pass: int
+    size: tuple[int, int]
+
+
+def _on_host(value: Any) -> Any:
+    return None if value is None else np.asarray(value.cpu() if hasattr(value, "cpu") else value)
+
+
+def draws_of(
+    recipe: Step, size: Sequence[int], who: tuple[Any, ...], labels: Mapping[str, Any] | None
+) -> list[Drawn]:
+    """Without `labels`, every step is drawn that can be."""
+    program, given = recipe.program, labels or {}
+    for name, is_read in (("boxes", program.reads_boxes), ("mask", program.reads_mask)):
+        if is_read and labels is not None and given.get(name) is None:
+            raise ValueError(f"the recipe's draws read the {name}; pass labels={{'{name}': ...}}")
+        if is_read and labels is not None and program.draws_mosaic:
+            raise ValueError(f"the recipe's draws read the {name} of a mosaic's partners too")
+    boxes = given.get("boxes") if program.reads_boxes else None
+    stated = getattr(getattr(boxes, "format", None), "name", recipe.field_box_format)
+    mask = _on_host(given.get("mask") if program.reads_mask else None)
+    found = _native.recipe_draws(
+        program.text,
+        size,
+        *map(_on_host, who),
+        labels is None,
+        _on_host(boxes),
+        _native.ROLES.index(stated.lower()),
+        mask if mask is None or mask.ndim == 2 else mask.squeeze(),
+    )
+    return [Drawn(*each) for each in found]
+
+
+def _all_draws(recipe: Step) -> list[Drawn]:
     """On the first size that the recipe takes."""
-    who = np.arange(DRAWS), np.array(0), np.array(0)
-    draws: Any = partial(_native.recipe_draws, recipe.program.text)
+    who = np.arange(DRAWS), 0, 0
     for size in SIZES[:-1]:
         with contextlib.suppress(ValueError):
-            return draws(size, *who, True)
-    return draws(SIZES[-1], *who, True)
+            return draws_of(recipe, size, who, None)
+    return draws_of(recipe, SIZES[-1], who, None)
 
 
 def passes_of(recipe: Step) -> list[str]:
     steps = list(walk(recipe))
     outputs = [position for position, step in enumerate(steps) if isinstance(step, OutputStep)]
     pass_of: dict[int, int] = {}
-    for drawn, last in _draws_of(recipe):
+    for drawn, last, _ in _all_draws(recipe):
         places = [entry[:2] for entry in drawn] + [(position, last) for position in outputs]
         for position, index in places:
-            is_mixing = isinstance(steps[position], (MixUp, CutMix))
+            is_mixing = isinstance(steps[position], Mixing)
             pass_of[position] = max(pass_of.get(position, 0), last + 1 if is_mixing else index)
     lines = []
     for index in range(max(pass_of.values(), default=0) + 1):

@@ -104,4 +104,5 @@ def cut_at_lambdas(recipe: Step, steps: list[Step]) -> None:
     )
     if calls:
         object.__setattr__(recipe, "calls", calls)
-        object.__setattr__(recipe, "parts", tuple(map(recipe.program.part, range(len(calls) + 1))))
+        parts = tuple(recipe.program.given(part=index) for index in range(len(calls) + 1))
+        object.__setattr__(recipe, "parts", parts)

@@ -80,7 +80,7 @@ class RandomRoll(Step):
 class RandomRotate90(Step):
     """Makes 0 to 3 quarter turns against the clock, with probability `p`.
 
-    Unless the image is square, a later step must set the size.
+    Unless the image is square or a later step sets the size, a batch comes back as a list.
     """
 
     p: float = 0.5

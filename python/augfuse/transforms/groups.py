@@ -17,6 +17,8 @@ OPTION_DEFAULTS: dict[str, Any] = {
     "keypoint_flip": None,
     "min_visibility": 0.0,
     "min_size": 1.0,
+    "drop_hidden": False,
+    "tight_boxes": False,
     "box_format": "xyxy",
     "roles": None,
 }
@@ -32,6 +34,9 @@ class Group(Step):
         object.__setattr__(self, "field_box_format", options["box_format"])
         object.__setattr__(self, "field_flips", tuple(_flips_by_field(options)))
         object.__setattr__(self, "field_mask_fill", options["mask_fill"])
+        spans = [getattr(step, "epochs", None) or () for step in walk(self)]
+        turning = {epoch for span in spans for epoch in span if epoch is not None}
+        object.__setattr__(self, "turning_epochs", tuple(turning))
         if not self.views:
             cut_at_lambdas(self, list(walk(self)))
 
@@ -77,7 +82,8 @@ class Group(Step):
         return self._description() | options
 
     def _draws(self) -> bool:
-        return getattr(self, "p", 1) < 1 or any(step.is_random for step in self.children)
+        is_certain = getattr(self, "p", 1) == 1 and not getattr(self, "epochs", None)
+        return not is_certain or any(step.is_random for step in self.children)
 
 
 def _flips_by_field(options: Mapping[str, Any]) -> Mapping[str, Sequence[int]]:

@@ -8,6 +8,10 @@ from typing import Any
 from augfuse import _native
 
 Size = tuple[int, int]
+OF_ANY_VIEW = (
+    *("moves_pixels", "clamps", "varies", "has_epochs", "reads_boxes", "reads_mask"),
+    *("works_by_object", "removes_objects", "tightens_boxes"),
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,19 @@ class Program:
     channels_first: bool | None  # likewise
     grid: tuple[int, int, Size | None, bool, bool] | None  # the arguments of a GridSplit
     outputs: int  # for each image or mask
+    varies: bool  # the size may differ by draw, though perhaps not for every input
+    has_epochs: bool
+    mosaic: tuple[int, int] | None  # its size and pool
+    draws_mosaic: bool  # unless its probability is 0, or its epochs are over
+    works_by_object: bool  # instance masks are then moved on the host, as rows are
+    removes_objects: bool
+    tightens_boxes: bool
+    # Which kinds of mixing it has.
+    blends: bool
+    cuts: bool
+    pastes: bool
+    reads_boxes: bool  # to draw
+    reads_mask: bool
     has_views: bool = False
 
     @classmethod
@@ -42,26 +59,37 @@ class Program:
         first = views[0]
         if any((x.dtype, x.channels_first) != (first.dtype, first.channels_first) for x in views):
             raise ValueError("Views: all recipes must end in the same type and layout")
-        if any(view.grid or view.mixes for view in views):
-            raise ValueError("Views cannot go with GridSplit, MixUp or CutMix")
+        if any(view.grid or view.mixes or view.mosaic for view in views):
+            raise ValueError("Views cannot go with GridSplit, Mosaic, MixUp, CutMix or CopyPaste")
+        of_any: dict[str, Any] = {x: any(getattr(view, x) for view in views) for x in OF_ANY_VIEW}
         return replace(
             first,
             text="",
-            moves_pixels=any(view.moves_pixels for view in views),
-            clamps=any(view.clamps for view in views),
+            **of_any,
             keeps_size=all(view.keeps_size for view in views),
             fixed_size=None,
             outputs=len(views),
             has_views=True,
         )
 
-    def part(self, index: int) -> "Program":
-        """Its steps after so many `Lambda`s, and before the next."""
-        return self.of(json.loads(self.text) | {"part": index})
+    def given(self, **options: Any) -> "Program":
+        """With one of the options that only the native library has:
 
-    def inverse(self, input_size: Size) -> "Program":
-        """Its geometry backwards. It moves the image as a mask with a fill of 0."""
-        return self.of(json.loads(self.text) | {"inverse_of": input_size})
+        part: its steps after so many `Lambda`s, and before the next.
+        inverse_of: its geometry backwards to that size. It moves the image as a mask.
+        epoch: as it runs in that epoch.
+        stage: "scaling" for what fills a mosaic's pool, or "mixing" for its mixing with objects.
+        """
+        return self.of(json.loads(self.text) | options)
+
+    @property
+    def needs_lists(self) -> bool:
+        """Whether samples must see each other or their labels, as they only do in a list."""
+        return self.works_by_object or self.reads_boxes or self.reads_mask
+
+    def size_for(self, size: Sequence[int]) -> Size | None:
+        """Of the output. None if it varies by draw."""
+        return self.fixed_size or _native.recipe_size(self.text, size)
 
     @property
     def returns_tiles(self) -> bool:

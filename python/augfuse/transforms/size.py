@@ -5,7 +5,7 @@ under each output pixel's centre, as masks and Pillow do; torchvision calls that
 """
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from augfuse.transforms.base import BLACK, Fill, Range, Step
 
@@ -32,7 +32,7 @@ class Resize(_Certain):
 class RandomResize(Step):
     """Gives the shorter side from `min_size` up to `max_size - 1` pixels, with probability `p`.
 
-    A later step must set the size. In evaluation, the side is half way between the two.
+    In evaluation, the side is half way between the two.
     """
 
     min_size: int
@@ -49,15 +49,21 @@ class RandomResize(Step):
 
 @dataclass(frozen=True)
 class Letterbox(_Certain):
-    """Resizes to fit within (height, width) or a square, and pads evenly to that size.
+    """Resizes to fit within (height, width) or a square, and pads to that size.
 
-    An odd pixel of padding goes after the image. `fill` is as for `Pad`.
+    fill: as for `Pad`.
+    position: "center", where an odd pixel of padding goes after the image, "top_left" or "random".
+        In evaluation the last is the centre.
     """
 
     size: int | Sequence[int]
     fill: Fill | None = BLACK
     _: KW_ONLY
     interpolation: str = "bilinear"
+    position: str = "center"
+
+    def _for_evaluation(self) -> Step:
+        return replace(self, position="center") if self.position.lower() == "random" else self
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,19 @@ class CenterCrop(_Certain):
 
 
 @dataclass(frozen=True)
+class Crop(_Certain):
+    """Keeps `height` by `width` pixels from `top` and `left` on, with probability `p`. What lies
+    beyond the image is black."""
+
+    top: int
+    left: int
+    height: int
+    width: int
+    _: KW_ONLY
+    p: float = 1.0
+
+
+@dataclass(frozen=True)
 class Pad(_Certain):
     """Adds pixels around the image, with probability `p`.
 
@@ -125,12 +144,18 @@ class RandomCrop(CentralCrop):
     """Keeps (height, width), or a square, from anywhere in the padded image, with probability `p`.
 
     pad_if_needed: whether to pad an image that is too small, which is otherwise an error.
+    max_class_share: it draws again, up to ten times, while one class of the sample's mask fills
+        more than this share of the crop. Pixels of a `mask_fill` other than 0 do not count.
+    foreground: this share of its draws is centred, as far as the edges allow, on a pixel of the
+        mask that is neither 0 nor `mask_fill`.
     `padding`, `fill` and `padding_mode` are as for `Pad`.
     """
 
     _: KW_ONLY
+    max_class_share: float | None = None
+    foreground: float = 0.0
     p: float = 1.0
 
     def _for_evaluation(self) -> Step | None:
-        fields = self._fields()
-        return CentralCrop(**fields) if fields.pop("p") == 1 else None
+        fields = {name: getattr(self, name) for name in CentralCrop.__dataclass_fields__}
+        return CentralCrop(**fields) if self.p == 1 else None

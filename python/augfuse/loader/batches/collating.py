@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from augfuse.calls.batches import stacked
 from augfuse.calls.fronts import front_for
 from augfuse.calls.pictures import as_array
 from augfuse.calls.stages import mix
+from augfuse.fields import kinds
 from augfuse.loader.batches.augmenting import Augmented
 from augfuse.loader.batches.frameworks import Leaf
 from augfuse.loader.batches.schema import Schema
@@ -22,8 +22,14 @@ Batch = dict[Hashable, Any]  # with a `Leaf` for each array that the framework i
 def collate(
     step: Augmented, schema: Schema, recipe: Compose, epoch: int, name: Callable[[int], str]
 ) -> Batch:
-    rows, collator = step.rows, _Collator(lambda row: name(int(step.rows.ids[row])))
-    images = [Leaf(image, schema.like, is_image=True) for image in step.images]
+    rows, are_listed = step.rows, isinstance(step.images[0], list)
+    collator = _Collator(lambda row: name(int(step.rows.ids[row])), are_listed)
+    images = [
+        [Leaf(x, schema.like, is_image=True) for x in image]
+        if are_listed
+        else Leaf(image, schema.like, is_image=True)
+        for image in step.images
+    ]
     batch: Batch = {}
     for key, stacking in schema.stacking.items():
         if key == schema.key:
@@ -31,7 +37,9 @@ def collate(
         else:
             batch[key] = collator.join([record[key] for record in step.records], stacking, str(key))
     batch["id"], batch["valid"] = Leaf(rows.ids.copy()), Leaf(rows.valid.copy())
-    if recipe.program.mixes:  # only now are the bad samples known
+    for key, facts in step.facts.items():
+        batch[key] = Leaf(facts)
+    if recipe.program.mixes and not schema.mixes_objects:  # only now are the bad samples known
         names = [key for key, value in batch.items() if isinstance(value, Leaf) and value.is_image]
         front, arrays = front_for(step.images[0]), [batch[key].array for key in names]
         who = front.identities(rows.ids, epoch, rows.views)
@@ -61,6 +69,7 @@ def _without_tensors(value: Any) -> Any:
 @dataclass(frozen=True)
 class _Collator:
     name: Callable[[int], str]  # of the sample in a row
+    sizes_vary: bool
 
     def join(self, values: list[Any], stacking: Stacking, path: str) -> Any:
         if isinstance(stacking, dict):
@@ -84,10 +93,12 @@ class _Collator:
             )
         return Leaf(numbers)
 
-    def _stacked(self, leaves: list[Leaf], path: str) -> Leaf:
+    def _stacked(self, leaves: list[Leaf], path: str) -> Leaf | list[Leaf]:
+        if self.sizes_vary and leaves[0].height_axis is not None:
+            return leaves
         shapes = [tuple(leaf.array.shape) if isinstance(leaf, Leaf) else None for leaf in leaves]
         self._require_alike(shapes, shapes[0], path)
-        return leaves[0]._replace(array=stacked([leaf.array for leaf in leaves]))
+        return leaves[0]._replace(array=kinds.stacked([leaf.array for leaf in leaves]))
 
     def _entry(self, value: Any, listed: Listed) -> Any:
         """Of a list. Within a record, only what has moved becomes the framework's."""

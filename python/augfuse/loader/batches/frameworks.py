@@ -10,6 +10,7 @@ import numpy as np
 from augfuse import _install, _native
 from augfuse.calls.lists import Engine, OnCpu
 from augfuse.calls.samples import Origin
+from augfuse.fields.polygons import Rings
 from augfuse.transforms import Compose, Normalize, RandomInvert, Step
 from augfuse.transforms.output import Layout
 
@@ -21,6 +22,10 @@ class Leaf(NamedTuple):
     like: Origin | None = None
     canvas_size: Sequence[int] = ()
     is_image: bool = False
+    rings: Rings | None = None  # into which it is to be split, if it holds polygons
+    # If it has pixels, where its rows are, counted from the end, and what pads it.
+    height_axis: int | None = None
+    fill: float = 0
 
 
 def map_leaves(convert: Callable[[Leaf], Any], value: Any) -> Any:
@@ -29,6 +34,10 @@ def map_leaves(convert: Callable[[Leaf], Any], value: Any) -> Any:
     if type(value) is dict:
         return {key: map_leaves(convert, item) for key, item in value.items()}
     return [map_leaves(convert, item) for item in value] if type(value) is list else value
+
+
+def delivered(convert: Callable[[Leaf], Any], batch: Any) -> Any:
+    return map_leaves(lambda x: x.rings.split(convert(x)) if x.rings else convert(x), batch)
 
 
 def _without_bfloat16(step: Step) -> Step:
@@ -62,7 +71,7 @@ class Numpy:
 
     def deliver(self, batch: dict[Any, Any], mark: Any) -> Any:
         """On the caller's thread."""
-        return map_leaves(lambda leaf: leaf.array, batch)
+        return delivered(lambda leaf: leaf.array, batch)
 
 
 class Paddle(Numpy):
@@ -79,7 +88,7 @@ class Paddle(Numpy):
             )
             return tensor.astype("bfloat16") if leaf.is_image and self._to_bfloat16 else tensor
 
-        return map_leaves(convert, batch)
+        return delivered(convert, batch)
 
 
 class Torch(Numpy):
@@ -96,7 +105,7 @@ class Torch(Numpy):
         return leaf.like.restored(tensor, leaf.canvas_size) if leaf.like and has_type else tensor
 
     def deliver(self, batch: dict[Any, Any], mark: Any) -> Any:
-        return map_leaves(lambda leaf: self._typed(self._torch.from_numpy(leaf.array), leaf), batch)
+        return delivered(lambda leaf: self._typed(self._torch.from_numpy(leaf.array), leaf), batch)
 
 
 class TorchOnGpu(Torch):
@@ -138,7 +147,7 @@ class TorchOnGpu(Torch):
             leaf.array.record_stream(stream)
             return self._typed(leaf.array, leaf)
 
-        return map_leaves(convert, batch)
+        return delivered(convert, batch)
 
 
 def _is_on_gpu(leaf: Leaf) -> bool:

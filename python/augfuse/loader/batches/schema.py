@@ -11,7 +11,7 @@ import numpy as np
 
 from augfuse.calls import pictures
 from augfuse.calls.samples import NUMBERS, Sample
-from augfuse.fields import Field
+from augfuse.fields import Field, objects
 from augfuse.fields.roles import ROLES, ROW_ROLES
 from augfuse.formats import Pixels, decoded
 from augfuse.loader.batches.stacking import Judge, Listed, Stacking, labels_of
@@ -37,6 +37,7 @@ class Wishes:
     ragged: Collection[str] = ()
     named: Collection[str] = ()  # fields that the user spoke of, which must exist
     channels_first: bool = False
+    pad_to: int = 0
 
 
 def needs_more_samples(first: Sample) -> bool:
@@ -48,7 +49,8 @@ def needs_more_samples(first: Sample) -> bool:
 def _fits_either_way(field: Field) -> bool:
     """A square mask may have as many instances or channels as it has rows."""
     shape = field.value.shape
-    return field.role not in (*ROW_ROLES, "image") and len(shape) > 2 and len(set(shape[-3:])) == 1
+    is_mask = ROLES[field.role].has_pixels and field.role != "image"
+    return is_mask and len(shape) > 2 and len(set(shape[-3:])) == 1
 
 
 def _shows_its_form(field: Field) -> bool:
@@ -70,7 +72,9 @@ class Schema:
         first = examples[0]
         self.key, self.like, self._image = first.key, first.like, first.image
         self.dtype = np.dtype(wishes.dtype or first.image.dtype)
-        self.layout = "THWC"[-first.image.ndim :]
+        self.layout, self.size = "THWC"[-first.image.ndim :], first.size
+        program = wishes.recipe.program
+        self.has_partners = program.draws_mosaic
         for sample in examples:
             _stack_lists_of_masks(sample)
         # For each label that is a field of its own, an example that shows its form.
@@ -79,12 +83,18 @@ class Schema:
             known = self.labels.get(path)
             if known is None or (_shows_its_form(field) and not _shows_its_form(known)):
                 self.labels[path] = replace(field, place=({}, None), flag_place=None)
+            self.labels[path].is_nested |= field.is_nested or bool(known and known.is_nested)
+        self.mixes_objects = objects.are_mixed(program, self.labels.values())
 
-        judge = Judge(examples, self.labels, wishes.ragged)
+        joins = program.draws_mosaic or program.mixes
+        judge = Judge(examples, self.labels, wishes.ragged, joins)
         self.stacking: dict[Hashable, Stacking] = judge.of_samples()
         self._object_keys = {
             k for k, x in self.stacking.items() if isinstance(x, Listed) and x.by_object
         }
+        for name, is_added in (("partners", self.has_partners), ("content_size", wishes.pad_to)):
+            if is_added and name in self.stacking:
+                raise ValueError(f"the loader adds {name!r} to a batch; rename the samples' own")
         paths = {str(name) for sample in examples for name in sample.record}
         for name in wishes.named:
             if not any(name == path or name.startswith(f"{path}.") for path in paths):
@@ -165,11 +175,13 @@ class Schema:
             if field.role == "image":
                 dtype = np.dtype(self.wishes.dtype or like.value.dtype)
                 field.value = self._converted(field.value, dtype)
+            elif ROLES[field.role].has_pixels:
+                self._conform_mask(field, like)
+            elif field.role == "object":
+                _conform_values(field, like)
             elif field.role in ROW_ROLES:
                 _conform_rows(field, like)
-            else:
-                self._conform_mask(field, like)
-            field.like = like.like
+            field.like, field.is_nested = like.like, like.is_nested
 
     def _conform_mask(self, field: Field, like: Field) -> None:
         array, wanted = field.value, like.value
@@ -205,31 +217,32 @@ def _require_like_frames(image: Pixels, first: Pixels) -> None:
 
 
 def _stack_lists_of_masks(sample: Sample) -> None:
-    """A plain list of masks becomes one array: of instances, or of a clip's frames."""
-    lists: dict[str, list[Field]] = {}
-    for field in sample.fields:
-        if (
-            field.is_listed
-            and field.role not in ROW_ROLES
-            and field.place[0] is sample.record.get(field.path)
-        ):
-            lists.setdefault(field.path, []).append(field)
-    for path, parts in lists.items():
-        is_by_frame = sample.image.ndim > 3 and parts[0].role != "instances"
-        array = np.stack([part.value for part in parts], 0 if is_by_frame else -3)
-        whole = replace(parts[0], value=array, place=(sample.record, path), is_listed=False)
-        whole.channels_first = parts[0].channels_first if is_by_frame else True
-        whole.put(None)
-        sample.fields = [*(field for field in sample.fields if field.path != path), whole]
+    if any(field.is_listed for field in sample.fields):
+        sample.fields = objects.stacked_lists(sample.fields, sample.record, sample.image.ndim > 3)
 
 
 def _no_objects(like: Field, sample: Sample) -> Field:
-    field = replace(like, place=(sample.record, like.path), visible=None)
-    if ROLES[like.role].has_pixels:
+    facts, field = ROLES[like.role], replace(like, place=(sample.record, like.path), visible=None)
+    if facts.has_pixels:
         shape = (*sample.image.shape[:-3], 0, *sample.size)
         return replace(field, value=np.zeros(shape, like.value.dtype), channels_first=True)
-    flag_place = sample.record, f"{like.path}_visible"
-    return replace(field, value=np.zeros(0, np.float32), flag_place=flag_place)
+    flag_place = (sample.record, f"{like.path}_visible") if facts.has_flags else None
+    value = np.zeros(0, np.float32) if facts.columns else like.value[:0]
+    return replace(field, value=value, flag_place=flag_place, entries=like.entries and [])
+
+
+def _conform_values(field: Field, like: Field) -> None:
+    """Partners' values must be of one kind, and an empty list is of none."""
+    if not len(field.value):
+        field.value, field.entries = like.value[:0], None if like.entries is None else []
+    elif like.entries is None and field.entries is None and len(like.value):
+        given, field.value = field.value, field.value.astype(like.value.dtype, copy=False)
+        is_kept = like.value.dtype.kind == "f" or np.array_equal(field.value, given)
+        if given.shape[1:] != like.value.shape[1:] or not is_kept:
+            raise ValueError(
+                f"its {field.path} has {given.dtype} in rows of shape {given.shape[1:]}, unlike "
+                f"the first sample's {like.value.dtype} in {like.value.shape[1:]}"
+            )
 
 
 def _conform_rows(field: Field, like: Field) -> None:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from augfuse.calls.pictures import as_array
 from augfuse.calls.samples import Sample
-from augfuse.fields import Field
-from augfuse.fields.roles import ROW_ROLES
+from augfuse.fields import Field, polygons
+from augfuse.fields.roles import POLYGON_ROLES, ROLES
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,21 @@ def labels_of(sample: Sample) -> dict[str, Field]:
 def _count_of(field: Field) -> tuple[int, ...]:
     """The length of its axis for objects or channels."""
     shape = field.value.shape
-    return shape[:1] if field.role in ROW_ROLES else (shape[-3 if field.channels_first else -1],)
+    if field.role in POLYGON_ROLES:
+        return (polygons.count_of(field.value),)
+    has_pixels = ROLES[field.role].has_pixels
+    return (shape[-3 if field.channels_first else -1],) if has_pixels else shape[:1]
 
 
 class Judge:
     def __init__(
-        self, examples: Sequence[Sample], labels: Mapping[str, Field], ragged: Collection[str]
+        self,
+        examples: Sequence[Sample],
+        labels: Mapping[str, Field],
+        ragged: Collection[str],
+        joins: bool,
     ) -> None:
+        self._joins = joins
         self._labels, self._ragged, self._rank = labels, ragged, examples[0].image.ndim
         self._listed = {x.path for sample in examples for x in sample.fields if x.is_listed}
         # An image without objects may lack their fields.
@@ -62,16 +70,16 @@ class Judge:
         self._object_counts = [
             [_count_of(own[path]) for own in self._own]
             for path, like in labels.items()
-            if like.role in ROW_ROLES and self._has_objects(path) and self._is_everywhere(path)
+            if like.role != "instances" and self._has_objects(path) and self._is_everywhere(path)
         ]
 
     def _has_objects(self, path: str) -> bool:
         like = self._labels.get(path)
         if like is None:
             return False
-        return like.role in ("boxes", "instances") or (
-            like.role == "keypoints" and like.value.ndim > 2
-        )
+        if like.role == "keypoints":
+            return bool(self._joins or like.value.ndim > 2)
+        return ROLES[like.role].is_of_objects
 
     def _is_everywhere(self, path: str) -> bool:
         return all(path in own for own in self._own)
@@ -83,7 +91,8 @@ class Judge:
         like = self._labels[path]
         if like.role == "image":
             return True
-        if path in self._ragged or not self._is_everywhere(path) or like.role == "boxes":
+        is_by_object = self._has_objects(path) and not ROLES[like.role].has_pixels
+        if path in self._ragged or not self._is_everywhere(path) or is_by_object:
             return False
         if like.role == "keypoints":
             shapes = {own[path].value.shape for own in self._own}
@@ -104,7 +113,7 @@ class Judge:
 
     def _of(self, values: list[Any], path: str) -> Stacking:
         rows = path.removesuffix("_visible")
-        is_flags = rows in self._labels and self._labels[rows].role in ROW_ROLES
+        is_flags = rows in self._labels and ROLES[self._labels[rows].role].has_flags
         if path in self._labels or is_flags:
             path = rows if is_flags else path
             return self.stacks_label(path) or Listed(by_object=self._has_objects(path))

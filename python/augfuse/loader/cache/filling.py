@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from augfuse import _native
-from augfuse.calls.lists import run_list
+from augfuse.calls.lists import Batching, run_list
 from augfuse.calls.pictures import as_array
 from augfuse.calls.samples import LABELLED_SIZE, Sample
+from augfuse.fields import polygons
 from augfuse.fields.roles import ROLES, ROW_ROLES
 from augfuse.formats.files import MAX_SIDE
 from augfuse.loader import seeding
@@ -27,11 +27,19 @@ FILLING_BATCH = 32
 FILLING_BYTES = 256 << 20  # of pixels to store, at one time
 
 
+def _size_after(resize: Compose, sample: Sample) -> tuple[int, int]:
+    size = resize.program.size_for(sample.size)
+    assert size is not None
+    return size
+
+
 class Filler:
     def __init__(self, stages: Stages, pool: Inline) -> None:
         self._stages, self._pool, self.on_gpu = stages, pool, stages.framework.decodes_on_gpu
         # The recipe runs whole on cached pixels too, and skips the resize that they have had.
-        step = stages.wishes.recipe.opening_step
+        recipe = stages.wishes.recipe
+        mosaic = recipe.program.mosaic
+        step = Resize(None, max_size=mosaic[0]) if mosaic else recipe.opening_step
         self.resizes = [step] if isinstance(step, Resize) else []
         self._resize, self._keep = Compose(self.resizes), Compose([])
 
@@ -69,7 +77,7 @@ class Filler:
 
     def _recipe_for(self, sample: Sample) -> Compose:
         """An image that the resize would make too long to store is cached at its own size."""
-        fits = max(_native.recipe_size(self._resize.program.text, sample.size)) <= MAX_SIDE
+        fits = max(_size_after(self._resize, sample)) <= MAX_SIDE
         return self._resize if fits else self._keep
 
     def _entries_of(self, read: Read) -> Iterator[dict[str, Any] | BadSample]:
@@ -89,7 +97,7 @@ class Filler:
             if self._recipe_for(sample) is not recipe or total > FILLING_BYTES:
                 break
             *frames, _, _, channels = sample.image.shape
-            size = _native.recipe_size(recipe.program.text, sample.size)
+            size = _size_after(recipe, sample)
             total += int(np.prod([*frames, *size, channels, sample.image.dtype.itemsize]))
             group[row] = waiting.pop(row)
         return group
@@ -101,9 +109,9 @@ class Filler:
         images = [replace(x, fields=[f for f in x.fields if f.role == "image"]) for x in samples]
         recipe, layout = self._recipe_for(samples[0]), self.schema.layout
         with framework.working():
-            moved = run_list(framework.engine, recipe, images, (None, 0, 0), layout, stacks=False)
+            moved = run_list(framework.engine, recipe, images, (None, 0, 0), layout, Batching())
             (outputs,) = moved.views
-            for field, place in moved.places:
+            for field, _, place in moved.places:
                 field.value = as_array(outputs[place][0])
             pixels = list(map(as_array, outputs[0][0]))
         return {
@@ -126,6 +134,11 @@ class Filler:
                 field.put(
                     rows, np.ones(rows.shape[:-1], bool) if field.visible is None else field.visible
                 )
+            elif field.role == "polygons":
+                shown = np.ones(polygons.count_of(field.value), bool)
+                field.put(field.value, shown if field.visible is None else field.visible)
+            elif not ROLES[field.role].has_pixels:
+                field.put(field.value if field.entries is None else field.entries)
             else:
                 field.put(np.moveaxis(field.value, -3, -1) if field.channels_first else field.value)
         record: dict[Any, Any] = sample.record | {sample.key: image}

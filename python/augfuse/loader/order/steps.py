@@ -1,5 +1,6 @@
 """Deals an epoch's ids out to the ranks and their steps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,10 @@ class Rows:
     def of(cls, ids: ArrayLike, views: Ids | int = 0) -> "Rows":
         ids = np.asarray(ids, np.int64)
         return cls(ids, np.zeros_like(ids) + views, np.ones(len(ids), bool))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        return cls(*(np.concatenate([vars(x)[name] for x in parts]) for name in vars(parts[0])))
 
     def __len__(self) -> int:
         return len(self.ids)

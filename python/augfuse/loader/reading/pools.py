@@ -35,6 +35,11 @@ class Read:
     def samples(self) -> list[Loaded]:
         return [sample for part in self.parts for sample in part.result()]
 
+    def bytes_at_hand(self) -> int:
+        """Of the samples that have arrived."""
+        parts = [part for part in self.parts if part.done() and not part.exception()]
+        return sum(_bytes_of(x) for part in parts for x in part.result() if isinstance(x, Sample))
+
     def release(self) -> None:
         """Its samples have been used, or never will be."""
         parts, self.parts = self.parts, []
@@ -73,8 +78,9 @@ class Inline:
         samples: list[Loaded] = self.submit(0, "load_many", ids, seed)()
         return samples
 
-    def read(self, steps: Iterable[tuple[Rows, int]]) -> Iterator[Read]:
-        """Takes each step's rows, and the seed for any randomness inside the dataset."""
+    def read(self, steps: Iterable[tuple[Rows, int]], at_once: int = 0) -> Iterator[Read]:
+        """Takes each step's rows, and the seed for any randomness inside the dataset. The caller
+        may ask for `at_once` rows before it uses any."""
         pending: deque[tuple[Rows, Callable[[], list[Loaded]]]] = deque()
         for number, (rows, seed) in enumerate(steps):
             pending.append((rows, self.submit(number, "load_many", rows.ids.tolist(), seed)))
@@ -99,22 +105,23 @@ class Threads(Inline):
     def load(self, ids: list[int], seed: int) -> list[Loaded]:
         return self.reader.load_many(ids)
 
-    def _load_after(self, previous: Read | None, ids: list[int]) -> list[Loaded]:
+    def _load_after(self, previous: Read | None, ids: list[int], at_once: int) -> list[Loaded]:
         if previous is not None and (parts := previous.parts) and not parts[0].exception():
             some = [x for x in parts[0].result()[:WEIGHED_SAMPLES] if isinstance(x, Sample)]
-            is_large = sum(map(_bytes_of, some)) * len(previous.rows) > AHEAD_BYTES * len(some)
+            rows = max(len(previous.rows), at_once)
+            is_large = sum(map(_bytes_of, some)) * rows > AHEAD_BYTES * len(some)
             del parts, some
             if is_large:
                 previous.is_released.wait()
         return self.reader.load_many(ids)
 
-    def read(self, steps: Iterable[tuple[Rows, int]]) -> Iterator[Read]:
+    def read(self, steps: Iterable[tuple[Rows, int]], at_once: int = 0) -> Iterator[Read]:
         previous = None
         for rows, _ in steps:
             ids, length = rows.ids.tolist(), -(-len(rows) // self.count)
             shares = [ids[start : start + length] for start in range(0, len(ids), length)]
             previous = Read(
-                rows, [self._pool.submit(self._load_after, previous, x) for x in shares]
+                rows, [self._pool.submit(self._load_after, previous, x, at_once) for x in shares]
             )
             yield previous
 

@@ -1,4 +1,4 @@
-#include "recipe/outline.h"
+#include "recipe/labels/outline.h"
 
 #include <algorithm>
 #include <cmath>
@@ -20,22 +20,6 @@ Point between(Point a, Point b, double share) {
 // Twice the area of a triangle, with the sign of its turn.
 double turn(Point a, Point b, Point c) {
   return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
-}
-
-// By Andrew's monotone chain.
-Outline convex_hull(Outline points) {
-  std::ranges::sort(points, {}, [](Point point) { return std::pair(point.x, point.y); });
-  Outline hull;
-  for (int side = 0; side < 2; ++side, std::ranges::reverse(points)) {
-    const size_t start = hull.size();
-    for (Point point : points) {
-      while (hull.size() > start + 1 && turn(hull.end()[-2], hull.back(), point) <= 0)
-        hull.pop_back();
-      hull.push_back(point);
-    }
-    hull.pop_back();
-  }
-  return hull;
 }
 
 struct Tracer {
@@ -66,6 +50,22 @@ struct Tracer {
 
 }  // namespace
 
+// By Andrew's monotone chain.
+Outline convex_hull(Outline points) {
+  std::ranges::sort(points, {}, [](Point point) { return std::pair(point.x, point.y); });
+  Outline hull;
+  for (int side = 0; side < 2; ++side, std::ranges::reverse(points)) {
+    const size_t start = hull.size();
+    for (Point point : points) {
+      while (hull.size() > start + 1 && turn(hull.end()[-2], hull.back(), point) <= 0)
+        hull.pop_back();
+      hull.push_back(point);
+    }
+    hull.pop_back();
+  }
+  return hull;
+}
+
 Outline cut(const Outline& outline, const std::function<double(Point)>& depth) {
   Outline kept;
   kept.reserve(outline.size() + 2);
@@ -78,15 +78,19 @@ Outline cut(const Outline& outline, const std::function<double(Point)>& depth) {
   return kept;
 }
 
-Outline untangled(Outline outline, Size frame, double spacing) {
-  // Tracing cuts no edge that is under a pixel long, and leaves none longer than `spacing`.
-  constexpr double kMostFrames = 2;
-  const double perimeter = 2.0 * (frame.width + frame.height);
+double pieces_of(const Outline& outline, double spacing) {
   double pieces = double(outline.size());
   for (size_t i = 1; i < outline.size(); ++i) {
     pieces += distance(outline[i - 1], outline[i]) / spacing;
   }
-  const bool is_tangled = pieces > kMostFrames * perimeter + kMostSpareCuts;
+  return pieces;
+}
+
+Outline untangled(Outline outline, Size frame, double spacing) {
+  // Tracing cuts no edge that is under a pixel long, and leaves none longer than `spacing`.
+  constexpr double kMostFrames = 2;
+  const double perimeter = 2.0 * (frame.width + frame.height);
+  const bool is_tangled = pieces_of(outline, spacing) > kMostFrames * perimeter + kMostSpareCuts;
   return is_tangled ? convex_hull(std::move(outline)) : outline;
 }
 
@@ -94,6 +98,8 @@ Outline clipped(Outline outline, Size size) {
   const auto [low, high] = bounds(outline);
   if (low.x >= -0.5 && low.y >= -0.5 && high.x <= size.width - 0.5 && high.y <= size.height - 0.5)
     return outline;
+  if (high.x < -0.5 || high.y < -0.5 || low.x > size.width - 0.5 || low.y > size.height - 0.5)
+    return {};
   outline = cut(outline, [](Point p) { return p.x + 0.5; });
   outline = cut(outline, [](Point p) { return p.y + 0.5; });
   outline = cut(outline, [&](Point p) { return size.width - 0.5 - p.x; });
@@ -126,10 +132,12 @@ std::pair<Point, Point> bounds(const Outline& outline) {
   return {{left.x, top.y}, {right.x, bottom.y}};
 }
 
-double area(const Outline& outline) {
+double area(const Outline& outline) { return std::abs(signed_area(outline)); }
+
+double signed_area(const Outline& outline) {
   double twice = 0;
   for (size_t i = 2; i < outline.size(); ++i) twice += turn(outline[0], outline[i - 1], outline[i]);
-  return std::abs(twice) / 2;
+  return twice / 2;
 }
 
 }  // namespace augfuse

@@ -18,6 +18,12 @@ Outline clipped(Outline outline, Size size);
 // The part where `depth`, which is linear, is not negative.
 Outline cut(const Outline& outline, const std::function<double(Point)>& depth);
 
+// Of one point or more.
+Outline convex_hull(Outline points);
+
+// About how many points it has once it is traced every `spacing` pixels.
+double pieces_of(const Outline& outline, double spacing);
+
 // The outline or, if folds have made it too long to trace every `spacing` pixels, its convex hull.
 Outline untangled(Outline outline, Size frame, double spacing);
 
@@ -31,5 +37,7 @@ Outline mapped(const Outline& outline, const std::function<std::optional<Point>(
 std::pair<Point, Point> bounds(const Outline& outline);
 
 double area(const Outline& outline);
+// Positive if it runs with the clock, as an image is seen.
+double signed_area(const Outline& outline);
 
 }  // namespace augfuse
