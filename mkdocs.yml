@@ -14,6 +14,7 @@ nav:
   - steps.md
   - recipes.md
   - labels.md
+  - detection.md
   - sources.md
   - images.md
   - loader.md

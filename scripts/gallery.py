@@ -25,10 +25,16 @@ SECTIONS = {
         "Resize((120, 300))",
         "RandomResizedCrop(224)",
         "Compose([RandomResize(150, 500), CenterCrop(300)])",
+        "Compose([RandomShortestSize((150, 250, 400)), CenterCrop(300)])",
+        "Compose([ScaleJitter(400, (0.4, 2)), CenterCrop(300)])",
         "CenterCrop(200)",
         "RandomCrop(200)",
+        "RandomSizeCrop(150, 400)",
+        "RandomIoUCrop()",
+        "RandomZoomOut(114, (1, 2), p=1)",
         'Pad(70, padding_mode="reflect")',
         "Letterbox(320, fill=114)",
+        "Mosaic(320, fill=114)",
     ],
     "Geometry": [
         "RandomHorizontalFlip()",
@@ -42,6 +48,7 @@ SECTIONS = {
     ],
     "Tone and colour": [
         "ColorJitter(0.5, 0.5, 0.5, 0.15)",
+        "RandomPhotometricDistort()",
         "RandomHsv(0.05, 0.7, 0.4)",
         "Grayscale()",
         "RandomGrayscale(p=0.5)",
@@ -69,6 +76,7 @@ SECTIONS = {
         "TrivialAugmentWide()",
         "MixUp(num_classes=5)",
         "CutMix(num_classes=5)",
+        "CopyPaste(p=1)",
     ],
     "Output and structure": [
         "Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))",
@@ -79,7 +87,8 @@ SECTIONS = {
     ],
     "Presets": [f"presets.{name}()" for name in af.presets.__all__],
 }
-LABELLED = ("Size", "Geometry", "presets.detection()", "presets.segmentation()")
+WITH_OBJECTS = ("detection", "segmentation", "yolo", "rtdetr", "ssd", "large_scale_jitter", "detr")
+LABELLED = ("Size", "Geometry", *(f"presets.{name}()" for name in (*WITH_OBJECTS, "ade20k")))
 OTHER_PHOTOS = {"presets.face()": "astronaut", "presets.mammography()": "retina"}
 
 
@@ -91,15 +100,29 @@ def labels_of_the_cat() -> dict[str, Any]:
     mask = Image.new("L", (451, 300))
     ImageDraw.Draw(mask).polygon([(228, 226), (298, 226), (264, 270)], 1)
     eyes, box = [[172, 114], [318, 136]], [[125, 80, 355, 175]]
-    return {"mask": np.asarray(mask), "keypoints": np.array(eyes), "boxes": np.array(box)}
+    return {"mask": np.asarray(mask), "keypoints": np.array([eyes]), "boxes": np.array(box)}
 
 
 def results_of(step: Any, sample: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    if step.program.mixes:
-        names = ("coffee", "cat", "rocket", "cat", "astronaut")
-        batch = np.stack([af.Resize((300, 451))(photo(name)) for name in names])
-        mixed, _ = step(batch, np.arange(5), ids=np.arange(5), epoch=1)
-        yield from ({"image": image} for image in mixed[1:])
+    names = ("coffee", "cat", "rocket", "cat", "astronaut")
+    batch = np.stack([af.Resize((300, 451))(photo(name)) for name in names])
+    who = {"ids": np.arange(5), "epoch": 1}
+    if step.program.draws_mosaic:
+        cat = labels_of_the_cat()
+        none = {
+            "mask": 0 * cat["mask"],
+            "keypoints": np.zeros((0, 2, 2)),
+            "boxes": np.zeros((0, 4)),
+        }
+        labels = {key: [cat[key] if name == "cat" else none[key] for name in names] for key in cat}
+        result = step(list(batch), **labels, **who)
+        yield from ({key: rows[row] for key, rows in result.items()} for row in range(DRAWS))
+    elif step.program.pastes:
+        oval = 150 + 130 * np.cos(np.linspace(0, 2 * np.pi, 30)[:, None] - (0, np.pi / 2))
+        result = step(list(batch), polygons=[[oval * (1.2, 0.8) + (60, 0)]] * 5, **who)
+        yield from ({"image": image} for image in result["image"][1:])
+    elif step.program.mixes:
+        yield from ({"image": image} for image in step(batch, np.arange(5), **who)[0][1:])
     elif step.program.grid:
         yield from ({"image": tile} for tile in step(sample["image"]))
     elif step.views:

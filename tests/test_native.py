@@ -22,7 +22,17 @@ def output_of(*command, **options):
 
 
 @pytest.mark.parametrize(
-    "name", ["fuzz", "fuzz_files", "guard_pages", "threads", "cubic_bound", "races", "arithmetic"]
+    "name",
+    [
+        "fuzz",
+        "fuzz_files",
+        "fuzz_objects",
+        "guard_pages",
+        "threads",
+        "cubic_bound",
+        "races",
+        "arithmetic",
+    ],
 )
 def test_native(name):
     if name == "fuzz_files" and not (_native.LIBJPEG_VERSION and _native.LIBPNG_VERSION):

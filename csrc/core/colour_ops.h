@@ -30,27 +30,52 @@ struct Saturate {
 // The least divisor, where a pixel is grey or black.
 inline constexpr float kLeastChroma = 1e-30f;
 
-// Turns the hue of HSV, and so keeps each pixel's largest and smallest value.
-struct ShiftHue {
-  static constexpr Reads kReads = kColour;
-  float sixths;  // of a turn
+// A colour as HSV sees it, with its hue turned by so many sixths.
+template <class F>
+struct Turned {
+  F most, least, hue;
 
-  template <class F>
-  AF_INLINE void operator()(F& red, F& green, F& blue) const {
-    const F most = most_of(red, most_of(green, blue)), least = least_of(red, least_of(green, blue));
-    const F chroma = most - least;
+  Turned() = default;
+  AF_INLINE Turned(F red, F green, F blue, float sixths)
+      : most(most_of(red, most_of(green, blue))), least(least_of(red, least_of(green, blue))) {
     const F from_red = green - blue, from_green = blue - red, from_blue = red - green;
     F away = most == green ? from_green : from_blue;
     F primary = most == green ? splat<F>(sixths - 1) : splat<F>(sixths + 1);
     away = most == red ? from_red : away;
     primary = most == red ? splat<F>(sixths - 3) : primary;
     // From cyan, which puts red at -3 and 3, green at -1 and blue at 1.
-    F hue = quotient(away, most_of(chroma, splat<F>(kLeastChroma))) + primary;
-    hue -= 6.0f * round_to_even(hue * (1.0f / 6));
-    const F floor = least + 0.0f * hue;  // which keeps a NaN
-    red = floor + chroma * clamp_or_low(magnitude(hue) - 1.0f, 0, 1);
-    green = floor + chroma * clamp_or_low(2.0f - magnitude(hue + 1.0f), 0, 1);
-    blue = floor + chroma * clamp_or_low(2.0f - magnitude(hue - 1.0f), 0, 1);
+    hue = quotient(away, most_of(most - least, splat<F>(kLeastChroma))) + primary;
+  }
+
+  // The colour of that hue whose smallest value is `floor`, and whose largest is `chroma` more.
+  AF_INLINE void paint(F floor, F chroma, F& red, F& green, F& blue) const {
+    const F at = hue - 6.0f * round_to_even(hue * (1.0f / 6));
+    floor += 0.0f * at;  // which keeps a NaN
+    red = floor + chroma * clamp_or_low(magnitude(at) - 1.0f, 0, 1);
+    green = floor + chroma * clamp_or_low(2.0f - magnitude(at + 1.0f), 0, 1);
+    blue = floor + chroma * clamp_or_low(2.0f - magnitude(at - 1.0f), 0, 1);
+  }
+};
+
+// An operation whose chain of arithmetic is long comes in two halves, `begin` and `end`. A CPU runs
+// each in a loop of its own, since it cannot overlap many whole chains.
+
+// Turns the hue of HSV, and so keeps each pixel's largest and smallest value.
+struct ShiftHue {
+  static constexpr Reads kReads = kColour;
+  float sixths;  // of a turn
+
+  template <class F>
+  AF_INLINE Turned<F> begin(F red, F green, F blue) const {
+    return {red, green, blue, sixths};
+  }
+  template <class F>
+  AF_INLINE void end(const Turned<F>& colour, F& red, F& green, F& blue) const {
+    colour.paint(colour.least, colour.most - colour.least, red, green, blue);
+  }
+  template <class F>
+  AF_INLINE void operator()(F& red, F& green, F& blue) const {
+    end(begin(red, green, blue), red, green, blue);
   }
 };
 
@@ -68,24 +93,29 @@ struct Permute {
   }
 };
 
-// Multiplies the saturation and the value of HSV, each up to its limit.
-struct ScaleHsv {
+// Turns the hue of HSV, and multiplies its saturation and value, each up to its limit.
+struct ChangeHsv {
   static constexpr Reads kReads = kColour;
-  float saturation, value, black, range;
+  float sixths, saturation, value, black, range;
 
   Line on_grey() const { return {value, black - value * black, black, black + range}; }
 
   template <class F>
+  AF_INLINE Turned<F> begin(F red, F green, F blue) const {
+    return {red, green, blue, sixths};
+  }
+  template <class F>
+  AF_INLINE void end(const Turned<F>& colour, F& red, F& green, F& blue) const {
+    const F height = most_of(colour.most - black, F{});
+    const F share = quotient(saturation * (colour.most - colour.least),
+                             most_of(height, splat<F>(kLeastChroma)));
+    const F top = least_of(value * height, splat<F>(range));
+    const F chroma = top * least_of(share, splat<F>(1.0f));
+    colour.paint(black + (top - chroma), chroma, red, green, blue);
+  }
+  template <class F>
   AF_INLINE void operator()(F& red, F& green, F& blue) const {
-    const F most = most_of(red, most_of(green, blue)), least = least_of(red, least_of(green, blue));
-    const F tiny = splat<F>(kLeastChroma), height = most_of(most - black, F{});
-    const F gain = least_of(quotient(splat<F>(range), most_of(height, tiny)), splat<F>(value));
-    const F spread =
-        gain * least_of(quotient(height, most_of(most - least, tiny)), splat<F>(saturation));
-    const F top = black + gain * height;
-    red = top - spread * (most - red);
-    green = top - spread * (most - green);
-    blue = top - spread * (most - blue);
+    end(begin(red, green, blue), red, green, blue);
   }
 };
 

@@ -41,6 +41,11 @@ struct PackedMap {
   bool is_whole_shift = false;   // by whole pixels, perhaps mirrored
   bool is_quarter_turn = false;  // all its positions lie inside the input, so it needs no border
   float float_error = 0;         // bounds, in pixels, what summing all the knots in float32 adds
+
+  // Whether rows stay rows, and columns columns.
+  AF_INLINE bool is_upright() const {
+    return curve == Curve::kNone && !knot_count && affine.xy == 0 && affine.yx == 0;
+  }
 };
 
 // The fill that a chain of maps has let in so far.

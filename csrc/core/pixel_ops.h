@@ -15,7 +15,7 @@ namespace augfuse {
 // A GPU tries them in this order, so the commonest come first.
 using PixelOp = PlainVariant<Scale, ScaleByChannel, Line, Gamma, Round<uint8_t>, Saturate, ShiftHue,
                              AboutMean, FillRect, Watch, Solarize, Posterize, Stretch, Equalize,
-                             ScaleHsv, Permute, FillRectByChannel, Noise, Round<uint16_t>,
+                             ChangeHsv, Permute, FillRectByChannel, Noise, Round<uint16_t>,
                              Round<int16_t>, Round<Float16>, Round<BFloat16>>;
 
 template <class Op, class Place>

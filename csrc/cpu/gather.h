@@ -14,6 +14,30 @@ constexpr int alternate_in_groups(int lane) {
 
 }  // namespace lane_picks
 
+inline constexpr bool kCanPickBytes = kLanes > 4;
+inline constexpr uint32_t kOnlyTheFirstByte = 0x80808000;
+
+// Each byte of `picks` names one in its own group of 16, or with its top bit asks for 0.
+AF_INLINE Ints pick_bytes([[maybe_unused]] Words bytes, [[maybe_unused]] Words picks) {
+#if defined(__AVX512F__)
+  return Ints(_mm512_shuffle_epi8(__m512i(bytes), __m512i(picks)));
+#elif defined(__AVX2__)
+  return Ints(_mm256_shuffle_epi8(__m256i(bytes), __m256i(picks)));
+#else
+  __builtin_unreachable();
+#endif
+}
+
+// Element `index` of those of type T in each lane.
+template <class T>
+AF_INLINE Ints element_of(Words words, int index) {
+  if (kCanPickBytes && sizeof(T) == 1 && (index == 1 || index == 2)) {
+    // One shuffle for a shift and a mask.
+    return pick_bytes(words, Words(lane_numbers() % 4 * 4 + index) | kOnlyTheFirstByte);
+  }
+  return Ints(words >> (index * sizeof(T) * 8) & static_cast<Storage<T>>(~0u));
+}
+
 // Hides how a pointer was made, or the compiler would add its parts to every offset anew, and spill
 // offsets that it could simply load again.
 template <class T>

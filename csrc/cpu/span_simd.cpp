@@ -114,8 +114,14 @@ struct SpanPixels {
   template <class Op>
   void transform(const Op op, const Place& place) const {
     const int vectors = span.vectors();
-    if constexpr (Op::kReads & kColour) {
-      auto& planes = span.planes;
+    auto& planes = span.planes;
+    if constexpr (requires { op.begin(Floats{}, Floats{}, Floats{}); }) {
+      decltype(op.begin(Floats{}, Floats{}, Floats{})) halfway[kSpanVectors];
+      for (int v = 0; v < vectors; ++v)
+        halfway[v] = op.begin(planes[0][v], planes[1][v], planes[2][v]);
+      for (int v = 0; v < vectors; ++v)
+        op.end(halfway[v], planes[0][v], planes[1][v], planes[2][v]);
+    } else if constexpr (Op::kReads & kColour) {
       for (int v = 0; v < vectors; ++v) {
         Floats red = planes[0][v], green = planes[1][v], blue = planes[2][v];
         op(red, green, blue);

@@ -44,7 +44,7 @@ void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int botto
     case Sampling::kNearestBits:
       if (is_plain_shift(pass, tables)) return shift_rows(pass, tables, top, bottom, run_on_cpu);
       if (is_plain_turn(pass, tables)) return run(AF_ACTIVE_SIMD(turn_rows));
-      if (picks_rows_and_columns(pass, tables)) return run(pick_rows);
+      if (picks_rows_and_columns(pass, tables)) return run(AF_ACTIVE_SIMD(pick_rows));
       return run(is_plain_copy(pass, tables) ? AF_ACTIVE_SIMD(copy_rows)
                                              : AF_ACTIVE_SIMD(warp_rows));
     case Sampling::kBilinear:

@@ -250,7 +250,10 @@ void run_passes(const Device& device, const Recipe& recipe, std::span<const Draw
 void require_beside(int64_t sample, const Clip& image, Role role, const Clip& clip) {
   require(clip.first.size == image.first.size && clip.frames == image.frames, name_of(role),
           " of sample ", sample, " has ", clip.frames, " frame(s) of ", clip.first.size,
-          " pixels, but its image has ", image.frames, " of ", image.first.size);
+          " pixels, but its image has ", image.frames, " of ", image.first.size,
+          role == Role::kInstances
+              ? "; in DALI, masks of shape (objects, height, width) need the layout CHW"
+              : "");
 }
 
 void apply(const Context& context, const Recipe& recipe, std::span<const DrawnSample> samples,

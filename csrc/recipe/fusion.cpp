@@ -31,6 +31,40 @@ bool only_pads_for(const Map& first, const Map& next) {
          is_kept({first.from.width - 1.0, first.from.height - 1.0});
 }
 
+// The output pixels of a bilinear resize that can tell the input's [first, end) from a fill.
+std::pair<int, int> touched_by(int first, int end, int from, int to) {
+  const double scale = double(to) / from, reach = std::max(scale, 1.0) + 1;
+  return {int(std::max(first * scale - reach, 0.0)),
+          int(std::min<double>(end * scale + reach + 1, to))};
+}
+
+// If `pass` only pads, and much of what `resize` makes of that is the fill: the rest.
+std::optional<Rect> more_than_padding(const Pass& pass, const Map& resize) {
+  if (pass.maps().size() != 1 || !pass.operations.empty() || !resize.to.can_be_stored()) return {};
+  const Map& pad = pass.maps()[0];
+  if (!pad.is_whole_shift || pad.border != Border::kConstant) return {};
+  const Window padded{{int(pad.affine.x0), int(pad.affine.xx)},
+                      {int(pad.affine.y0), int(pad.affine.yy)},
+                      pass.size};
+  const Rect image = padded.sees({0, 0, pad.from.width, pad.from.height}).within(pass.size);
+  if (image.is_empty()) return {};
+  const auto [left, right] = touched_by(image.left, image.right, pass.size.width, resize.to.width);
+  const auto [top, bottom] =
+      touched_by(image.top, image.bottom, pass.size.height, resize.to.height);
+  const bool is_worth_a_pass =
+      double(right - left) * (bottom - top) < 0.8 * resize.to.width * resize.to.height;
+  return is_worth_a_pass ? std::optional(Rect{left, top, right, bottom}) : std::nullopt;
+}
+
+// The input pixels that a window on a bilinear resize reads, and as many beside them as the
+// widest load of a kernel can take in.
+Rect read_for(const Rect& output, Size from, Size to) {
+  const auto [left, right] = touched_by(output.left, output.right, to.width, from.width);
+  const auto [top, bottom] = touched_by(output.top, output.bottom, to.height, from.height);
+  constexpr int kWidestLoad = 64;
+  return Rect{left - kWidestLoad, top, right + kWidestLoad, bottom}.within(from);
+}
+
 // Whether the first of these actions that is not free will start a pass.
 bool start_with_a_pass(std::span<const Action> actions) {
   for (const Action& action : actions) {
@@ -53,7 +87,9 @@ bool sharpens(const Pass& pass) {
 // Makes `writer` store only what `reader` looks at. Any mirroring stays with the reader.
 void store_only_what_is_read(Pass& writer, Pass& reader) {
   const Window read = reader.reach().unmirrored();
-  if (read.size == writer.size) return;
+  const bool is_cut_already =
+      read.size.width > writer.size.width || read.size.height > writer.size.height;
+  if (read.size == writer.size || is_cut_already) return;
   writer.look_through(read);
   const Window back{{-read.x.first}, {-read.y.first}, {}};
   reader.view = back.then(reader.view);
@@ -135,17 +171,44 @@ void Fusion::resize(Pass& pass, Size size, Interpolation interpolation) const {
   pass.resize(size, role_ == Role::kMap ? Interpolation::kBilinear : interpolation);
 }
 
+void Fusion::add_resize(const Map& map) {
+  const bool is_of_integers = role_ == Role::kImage && !info(type_).is_float;
+  const bool shrinks = map.to.height < map.from.height || map.to.width < map.from.width;
+  // Rounding lets bytes be shrunk in integers, which is faster.
+  const bool rounds = is_of_integers && keeps_integers_ && shrinks;
+  const std::optional<Rect> shown = rounds && map.interpolation == Interpolation::kBilinear
+                                        ? more_than_padding(last, map)
+                                        : std::nullopt;
+  if (shown) return resize_within_padding(map, *shown);
+  cut();
+  resize(last, map.to, map.interpolation);
+  has_resized_ = true;
+  // It also clamps a cubic's overshoot, as it is in an integer image elsewhere.
+  if (rounds || (is_cubic(last) && is_of_integers)) round_to_type();
+}
+
+// A zoom out is mostly fill, which is neither stored nor resized, but put around the result.
+void Fusion::resize_within_padding(const Map& map, const Rect& shown) {
+  const Map pad = last.maps()[0];
+  const Window read = window_on(read_for(shown, map.from, map.to));
+  last.look_through(read);
+  cut();
+  last.look_through({{-read.x.first}, {-read.y.first}, map.from});
+  last.resize(map.to);
+  last.look_through(window_on(shown));
+  cut();
+  Map around = Map::of_shift(last.size, map.to, shown.left, shown.top, Border::kConstant);
+  around.fill = pad.fill, around.fill_colour = pad.fill_colour;
+  around.interpolation = pad.interpolation;
+  last.add(std::move(around));
+  round_to_type();  // for the fill's sake
+  has_resized_ = true;
+}
+
 void Fusion::add(const Map& map) {
   require(!map.runs_backwards, "masks and maps cannot go back through a spline or a lattice");
   if (map.kind == Map::Kind::kWindow) return last.look_through(map.window());
-  if (map.kind == Map::Kind::kResize) {
-    cut();
-    resize(last, map.to, map.interpolation);
-    has_resized_ = true;
-    // Rounding also clamps the overshoot, as it is in an integer image elsewhere.
-    if (is_cubic(last) && !info(type_).is_float) round_to_type();
-    return;
-  }
+  if (map.kind == Map::Kind::kResize) return add_resize(map);
   const bool has_other_fill = role_ == Role::kImage && !last.can_share_fill_with(map);
   if (has_resized_ || last.resamples() || !last.operations.empty() || has_other_fill) cut();
   Map own = map;

@@ -39,6 +39,8 @@ class Fusion {
   void add(const Measurement& measurement);
   void add(Rescale rescale);
   void add(Change change);
+  void add_resize(const Map& map);
+  void resize_within_padding(const Map& map, const Rect& shown);
   void round_to_type();
   void resize(Pass& pass, Size size, Interpolation interpolation) const;
 

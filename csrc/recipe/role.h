@@ -43,6 +43,7 @@ inline bool has_flags(Role role) {
          role == Role::kPolygons;
 }
 inline std::string_view name_of(Role role) {
+  if (role == Role::kObject) return "box_labels or another field of objects";
   return is_boxes(role) ? "boxes" : kRoleNames[int(role)];
 }
 

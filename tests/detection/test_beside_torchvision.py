@@ -157,3 +157,16 @@ def test_torchvisions_targets_keep_their_types_and_lose_hidden_rows():
         [8, 70, 16, 115]
     ]
     assert type(result["masks"]) is tv_tensors.Mask and result["masks"].shape == (1, 120, 16)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_zoom_out_is_resized_as_if_its_fill_were_stored(call, channels, rng):
+    zoom = af.RandomZoomOut((9, 200, 77)[:channels], (1, 6), p=1)
+    recipe = af.Compose([zoom, af.RandomHorizontalFlip(), af.Resize((70, 150)), af.CenterCrop(64)])
+    images = list(rng.integers(256, size=(12, 90, 130, channels), dtype=np.uint8))
+    padded = af.Compose(recipe.steps[:2])(images, ids=range(12), epoch=0)
+    for actual, image in zip(
+        call(recipe, {"image": images}, np.arange(12))["image"], padded, strict=True
+    ):
+        small = v2.Resize((70, 150))(torch.tensor(image).movedim(-1, 0).float())
+        assert_close(actual, v2.CenterCrop(64)(small).movedim(0, -1).numpy(), 0.9)

@@ -87,3 +87,9 @@ def test_our_policy_trains_as_well_as_torchvisions():
     lines = run("compare_training.py", "--seeds=1", "--epochs=12")
     accuracies = {line.split(":")[0]: float(line.split()[1]) for line in lines}
     assert accuracies["augfuse"] > 80 and abs(accuracies["augfuse"] - accuracies["torchvision"]) < 6
+
+
+def test_a_detector_learns_from_mosaics():
+    lines = run("train_detector.py", "--seeds=1", "--epochs=25")
+    scores = [float(line.split("AP ")[1].split(",")[0]) for line in lines]
+    assert len(scores) == 2 and min(scores) > 8

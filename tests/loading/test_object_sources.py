@@ -243,3 +243,16 @@ def test_preview_shows_the_new_presets(tmp_path, preset):
         output = tmp_path / "sheet.jpg"
         arguments = ["preview", *source, "--preset", preset, "--count", 4, "--output", output]
         assert main(list(map(str, arguments))) == 0 and np.asarray(Image.open(output)).std() > 20
+
+
+def test_splits_side_by_side_number_their_classes_alike(tmp_path):
+    box = "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>5</xmax><ymax>5</ymax></bndbox>"
+    for split, names in (("train", ["cat", "dog"]), ("valid", ["dog"])):
+        (tmp_path / split).mkdir()
+        (tmp_path / split / "1.png").write_bytes(data.encode(data.numbered(0)))
+        objects = "".join(f"<object><name>{name}</name>{box}</object>" for name in names)
+        (tmp_path / split / "1.xml").write_text(f"<annotation>{objects}</annotation>")
+    for source in (af.sources.Voc(tmp_path / "valid"), af.sources.Voc(tmp_path, split="valid")):
+        assert source.classes == ["cat", "dog"] and source[0]["box_labels"].tolist() == [1]
+    (tmp_path / "valid" / "labelmap.txt").write_text("# label\nbackground:0,0,0::\nant:9,9,9::\n")
+    assert af.sources.Voc(tmp_path / "valid").classes == ["ant", "cat", "dog"]

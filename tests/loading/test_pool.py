@@ -271,3 +271,8 @@ def test_pad_to_also_takes_images_of_unequal_sizes():
     assert {
         batch["image"].shape[1] % 10 for batch in loader_of(recipe=af.Resize(40), pad_to=10)
     } == {0}
+
+
+def test_a_class_cannot_stand_for_a_mosaic():
+    with pytest.raises(ValueError, match="'label' would not follow"):
+        list(loader_of([(scene(index)["image"], index) for index in range(4)]))

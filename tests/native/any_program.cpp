@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <iomanip>
 #include <sstream>
@@ -197,6 +198,27 @@ std::string any_step(Choices& choose, int depth) {
 }
 
 }  // namespace
+
+std::string filled_in(Choices& choose, std::string_view text) {
+  std::ostringstream result;
+  for (size_t open; (open = text.find('<')) != text.npos;) {
+    const size_t close = text.find('>', open);
+    std::string_view gap = text.substr(open + 1, close - open - 1);
+    result << text.substr(0, open);
+    text.remove_prefix(close + 1);
+    if (const int bars = std::ranges::count(gap, '|')) {
+      for (int skipped = choose.below(bars + 1); skipped--;) gap.remove_prefix(gap.find('|') + 1);
+      result << gap.substr(0, gap.find('|'));
+      continue;
+    }
+    const bool is_whole = gap[0] == '#';
+    double low, high;
+    std::istringstream(std::string(gap.substr(is_whole))) >> low >> high;
+    const double number = choose.number(low, high);
+    result << (is_whole ? std::round(number) : number);
+  }
+  return result.str().append(text);
+}
 
 std::string any_program(Choices& choose) {
   StepWriter recipe("Compose");

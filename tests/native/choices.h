@@ -39,6 +39,10 @@ class Choices {
   size_t next_ = 0;
 };
 
+// Puts a number for each <low high> in the text, a whole one for <#low high>, and one of the words
+// for <this|that>.
+std::string filled_in(Choices& choose, std::string_view text);
+
 // A recipe's program, which is mostly valid.
 std::string any_program(Choices& choose);
 

@@ -1,5 +1,6 @@
 // The entry point for libFuzzer, which is built once for each target.
 #include "fuzz_files.h"
+#include "fuzz_objects.h"
 #include "fuzz_operators.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

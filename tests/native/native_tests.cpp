@@ -10,6 +10,7 @@
 #include "cpu/parallel.h"
 #include "cuda/shell.cuh"
 #include "fuzz_files.h"
+#include "fuzz_objects.h"
 #include "fuzz_operators.h"
 #include "kernels/resample/footprint.h"
 #include "kernels/warp/cubic_bound.h"
@@ -236,11 +237,9 @@ int main(int count, char** arguments) {
 #ifdef AUGFUSE_HAS_DECODERS
       {"fuzz_files", fuzz<fuzz_files>},
 #endif
-      {"fuzz", fuzz<fuzz_operators>},
-      {"guard_pages", guard_pages},
-      {"threads", threads},
-      {"cubic_bound", cubic_bound},
-      {"races", races},
+      {"fuzz", fuzz<fuzz_operators>},   {"fuzz_objects", fuzz<fuzz_objects>},
+      {"guard_pages", guard_pages},     {"threads", threads},
+      {"cubic_bound", cubic_bound},     {"races", races},
       {"arithmetic", arithmetic}};
   check(count >= 2 && tests.contains(arguments[1]), "usage: native_tests NAME [NUMBER]");
   tests.at(arguments[1])(count > 2 ? std::stoi(arguments[2]) : 1000);

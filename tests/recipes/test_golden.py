@@ -43,6 +43,7 @@ RECIPES = {
 # results may round to the other side, within the level allowed; a later gain may double it.
 MAY_ROUND_OTHERWISE = {"resize": 1, "resize-shorter": 1, "chain-spline-affine": 1}
 MAY_ROUND_OTHERWISE |= {"chain-two-splines": 1, "chain-resize-crop": 2, "chain-resize-warp": 2}
+MAY_ROUND_OTHERWISE |= {"chain-flip-resized-crop": 1}
 
 
 def results_of(name):

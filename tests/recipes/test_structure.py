@@ -54,7 +54,7 @@ def test_what_does_not_suit_the_image_is_refused(steps, message, images):
         af.RandomRotate90(),
         af.RandomResize(8, 99),
         af.Pad(1, p=0.5),
-        af.OneOf([af.Resize(8), af.RandomGamma()]),
+        af.OneOf([af.RandomGamma(), af.Resize(8), af.Resize(9), af.Resize(10)]),
     ],
 )
 def test_a_batch_of_random_sizes_is_a_list_of_what_each_image_gives(step, images):

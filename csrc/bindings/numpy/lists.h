@@ -12,13 +12,14 @@ namespace augfuse::numpy {
 // Keeps the memory of large outputs that nothing holds any more, for those of the next call.
 class ReusedMemory {
  public:
-  py::array array(size_t output, DType type, const Shape& shape) {
+  // `large_outputs` counts those of one call.
+  py::array array(size_t& large_outputs, DType type, const Shape& shape) {
     constexpr size_t kWorthKeeping = 1 << 20;
     size_t bytes = info(type).size;
     for (int64_t extent : shape) bytes *= extent;
     if (bytes < kWorthKeeping || type == DType::kBFloat16)
       return Front::empty({}, {nullptr, type, shape, {}});
-    auto lent = std::make_unique<std::shared_ptr<void>>(by_output_[output].lend(bytes));
+    auto lent = std::make_unique<std::shared_ptr<void>>(by_output_[large_outputs++].lend(bytes));
     void* const data = lent->get();
     const py::capsule owner(lent.release(),
                             [](void* held) { delete static_cast<std::shared_ptr<void>*>(held); });
@@ -47,7 +48,7 @@ inline py::tuple recipe_list(const py::list& arrays, Shape roles, Shape owners,
                              py::array epoch, py::array view, const Shape& sizes,
                              const std::string& layout, bool moves_images, bool stacks_images,
                              int64_t pad_to, int64_t partners_only, const Shape& valid, int threads,
-                             ReusedMemory* memory) {
+                             ReusedMemory& memory) {
   require(arrays.size() > roles.size(), "a list of images must not be empty");
   const int64_t samples = arrays.size() - roles.size();
   Pictures pictures(arrays);
@@ -63,11 +64,9 @@ inline py::tuple recipe_list(const py::list& arrays, Shape roles, Shape owners,
     list.draw({pool}, decode);
   }
   py::list results;
-  size_t stacks = 0;
-  list.allocate([&](int64_t input, DType type, const Shape& shape) {
-    const bool is_reused = memory && stacks_images && input >= 0 && input < samples;
-    const py::array output = is_reused ? memory->array(stacks++, type, shape)
-                                       : Front::empty(epoch, {nullptr, type, shape, {}});
+  size_t large_outputs = 0;
+  list.allocate([&](int64_t, DType type, const Shape& shape) {
+    const py::array output = memory.array(large_outputs, type, shape);
     results.append(output);
     return Front::view(output);
   });

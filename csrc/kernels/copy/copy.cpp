@@ -1,6 +1,8 @@
 #include "kernels/copy/copy.h"
 
-#include <vector>
+#include <optional>
+
+#include "kernels/copy/fill_row.h"
 
 namespace augfuse {
 namespace {
@@ -21,27 +23,6 @@ Extent extent_from(int start, int end, Axis shift, int extent, Border border) {
   const int ahead = shift.step > 0 ? first : extent - 1 - first;  // from the edge that it enters by
   const int length = ahead < 0 ? -ahead : ahead < extent ? extent - ahead : end - start;
   return {start, lesser(length, end - start), {first, shift.step}, ahead < 0 || ahead >= extent};
-}
-
-// One row, laid out as the output's are, serves every row of the fill. It is in float32 unless it
-// is only to be copied.
-Image row_of_fill(const PackedPass& pass, const Tables& tables, std::vector<uint64_t>& memory) {
-  const int channels = pass.in.channels, width = pass.out.size.width;
-  const bool is_packed = pass.out.is_packed() && pass.out.channels == channels;
-  const int planes = is_packed || pass.fill_colour >= 0 ? channels : 1;
-  const DType type = keeps_values(pass) ? pass.in.type : DType::kFloat32;
-  memory.resize(divide_up(size_t(width) * planes * info(type).size, sizeof(uint64_t)));
-  const int stride_c = is_packed ? 1 : planes > 1 ? width : 0;
-  const Image row{memory.data(), 0, is_packed ? channels : 1, stride_c, {}, channels, type};
-  for (int c = 0; c < planes; ++c) {
-    const float fill = tables.maps[pass.maps.first].fill * fill_colour_of(pass, tables, c);
-    const uint64_t bits =
-        pass.sampling == Sampling::kNearestBits ? pass.fill_bits : element_bits(fill, type);
-    with_element_size(info(type).size, [&]<class T>(T) {
-      for (int x = 0; x < width; ++x) *row.at<T>(0, x, c) = static_cast<T>(bits);
-    });
-  }
-  return row;
 }
 
 }  // namespace
@@ -72,8 +53,7 @@ void shift_rows(const PackedPass& pass, const Tables& tables, int top, int botto
   const Axis along_x{int(map.affine.x0), int(map.affine.xx)},
       along_y{int(map.affine.y0), int(map.affine.yy)};
   const int width = pass.out.size.width;
-  std::vector<uint64_t> memory;
-  const Image fill = map.border == Border::kConstant ? row_of_fill(pass, tables, memory) : pass.in;
+  std::optional<FillRow> fill;
 
   // So that a large output is still in the cache when the next piece of its rows is written.
   const int most_rows = greater<int64_t>(kBandElements / (int64_t{width} * pass.out.channels), 16);
@@ -87,8 +67,12 @@ void shift_rows(const PackedPass& pass, const Tables& tables, int top, int botto
     for (Extent x{0, 0, {}, false}; (x.start += x.length) < width;) {
       x = extent_from(x.start, width, along_x, map.from.width, map.border);
       const Size size{y.length, x.length};
-      piece.in = x.is_fill || y.is_fill ? fill.view(whole(size))
-                                        : pass.in.view({x.source, y.source, size});
+      if (x.is_fill || y.is_fill) {
+        if (!fill) fill.emplace(pass, tables, run_piece);
+        fill->copy_to({x.start, y.start, x.start + x.length, y.start + y.length});
+        continue;
+      }
+      piece.in = pass.in.view({x.source, y.source, size});
       piece.out = pass.out.view({{x.start}, {y.start}, size});
       run_piece(piece, tables, 0, size.height);
     }

@@ -6,6 +6,7 @@
 #include "kernels/resample/byte_resizer.h"
 #include "kernels/resample/footprint.h"
 #include "kernels/resample/resample.h"
+#include "kernels/warp/upright.h"
 
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
@@ -239,7 +240,7 @@ class Resizer {
 }  // namespace
 
 void resample_rows(const PackedPass& pass, const Tables& tables, int top, int bottom) {
-  if (resize_bytes(pass, tables, top, bottom)) return;
+  if (resize_bytes(pass, tables, top, bottom) || sample_upright(pass, tables, top, bottom)) return;
   Resizer resizer(pass, tables);
   for (int y = top; y < bottom; y += kLanes) resizer.resize(y, lesser(kLanes, bottom - y));
 }

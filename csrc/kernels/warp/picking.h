@@ -6,7 +6,13 @@
 
 namespace augfuse {
 
-bool picks_rows_and_columns(const PackedPass& pass, const Tables& tables);
-cpu::Kernel pick_rows;
+inline bool picks_rows_and_columns(const PackedPass& pass, const Tables& tables) {
+  for (int index = 0; index < pass.maps.count; ++index) {
+    if (!tables.maps[pass.maps.first + index].is_upright()) return false;
+  }
+  return pass.sampling == Sampling::kNearestBits && pass.maps.count > 0;
+}
+
+AF_DECLARE_SIMD(cpu::Kernel pick_rows)
 
 }  // namespace augfuse

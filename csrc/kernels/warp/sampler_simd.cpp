@@ -8,22 +8,6 @@
 namespace augfuse::AUGFUSE_SIMD {
 namespace {
 
-// Element `index` of those of type T in each lane.
-template <class T>
-AF_INLINE Ints element_of(Words words, int index) {
-#ifdef __AVX2__
-  if (sizeof(T) == 1 && (index == 1 || index == 2)) {  // one shuffle for a shift and a mask
-    const Words picks = Words(lane_numbers() % 4 * 4 + index) | 0x80808000;
-#ifdef __AVX512F__
-    return Ints(_mm512_shuffle_epi8(__m512i(words), __m512i(picks)));
-#else
-    return Ints(_mm256_shuffle_epi8(__m256i(words), __m256i(picks)));
-#endif
-  }
-#endif
-  return Ints(words >> (index * sizeof(T) * 8) & static_cast<Storage<T>>(~0u));
-}
-
 // Two by two pixels of C packed channels per lane, read as whole words. The surplus bytes lie after
 // the upper pair and before the lower, so always between the two rows.
 template <class T, int C>

@@ -6,6 +6,7 @@
 #include "kernels/warp/nearest_bits.h"
 #include "kernels/warp/sampler.h"
 #include "kernels/warp/spline_tile.h"
+#include "kernels/warp/upright.h"
 #include "kernels/warp/warp.h"
 
 namespace augfuse::AUGFUSE_SIMD {
@@ -307,7 +308,7 @@ class Warper {
 }  // namespace
 
 void warp_rows(const PackedPass& pass, const Tables& tables, int top, int bottom) {
-  Warper(pass, tables).warp(top, bottom);
+  if (!sample_upright(pass, tables, top, bottom)) Warper(pass, tables).warp(top, bottom);
 }
 
 }  // namespace augfuse::AUGFUSE_SIMD

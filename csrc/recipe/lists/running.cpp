@@ -105,6 +105,7 @@ void SampleList::add_mixing(Plan& plan, const Device& device, size_t recipe, int
               own.first.stride_y == other.first.stride_y &&
               own.first.stride_c == other.first.stride_c,
           "images that are mixed must be laid out alike");
+  require(!options_.pad_to, "samples are padded before they are mixed");
   const std::vector<uint8_t>& bytes = job(recipe, sample).stencil;
   const void* stencil = bytes.empty() ? nullptr : bytes.data();
   if (stencil && device.gpu) stencil = device.gpu->upload(std::as_bytes(std::span(bytes)));

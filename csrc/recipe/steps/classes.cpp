@@ -1,6 +1,7 @@
 #include "recipe/steps/classes.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <unordered_map>
 
@@ -19,9 +20,12 @@ void for_each_run(const Image& mask, Body body) {
     for (int y = 0; y < mask.size.height; ++y) {
       const T* row = mask.at<T>(y);
       for (int first = 0, end = 1; first < width; first = end++) {
-        while (end + kPerWord <= width &&
-               !std::memcmp(row + end, row + end - 1, sizeof(uint64_t))) {
-          end += kPerWord;
+        for (uint64_t words[2]; end + kPerWord <= width; end += kPerWord) {
+          std::memcpy(&words[0], row + end - 1, sizeof(uint64_t));
+          std::memcpy(&words[1], row + end, sizeof(uint64_t));
+          if (words[0] == words[1]) continue;
+          end += std::countr_zero(words[0] ^ words[1]) / (8 * sizeof(T));
+          break;
         }
         while (end < width && row[end] == row[first]) ++end;
         body(uint64_t{row[first]}, y, first, end);

@@ -90,10 +90,10 @@ AF_STEP(RandomHsv) {
   const double saturation = fields["saturation"].number({0, 1});
   const double value = fields["value"].number({0, 1});
   const auto draw_hsv = [=](Draw& draw) {
-    shift_hue(draw, draw.uniform("hue", {-hue, hue}));
-    draw.add(ScaleHsv{float(draw.uniform("saturation", {1 - saturation, 1 + saturation})),
-                      float(draw.uniform("value", {1 - value, 1 + value})), draw.levels().black,
-                      draw.levels().range()});
+    draw.add(ChangeHsv{float(6 * draw.uniform("hue", {-hue, hue})),
+                       float(draw.uniform("saturation", {1 - saturation, 1 + saturation})),
+                       float(draw.uniform("value", {1 - value, 1 + value})), draw.levels().black,
+                       draw.levels().range()});
   };
   return Step{Does::kAdjustValues, draw_hsv}.with(grey_or_rgb(fields));
 }

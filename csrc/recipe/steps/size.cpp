@@ -65,6 +65,7 @@ Step step_of_factors(std::function<double(Size, RandomStream&)> factor_for, bool
                      Interpolation kind) {
   const auto draw_size = [=](Draw& draw) {
     const double factor = draw.note("factor", factor_for(draw.size(), draw.random));
+    draw.add(Change::kKeepIntegers);
     draw.resize(scaled_by(draw.size(), factor), kind);
   };
   const auto size_for = [=](Size input) -> std::optional<Size> {

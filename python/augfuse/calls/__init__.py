@@ -16,6 +16,8 @@ def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         return inverting.invert(step, first.size, **keywords)
     if kind is Encoded and not kinds.is_node(first.files):
         return files.on_files(step, first, keywords)
+    if kind is tuple and len(inputs) == 2 and all(type(x) is tuple for x in inputs):
+        return image_lists.on_list(step, tuple(map(list, inputs)), keywords)  # from zip(*batch)
     if kind is list or (kind is dict and type(first.get("image")) is list):
         return image_lists.on_list(step, inputs, keywords)
     return arrays.run(step, inputs, keywords)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from augfuse import _install, _native
+from augfuse import _install
 from augfuse.calls import batches, pictures
 from augfuse.calls.exif import EXIF_CHOICES
 from augfuse.calls.fronts import torch_front
@@ -22,13 +22,13 @@ from augfuse.transforms.compose import as_recipe
 from augfuse.transforms.output import Layout, dtype_name
 
 
-def _engine_for_files(framework: str, device: Any) -> Engine:
+def _engine_for_files(step: Step, framework: str, device: Any) -> Engine:
     if framework not in ("numpy", "torch"):
         raise ValueError(f'framework must be "numpy" or "torch", but is {framework!r}')
     if framework == "torch":
         _install.require("torch", 'framework="torch"', "torch")
     if str(device) == "cpu":
-        return OnCpu(_native.get_num_threads())
+        return OnCpu.for_calls_of(step)
     if framework != "torch" or not str(device).startswith("cuda"):
         raise ValueError(
             f'device must be "cpu", or with framework="torch" a GPU, but is {device!r}'
@@ -60,7 +60,7 @@ def on_files(step: Step, encoded: Encoded, keywords: dict[str, Any]) -> Any:
         )
 
     engine, maker, samples = (
-        _engine_for_files(framework, encoded.device),
+        _engine_for_files(step, framework, encoded.device),
         SampleMaker(step, reading),
         [],
     )

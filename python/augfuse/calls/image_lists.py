@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from augfuse import _native
 from augfuse.calls import batches
 from augfuse.calls.lists import Engine, OnCpu
 from augfuse.calls.samples import Record, Sample
@@ -96,9 +95,7 @@ def _on_batch(
     step = batches.for_epoch(step, who)
     if is_one:
         batches.require_batch(step, has_objects=True)
-    engine = (
-        _engine_in_torch() if kinds.is_tensor(first.image) else OnCpu(_native.get_num_threads())
-    )
+    engine = _engine_in_torch() if kinds.is_tensor(first.image) else OnCpu.for_calls_of(step)
     stacks = not (is_one or kinds.is_pillow(first.like))
     stacks = stacks and batches.has_one_size(step, [samples[0].size] if are_alike else None)
     moved = batches.run_or_raise(engine, step, samples, who, layout, stacks)

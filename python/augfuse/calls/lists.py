@@ -1,8 +1,10 @@
 """Runs a recipe on a list of samples, each of a size of its own, in one native call."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,6 +21,7 @@ Faults = dict[int, str]  # by row
 # The outputs of one recipe, as `NativeFields.split` gives them. Each of the image's is one array
 # for all samples, or a list.
 Outputs = list[list[Any]]
+_MEMORY_BY_PROGRAM: WeakKeyDictionary[Program, _native.ReusedMemory] = WeakKeyDictionary()
 
 
 class ListCall(NamedTuple):
@@ -69,7 +72,13 @@ class OnCpu:
     """Takes NumPy arrays and files."""
 
     threads: int
-    memory: _native.ReusedMemory | None = None
+    memory: _native.ReusedMemory = dataclasses.field(default_factory=_native.ReusedMemory)
+
+    @classmethod
+    def for_calls_of(cls, step: Step) -> "OnCpu":
+        """The memory of large results that were dropped serves later ones, while the step lives."""
+        memory = _MEMORY_BY_PROGRAM.setdefault(step.program, _native.ReusedMemory())
+        return cls(_native.get_num_threads(), memory)
 
     def place(self, images: list[Any], fields: NativeFields, recipe: Step, who: Who) -> Faults:
         return {}

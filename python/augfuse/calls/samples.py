@@ -102,7 +102,8 @@ class SampleMaker:
         sample = Sample(
             record, key, image, size, (), None if type(given) is bytes else Origin.of(given)
         )
-        if len(record) > 2 or (len(record) == 2 and not isinstance(record.get("label"), NUMBERS)):
+        is_plain = len(record) == 1 + isinstance(record.get("label"), NUMBERS)
+        if not is_plain or self.recipe.program.draws_mosaic:
             self._settled(sample, given, turns)._find_fields(sample, turns)
         return sample
 

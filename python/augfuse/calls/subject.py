@@ -27,7 +27,8 @@ class Subject:
         if self.front is None:
             raise TypeError(
                 "a recipe takes a torch tensor, a NumPy array, a Pillow image, a list of one of "
-                f"those or a DALI node, not {type(image).__name__}"
+                f"those or a DALI node, not {type(image).__name__}. For a batch of (image, target) "
+                "pairs, call recipe(*zip(*batch))"
             )
         array, self.like = unwrap(image, "image", step.program)
         self.image, self.layout = self.front.adopt(array, "image"), layout

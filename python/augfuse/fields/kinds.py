@@ -41,7 +41,7 @@ def is_node(value: Any) -> bool:
 
 def torchvision_type(value: Any) -> str | None:
     """The name of the value's class in `torchvision.tv_tensors`, if it has one."""
-    if not _is_instance(value, "torchvision.tv_tensors", "TVTensor"):
+    if type(value) is np.ndarray or not _is_instance(value, "torchvision.tv_tensors", "TVTensor"):
         return None
     for name in TORCHVISION_ROLES:
         if _is_instance(value, "torchvision.tv_tensors", name):

@@ -70,6 +70,6 @@ def unjoined(paths: list[str]) -> SettingsAtFault:
     roles = ", ".join(f'"{name}": "object"' for name in names)
     return SettingsAtFault(
         f"the recipe joins or drops objects, which {' and '.join(map(repr, names))} would not "
-        f"follow. Pass roles={{{roles}}} for a field with a row for each object, and None in place "
-        'of "object" for one that speaks of the sample\'s own image and is to stay as it is'
+        f"follow. If a field has a row for each object, pass roles={{{roles}}}. If it speaks of "
+        "the sample's own image, as a class does, and is to stay as it is, give it the role None"
     )

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
@@ -15,6 +16,8 @@ from augfuse.sources.listing import some_of, warn_of
 from augfuse.sources.pairing import files_under, pair, stem_of
 from augfuse.sources.yolo_rows import lines_of
 from augfuse.transforms.base import Roles
+
+SPLITS = ("train", "val", "valid", "validation", "test")
 
 
 def _folder_in(root: str, *names: str) -> str:
@@ -32,8 +35,10 @@ class Voc(WholeFiles):
     root: a folder such as VOC2012, with JPEGImages and Annotations in it, or one in which the XML
         files lie beside their images.
     annotations: their folder, if it is another. `root` is then that of the images.
-    split: a name such as "train", for ImageSets/Main/train.txt, or the path of such a list.
-    classes: their names. By default they are all that the XML files have, in alphabetical order.
+    split: a name such as "train", for that folder or ImageSets/Main/train.txt, or the path of
+        such a list.
+    classes: their names. By default they are, in alphabetical order, all that a labelmap.txt and
+        the XML files have, also those of the other splits beside a folder such as "train".
     difficult: keep the objects that are marked so, and add "is_difficult".
     one_based: whether a box counts its first pixel as 1, as VOC and labelImg do. By default it
         does unless its numbers have decimal points, as CVAT's do.
@@ -55,6 +60,8 @@ class Voc(WholeFiles):
         (home,) = path_list(root)
         if not os.path.isdir(home):
             raise ValueError(f"{home} is not a folder")
+        if split is not None and os.path.isdir(os.path.join(home, split)):
+            home, split = os.path.join(home, split), None
         image_root = _folder_in(home, "jpegimages", "images")
         xml_root = path_list(annotations)[0] if annotations else _folder_in(home, "annotations")
         files = files_under(image_root, formats.IMAGE_SUFFIXES)
@@ -76,7 +83,7 @@ class Voc(WholeFiles):
         self._pairs = list(pairs.values()) if split is None else self._listed(home, split, pairs)
 
         self._keeps_difficult, self._one_based = difficult, one_based
-        self.classes: list[str] = _names_in(texts) if classes is None else list(classes)
+        self.classes: list[str] = _classes_of(home, texts) if classes is None else list(classes)
         self._labels = {name: label for label, name in enumerate(self.classes)}
         if len(self._labels) < len(self.classes):
             raise ValueError("classes must name each class once")
@@ -89,7 +96,8 @@ class Voc(WholeFiles):
         if not os.path.isfile(path):
             raise ValueError(f"there is no {usual}, which lists that split")
         self._indexed = [IndexedFile(path)]
-        names = [line for _, line in lines_of(path, self._indexed[0].read())]
+        lines = (line for _, line in lines_of(path, self._indexed[0].read()))
+        names = [x if x in pairs else re.sub(r"\s+(-1|0|1)$", "", x) for x in lines]  # of a class
         if missing := [name for name in names if name not in pairs]:
             raise ValueError(
                 f"{path} has lines that are not the name of an image with an .xml file "
@@ -126,9 +134,22 @@ class Voc(WholeFiles):
         return (path for paths in self._pairs for path in paths), facts
 
 
-def _names_in(paths: list[str]) -> list[str]:
+def _classes_of(home: str, texts: list[str]) -> list[str]:
+    """Every split of a dataset must number them alike, though one may lack some."""
+    parent, name = os.path.split(os.path.abspath(home))
+    if name.lower() in SPLITS:
+        folders = (os.path.join(parent, x) for x in os.listdir(parent) if x.lower() in SPLITS)
+        texts = texts + [
+            path
+            for folder in folders
+            if os.path.isdir(folder) and not os.path.samefile(folder, home)
+            for path in files_under(folder, (".xml",))
+        ]
     names: set[str] = set()
-    for path in paths:
+    for path in texts:
         with contextlib.suppress(ValueError, OSError):  # reported when its sample is loaded
             names |= voc_file.names_in(path)
+    if os.path.isfile(listing := os.path.join(home, "labelmap.txt")):  # as CVAT writes it
+        lines = (line for _, line in lines_of(listing, IndexedFile(listing).read()))
+        names |= {x.partition(":")[0] for x in lines if not x.startswith(("#", "background:"))}
     return sorted(names)

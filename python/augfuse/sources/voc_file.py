@@ -56,7 +56,7 @@ def _object(element: ElementTree.Element, one_based: bool | None) -> Object:
     box = [max(left - 1, min(left, 0)), max(top - 1, min(top, 0))] if one_based else [left, top]
     box += [right, bottom]
     for attribute in element.iterfind("attributes/attribute[name='rotation']"):
-        box = _turned(box, _number(attribute, "value"))
+        box = _turned(box, _number(attribute, "value")) if _text(attribute, "value") else box
     return Object(name, box, _text(element, "difficult").lower() in ("1", "true"))
 
 

@@ -158,8 +158,12 @@ class Compose(Group):
         return text
 
     def for_evaluation(self) -> "Compose":
-        """The recipe without the steps that draw anything; random crops become central ones."""
-        return self._with_only(lambda step: step._for_evaluation())
+        """The recipe without the steps that draw anything; random crops become central ones.
+
+        It drops no object for being small or cut, since a metric needs those too.
+        """
+        fixed = self._for_evaluation()
+        return fixed.changed(min_size=0.0, min_visibility=0.0) if fixed.drop_hidden else fixed
 
     def _with_only(self, remains: Callable[[Step], Step | None]) -> "Compose":
         """Evaluation is as the last epochs are. A mosaic that is not drawn still sets the size."""
@@ -168,8 +172,8 @@ class Compose(Group):
         steps = [step for step in map(remains, given) if step]
         return replace(self, steps=steps, p=1.0, epochs=None, **self.options)
 
-    def _for_evaluation(self) -> Step:
-        return self.for_evaluation()
+    def _for_evaluation(self) -> "Compose":
+        return self._with_only(lambda step: step._for_evaluation())
 
     def _for_shape_alone(self) -> Step:
         return self._with_only(lambda step: step._for_shape_alone())

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augfuse import _install, _native
+from augfuse import _install
 from augfuse.calls.lists import Engine, OnCpu
 from augfuse.calls.samples import Origin
 from augfuse.fields.polygons import Rings
@@ -55,7 +55,7 @@ class Numpy:
         self.recipe = recipe.changed(
             _without_bfloat16, [Layout("CHW")] if self.channels_first else []
         )
-        self.engine: Engine = OnCpu(threads, _native.ReusedMemory())
+        self.engine: Engine = OnCpu(threads)
         self.decodes_on_gpu, self._gpu = False, gpu
         self._to_bfloat16 = recipe.program.dtype == "bfloat16"
 

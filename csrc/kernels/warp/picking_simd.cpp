@@ -1,0 +1,96 @@
+#include "cpu/vectors.h"
+#include "kernels/warp/picking.h"
+
+namespace augfuse::AUGFUSE_SIMD {
+namespace {
+
+constexpr int kFill = -1, kBlock = 16;
+
+// The input column or row that an output's shows, or kFill. It rounds as the warp kernels do.
+template <bool is_column>
+int source_of(const PackedPass& pass, const Tables& tables, int index) {
+  float at = float(index), cover = 1;
+  int extent = 0;
+  for (int step = 0; step < pass.maps.count; ++step) {
+    const PackedMap& map = tables.maps[pass.maps.first + step];
+    float x = at, y = at;
+    map.affine.as<float>().apply(x, y);
+    extent = is_column ? map.from.width : map.from.height;
+    at = confine(is_column ? x : y, extent, map.border, true, cover);
+  }
+  return cover == 0 ? kFill : nearest_pixel(at, extent);
+}
+
+// The columns of one block. If they are bytes that lie within kBlock, one shuffle picks them all.
+struct Block {
+  int64_t offsets[kBlock], start;
+  uint8_t picks[kBlock];
+  bool is_close;
+
+  void look_for_a_shuffle(const Image& in) {
+    int64_t least = offsets[0], most = least;
+    for (const int64_t offset : offsets)
+      least = lesser(least, offset), most = greater(most, offset);
+    const int64_t last_of_row = in.stride_x > 0 ? in.size.width - 1 : 0;
+    start = lesser(least, last_of_row + 1 - kBlock);
+    is_close =
+        (in.stride_x == 1 || in.stride_x == -1) && in.size.width >= kBlock && most - least < kBlock;
+    for (int i = 0; i < kBlock; ++i) picks[i] = uint8_t(offsets[i] - start);
+  }
+
+  template <class T>
+  AF_INLINE void pick(const T* __restrict from, T* __restrict to) const {
+#ifdef __AVX2__
+    if (sizeof(T) == 1 && is_close) {
+      return store(to, _mm_shuffle_epi8(load<__m128i>(from + start), load<__m128i>(picks)));
+    }
+#endif
+    AF_UNROLL
+    for (int i = 0; i < kBlock; ++i) to[i] = from[offsets[i]];
+  }
+};
+
+template <class T>
+void pick_as(const PackedPass& pass, const Tables& tables, int top, int bottom) {
+  const Image in = pass.in, out = pass.out;
+  const int width = out.size.width, whole_blocks = out.stride_x == 1 ? width / kBlock : 0;
+  const T fill = static_cast<T>(pass.fill_bits);
+  const Buffer<Block> blocks(divide_up(width, kBlock));
+  const Buffer<int64_t> filled(width);
+  int filled_count = 0;
+  for (int x = 0; x < width; ++x) {
+    const int column = source_of<true>(pass, tables, x);
+    blocks[x / kBlock].offsets[x % kBlock] = greater(column, 0) * in.stride_x;
+    if (column == kFill) filled[filled_count++] = x * out.stride_x;
+  }
+  for (int index = 0; index < whole_blocks; ++index) blocks[index].look_for_a_shuffle(in);
+
+  for (int y = top, previous = 0; y < bottom; ++y) {
+    const int row = source_of<false>(pass, tables, y);
+    for (int c = 0; c < in.channels; ++c) {
+      T* const to = out.at<T>(y, 0, c);
+      if (y > top && row == previous && out.stride_x == 1) {
+        memcpy(to, to - out.stride_y, width * sizeof(T));
+      } else if (row == kFill) {
+        for (int x = 0; x < width; ++x) to[x * out.stride_x] = fill;
+      } else {
+        const T* const from = in.at<T>(row, 0, c);
+        for (int index = 0; index < whole_blocks; ++index)
+          blocks[index].pick(from, to + index * kBlock);
+        for (unsigned x = whole_blocks * kBlock; x < unsigned(width); ++x) {
+          to[x * out.stride_x] = from[blocks[x / kBlock].offsets[x % kBlock]];
+        }
+        for (int index = 0; index < filled_count; ++index) to[filled[index]] = fill;
+      }
+    }
+    previous = row;
+  }
+}
+
+}  // namespace
+
+void pick_rows(const PackedPass& pass, const Tables& tables, int top, int bottom) {
+  with_element_size(pass.element_size, [&]<class T>(T) { pick_as<T>(pass, tables, top, bottom); });
+}
+
+}  // namespace augfuse::AUGFUSE_SIMD
