@@ -249,7 +249,7 @@ def test_splits_side_by_side_number_their_classes_alike(tmp_path):
     box = "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>5</xmax><ymax>5</ymax></bndbox>"
     for split, names in (("train", ["cat", "dog"]), ("valid", ["dog"])):
         (tmp_path / split).mkdir()
-        (tmp_path / split / "1.png").write_bytes(data.encode(data.numbered(0)))
+        (tmp_path / split / "1.png").write_bytes(encode(np.zeros((12, 16, 3), np.uint8)))
         objects = "".join(f"<object><name>{name}</name>{box}</object>" for name in names)
         (tmp_path / split / "1.xml").write_text(f"<annotation>{objects}</annotation>")
     for source in (af.sources.Voc(tmp_path / "valid"), af.sources.Voc(tmp_path, split="valid")):
