@@ -93,12 +93,16 @@ struct Permute {
   }
 };
 
-// Turns the hue of HSV, and multiplies its saturation and value, each up to its limit.
+// Turns the hue of HSV, and multiplies and then shifts its saturation and value, each within its
+// limits. Grey stays grey.
 struct ChangeHsv {
   static constexpr Reads kReads = kColour;
   float sixths, saturation, value, black, range;
+  float saturation_shift = 0, value_shift = 0;
 
-  Line on_grey() const { return {value, black - value * black, black, black + range}; }
+  Line on_grey() const {
+    return {value, black - value * black + value_shift, black, black + range};
+  }
 
   template <class F>
   AF_INLINE Turned<F> begin(F red, F green, F blue) const {
@@ -109,8 +113,8 @@ struct ChangeHsv {
     const F height = most_of(colour.most - black, F{});
     const F share = quotient(saturation * (colour.most - colour.least),
                              most_of(height, splat<F>(kLeastChroma)));
-    const F top = least_of(value * height, splat<F>(range));
-    const F chroma = top * least_of(share, splat<F>(1.0f));
+    const F top = clamp_or_low(value * height + value_shift, 0, range);
+    const F chroma = top * clamp_or_low(share > 0.0f ? share + saturation_shift : F{}, 0, 1);
     colour.paint(black + (top - chroma), chroma, red, green, blue);
   }
   template <class F>

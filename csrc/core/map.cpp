@@ -107,6 +107,33 @@ std::optional<Point> invert_projection(const Map& map, Point input) {
   return bottom(output).x > 0 ? std::optional(output) : std::nullopt;  // or it is past the horizon
 }
 
+// By bisection, up to the radius at which the map would fold back.
+std::optional<Point> invert_radial(const Map& map, Point input) {
+  constexpr double kFarthest = 16;
+  const double a = map.knots[0].weight_x, b = map.knots[0].weight_y;
+  const Point bent = map.affine.inverse()(input);
+  const double wanted = distance(bent, {0, 0});
+  const auto gain = [=](double r) { return 1 + r * r * (a + b * r * r); };
+  const auto rises = [=](double r) { return 1 + r * r * (3 * a + 5 * b * r * r) > 0; };
+  double low = 0, high = kFarthest;
+  for (int halving = 0; halving < 40; ++halving) {
+    const double middle = (low + high) / 2;
+    (rises(middle) && middle * gain(middle) < wanted ? low : high) = middle;
+  }
+  if (!rises(high) || high == kFarthest) return std::nullopt;
+  return map.to_knots.inverse()({bent.x / gain(low), bent.y / gain(low)});
+}
+
+Point invert_grid(const Map& map, Point input) {
+  Point cell{};
+  for (int i = 0; const Knot<double>& knot : map.knots) {
+    if (i == 0 || input.x >= knot.x) cell.x = i + (input.x - knot.x) / knot.weight_x;
+    if (i == 0 || input.y >= knot.y) cell.y = i + (input.y - knot.y) / knot.weight_y;
+    ++i;
+  }
+  return map.to_knots.inverse()(cell);
+}
+
 // Three homogeneous coordinates, or a row or column of a projective matrix.
 using Triple = std::array<double, 3>;
 
@@ -134,6 +161,14 @@ Map straight(Map::Kind kind, Size from, Size to, const Affine<double>& affine) {
   map.from = from;
   map.to = to;
   map.affine = affine;
+  return map;
+}
+
+Map by_formula(Map::Kind kind, Curve curve, Size size, std::vector<Knot<double>> knots) {
+  Map map = straight(kind, size, size, {});
+  map.curve = curve;
+  map.lattice = {1, int(knots.size())};
+  map.knots = std::move(knots);
   return map;
 }
 
@@ -203,6 +238,31 @@ Map Map::of_lattice(Size size, double spacing) {
   return map;
 }
 
+Map Map::of_radial(Size size, const Affine<double>& to_unit, const Affine<double>& to_input,
+                   double square_term, double fourth_term) {
+  Map map = by_formula(Kind::kRadial, Curve::kRadial, size, {{0, 0, square_term, fourth_term}});
+  map.to_knots = to_unit, map.affine = to_input;
+  return map;
+}
+
+Map Map::of_grid(Size size, Size cell, std::vector<Knot<double>> starts) {
+  Map map = by_formula(Kind::kGrid, Curve::kGrid, size, std::move(starts));
+  map.to_knots = {1.0 / cell.width, 0, 0, 0, 1.0 / cell.height, 0};
+  return map;
+}
+
+Map Map::of_holes(Size size, const std::vector<Rect>& holes) {
+  std::vector<Knot<double>> corners;
+  for (const auto& [left, top, right, bottom] : holes) {
+    corners.push_back({left - 0.5, top - 0.5, right - 0.5, bottom - 0.5});
+  }
+  Map map = by_formula(Kind::kHoles, Curve::kHoles, size, std::move(corners));
+  map.interpolation = Interpolation::kNearest;
+  return map;
+}
+
+bool Map::hides(Point point) const { return hides_labels && source_of(point) != point; }
+
 void Map::set_fill(const std::vector<float>& values) {
   const bool is_grey = std::ranges::count(values, values[0]) == std::ssize(values);
   fill = is_grey ? values[0] : 1;
@@ -227,6 +287,7 @@ std::optional<Point> Map::image_of(Point input) const {
   if (runs_backwards) return source_of(input);
   switch (kind) {
     case Kind::kResize:  // written out, so that the image's edges land exactly on the output's
+      if (has_own_affine) return affine.inverse()(input);
       return Point{(input.x + 0.5) * to.width / from.width - 0.5,
                    (input.y + 0.5) * to.height / from.height - 0.5};
     case Kind::kWindow:
@@ -241,6 +302,12 @@ std::optional<Point> Map::image_of(Point input) const {
     }
     case Kind::kSpline:
       return invert_spline(*this, input);
+    case Kind::kRadial:
+      return invert_radial(*this, input);
+    case Kind::kGrid:
+      return invert_grid(*this, input);
+    case Kind::kHoles:
+      return input;
   }
   __builtin_unreachable();
 }
@@ -263,7 +330,7 @@ Affine<double> Map::short_of_horizon() const {
 }
 
 void Map::look_through(const Window& window) {
-  const bool has_knots = kind == Kind::kSpline || kind == Kind::kLattice;
+  const bool has_knots = kind >= Kind::kSpline;
   if (!has_knots) affine = affine.after(as_affine(window));
   if (has_knots || kind == Kind::kProjective) to_knots = to_knots.after(as_affine(window));
   to = window.size;

@@ -22,16 +22,23 @@ struct Map : PackedMap {
   enum class Kind {
     kWindow,  // a crop, perhaps mirrored: only a view, so it costs nothing
     kShift,   // by whole pixels, with a border: padding, or a roll if the border wraps
-    kResize,  // antialiased
+    kResize,
     kAffine,
     kProjective,
     kSpline,
     kLattice,
+    kRadial,
+    kGrid,
+    kHoles,  // which move nothing, and which images pass over
   };
 
   Kind kind = Kind::kAffine;
   Size to;  // of the output
   Interpolation interpolation = Interpolation::kBilinear;
+  float cubic_slope = -0.75f;   // as OpenCV and torch sample; an antialiased resize has its own
+  bool antialiases = true;      // of a resize. If not, it samples as a warp does.
+  bool has_own_affine = false;  // a resize that does not take edges to edges
+  bool fills_masks = false, hides_labels = false;  // in its holes
   bool runs_backwards = false;   // `image_of` is then `source_of`, and no pixels can be sampled
   bool keeps_by_centre = false;  // a crop that hides each box whose centre it cuts off
   std::vector<Knot<double>> knots;
@@ -48,9 +55,15 @@ struct Map : PackedMap {
                            const std::array<Point, 4>& inputs);
   // Its nodes lie `spacing` apart, and move once their weights are set.
   static Map of_lattice(Size size, double spacing);
+  // `to_unit` takes the output to the plane in which radii count, and `to_input` that to the input.
+  static Map of_radial(Size size, const Affine<double>& to_unit, const Affine<double>& to_input,
+                       double square_term, double fourth_term);
+  static Map of_grid(Size size, Size cell, std::vector<Knot<double>> starts);
+  static Map of_holes(Size size, const std::vector<Rect>& holes);
 
   void set_fill(const std::vector<float>& values);  // one, or one for each channel
   Window window() const;                            // for kWindow
+  bool hides(Point point) const;
   bool mirrors() const { return kind == Kind::kWindow && affine.xx != affine.yy; }
 
   // Where an output position samples the input.

@@ -2,15 +2,17 @@
 // measured, and the result is left in a table for each frame. NaN and infinity do not count.
 #pragma once
 
+#include "core/image.h"
 #include "core/levels.h"
 #include "core/tone_ops.h"
 
 namespace augfuse {
 
 enum class Statistic : uint8_t {
-  kMeanGrey,   // one number
-  kExtremes,   // for each channel: its least value, and the slope that takes its most to white
-  kEqualizer,  // for each channel: the new value of each bin
+  kMeanGrey,        // one number
+  kExtremes,        // for each channel: its least value, and the slope that takes its most to white
+  kEqualizer,       // for each channel: the new value of each bin
+  kTileEqualizers,  // for each tile: the new lightness of each of 256
 };
 
 // An equalised image has this many levels, and so has the histogram of bytes.
@@ -20,23 +22,29 @@ inline constexpr int kMostBins = 65536;
 struct Measurement {
   Statistic statistic = Statistic::kMeanGrey;
   Levels levels = {};
-  Bins bins = {};  // for kEqualizer
+  Bins bins = {};                // for kEqualizer
+  bool weighs_alike = false;     // the channels of a mean
+  bool starts_at_black = false;  // an equaliser takes its lowest level there, as OpenCV's does
+  Size tiles = {};
+  float clip_limit = 0;
 
   size_t table_size(size_t channels) const {
     if (statistic == Statistic::kMeanGrey) return 1;
+    if (statistic == Statistic::kTileEqualizers)
+      return size_t(tiles.height) * tiles.width * kByteLevels;
     return channels * (statistic == Statistic::kExtremes ? 2 : bins.count());
   }
 };
 
-// clamp(mean + factor * (x - mean), black, white)
+// clamp(factor * x + share * mean + offset, black, white)
 struct AboutMean {
   static constexpr Reads kReads = kValueOnly;
-  float factor;
+  float factor, share, offset;
   Levels levels;
 
   template <class Place>
   AF_INLINE Line at(const Place& place) const {
-    return {factor, (1 - factor) * place.measured()[0], levels.black, levels.white};
+    return {factor, share * place.measured()[0] + offset, levels.black, levels.white};
   }
 };
 

@@ -27,14 +27,20 @@ enum class Curve : uint8_t {
   kNone,        // affine(u) + the terms of any knots at u. Without knots, u is the output position.
   kProjective,  // affine(output position) / u.x
   kLattice,     // affine(u) + the cubic B-spline at u of a lattice of knots' weights
+  kRadial,      // affine(u * (1 + a r^2 + b r^4)), with r = |u| and the one knot's weights a and b
+  // Along each axis, a knot for each cell of u, which says where that starts and how fast it runs
+  // until it meets the next.
+  kGrid,
+  // u, unless that lies in a rectangle from a knot to its weights. It is then beyond the input.
+  kHoles,
 };
 
 struct PackedMap {
   Affine<double> affine = {};
   Affine<double> to_knots = {};        // scales and shifts only, unless the map is projective
-  int first_knot = 0, knot_count = 0;  // a lattice's knots are not counted here
-  Size lattice = {};
-  Size from = {};  // of the input
+  int first_knot = 0, knot_count = 0;  // of a spline
+  Size lattice = {};                   // the rows and columns of any other curve's knots
+  Size from = {};                      // of the input
   float fill = 0;
   Border border = Border::kConstant;
   Curve curve = Curve::kNone;
@@ -44,6 +50,7 @@ struct PackedMap {
 
   // Whether rows stay rows, and columns columns.
   AF_INLINE bool is_upright() const {
+    if (curve == Curve::kGrid) return true;
     return curve == Curve::kNone && !knot_count && affine.xy == 0 && affine.yx == 0;
   }
 };
@@ -136,39 +143,88 @@ AF_INLINE void project(const Affine<Real>& numerators, const Affine<Real>& denom
 }
 
 // The four nodes along one axis that bear on a lattice position, from `first` on.
-template <class Real>
+template <class V>
 struct NodeWeights {
-  int first;
-  Real weights[4];
+  IntLanes<V> first;
+  V weights[4];
 
-  AF_INLINE NodeWeights(Real position, int nodes) {
-    const Real inside = lesser(greater(position, Real{0}), Real(nodes - 3));
-    first = lesser(static_cast<int>(inside), nodes - 4);
-    const Real t = inside - first, rest = 1 - t, sixth = Real(1.0 / 6);
+  AF_INLINE NodeWeights(V position, int nodes) {
+    using Real = std::conditional_t<std::is_same_v<V, double>, double, float>;
+    const V inside = lesser(greater(position, V{}), splat<V>(Real(nodes - 3)));
+    first = lesser(convert<IntLanes<V>>(inside), splat<IntLanes<V>>(nodes - 4));
+    const V t = inside - convert<V>(first), rest = Real{1} - t;
+    const Real sixth = Real(1.0 / 6);
     weights[0] = sixth * rest * rest * rest;
-    weights[1] = Real(2.0 / 3) - t * t * (1 - t * Real(0.5));
-    weights[2] = Real(2.0 / 3) - rest * rest * (1 - rest * Real(0.5));
+    weights[1] = Real(2.0 / 3) - t * t * (Real{1} - t * Real(0.5));
+    weights[2] = Real(2.0 / 3) - rest * rest * (Real{1} - rest * Real(0.5));
     weights[3] = sixth * t * t * t;
   }
 };
+
+// Adds the displacement of the four by four nodes from `row` on.
+template <class Real, class AnyKnot, class V>
+AF_INLINE void add_nodes(const AnyKnot* row, int pitch, const NodeWeights<V>& across,
+                         const NodeWeights<V>& down, V& x, V& y) {
+  AF_UNROLL
+  for (int j = 0; j < 4; ++j, row += pitch) {
+    V dx = {}, dy = {};
+    AF_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      dx += across.weights[i] * Real(row[i].weight_x),
+          dy += across.weights[i] * Real(row[i].weight_y);
+    }
+    x += down.weights[j] * dx, y += down.weights[j] * dy;
+  }
+}
+
+// For kRadial, kGrid and kHoles. V is Real, or a vector of them.
+template <class Real, class AnyMap, class AnyKnot, class V>
+AF_INLINE void map_by_formula(const AnyMap& map, const AnyKnot* knots, V& x, V& y) {
+  map.to_knots.template as<Real>().apply(x, y);
+  const V u = x, v = y;
+  if (map.curve == Curve::kRadial) {
+    const V square = u * u + v * v;
+    const V gain = Real{1} + square * (Real(knots->weight_x) + square * Real(knots->weight_y));
+    x *= gain, y *= gain;
+    return map.affine.template as<Real>().apply(x, y);
+  }
+  AF_KEEP_LOOP
+  for (int i = 0; i < map.lattice.width; ++i) {
+    const Knot<Real> knot = knots[i].template as<Real>();
+    if (map.curve == Curve::kHoles) {
+      const auto is_in = (u >= knot.x) & (u < knot.weight_x) & (v >= knot.y) & (v < knot.weight_y);
+      x = is_in ? splat<V>(Real{-9}) : x;
+      continue;
+    }
+    const V at_x = knot.x + knot.weight_x * (u - Real(i)),
+            at_y = knot.y + knot.weight_y * (v - Real(i));
+    x = i == 0 ? at_x : u >= Real(i) ? at_x : lesser(x, splat<V>(knot.x));
+    y = i == 0 ? at_y : v >= Real(i) ? at_y : lesser(y, splat<V>(knot.y));
+  }
+}
+
+// Where a column or a row of an upright map's output lies in its input.
+AF_INLINE float map_along(const PackedMap& map, const Knot<double>* knots, bool is_across,
+                          float at) {
+  float x = at, y = at;
+  if (map.curve == Curve::kGrid) {
+    map_by_formula<float>(map, knots + map.first_knot, x, y);
+  } else {
+    map.affine.as<float>().apply(x, y);
+  }
+  return is_across ? x : y;
+}
 
 // Maps one position through a map that has a curve, or through its copy in float32.
 template <class AnyMap, class Real>
 AF_INLINE void map_by_curve(const AnyMap& map, const Knot<Real>* nodes, Real& x, Real& y) {
   if (map.curve == Curve::kProjective) return project(map.affine, map.to_knots, x, y);
+  if (map.curve != Curve::kLattice) return map_by_formula<Real>(map, nodes, x, y);
   map.to_knots.apply(x, y);
   const NodeWeights<Real> across(x, map.lattice.width), down(y, map.lattice.height);
   map.affine.apply(x, y);
-  const Knot<Real>* row = nodes + down.first * map.lattice.width + across.first;
-  AF_UNROLL
-  for (int j = 0; j < 4; ++j, row += map.lattice.width) {
-    Real dx = 0, dy = 0;
-    AF_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      dx += across.weights[i] * row[i].weight_x, dy += across.weights[i] * row[i].weight_y;
-    }
-    x += down.weights[j] * dx, y += down.weights[j] * dy;
-  }
+  const int pitch = map.lattice.width;
+  add_nodes<Real>(nodes + down.first * pitch + across.first, pitch, across, down, x, y);
 }
 
 }  // namespace augfuse

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/canvas.h"
+#include "core/effect.h"
 #include "core/packed_map.h"
 #include "core/pixel_ops.h"
 #include "core/tiling.h"
@@ -15,9 +16,11 @@ enum class Sampling : uint8_t {
   kConvert,  // the same pixel, between float32 and a type that no other kernel computes with
   kResize,
   kConvolve,
+  kEffect,
   kBlend,  // the same pixel of two images
   kPaste,  // the same pixel of one of two images, copied in any element type
   kMerge,
+  kBicubic,
   kBilinear,
   kNearest,
   kNearestBits,  // copied without conversion or operations, in any element type
@@ -29,6 +32,7 @@ AF_INLINE Interpolation interpolation_of(Sampling sampling) {
     case Sampling::kSamePixel:
     case Sampling::kConvert:
     case Sampling::kConvolve:
+    case Sampling::kEffect:
     case Sampling::kBlend:
     case Sampling::kPaste:
     case Sampling::kMerge:
@@ -38,6 +42,8 @@ AF_INLINE Interpolation interpolation_of(Sampling sampling) {
     case Sampling::kResize:
     case Sampling::kBilinear:
       return Interpolation::kBilinear;
+    case Sampling::kBicubic:
+      return Interpolation::kBicubic;
   }
   __builtin_unreachable();
 }
@@ -84,11 +90,13 @@ struct PackedPass {
   int parts = 0;         // in which an image is measured
   Resampling resampling;
   Convolution convolution;
+  Effect effect;
   Blend blend;
   Merging merging;
   Measurement measurement;
   float* measured = nullptr;  // the table that the measurement fills
   uint64_t fill_bits = 0;     // for kNearestBits
+  float cubic_slope = 0;      // for kBicubic
   Sampling sampling = Sampling::kSamePixel;
   uint8_t element_size = 1;    // of `in`
   uint8_t reads = kValueOnly;  // all that the operations declare

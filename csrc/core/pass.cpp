@@ -40,7 +40,7 @@ void Pass::resize(Size to, Interpolation interpolation) {
 void Pass::convolve(const Convolution& filter) { sampler = Filtering{filter, {size, {}, {}}}; }
 
 bool Pass::can_read_canvas() const {
-  if (measured) return false;
+  if (measured || interpolation() == Interpolation::kBicubic) return false;
   return samples_by<Maps>() ? maps()[0].border != Border::kWrap : bool(samples_by<SamePixel>());
 }
 

@@ -17,7 +17,7 @@ struct Filtering {
   Resampling window;  // at the input's own size
 };
 using Maps = std::vector<Map>;  // one or more, in the order of the steps
-using Sampler = std::variant<SamePixel, Resampling, Filtering, Blend, Merging, Maps>;
+using Sampler = std::variant<SamePixel, Resampling, Filtering, Effect, Blend, Merging, Maps>;
 
 struct Pass {
   explicit Pass(Size input) : view(whole(input)), size(input) {}

@@ -1,5 +1,6 @@
 #include "core/plan.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace augfuse {
@@ -42,6 +43,10 @@ struct SamplerPacker {
     if (packed.resampling.y.step < 0) mirror_down(in, packed.resampling);
     return Sampling::kConvolve;
   }
+  Sampling operator()(const Effect& effect) const {
+    packed.effect = effect;
+    return Sampling::kEffect;
+  }
   Sampling operator()(const Blend& blend) const {
     packed.blend = blend;
     return blend.stencil ? Sampling::kPaste : Sampling::kBlend;
@@ -50,9 +55,12 @@ struct SamplerPacker {
     packed.merging = merging;
     return Sampling::kMerge;
   }
-  Sampling operator()(const Maps&) const {
-    return pass.interpolation() == Interpolation::kNearest ? Sampling::kNearest
-                                                           : Sampling::kBilinear;
+  Sampling operator()(const Maps& maps) const {
+    const Map& finest = *std::ranges::max_element(maps, {}, &Map::interpolation);
+    packed.cubic_slope = finest.cubic_slope;
+    constexpr Sampling kByInterpolation[] = {Sampling::kNearest, Sampling::kBilinear,
+                                             Sampling::kBicubic};
+    return kByInterpolation[int(finest.interpolation)];
   }
 };
 
@@ -108,8 +116,10 @@ void Plan::add(const Clip& given, const Clip& out, const Pass& pass) {
     if (pass.measured) {
       packed.measurement = pass.measured->measurement;
       measuring.push_back(passes.size());
+      const Window& window = pass.measured->window;
+      const bool is_by_place = packed.measurement.statistic == Statistic::kTileEqualizers;
       measured.emplace_back(packed).in =
-          whole_input.frame(frame).view(pass.measured->window.unmirrored());
+          whole_input.frame(frame).view(is_by_place ? window : window.unmirrored());
     }
     passes.push_back(packed);
   }
@@ -155,6 +165,13 @@ void Plan::add_by_quarters(const Canvas& canvas, const Clip& out, const Pass& pa
     shift.set_fill(canvas.fill);
     piece.add(std::move(shift));
     add(clip, out.view(window_on(seen)), piece);
+  }
+}
+
+void Plan::add_blend(const Clip& in, const Clip& partner, const Clip& out, const Pass& pass) {
+  add(in, out, pass);
+  for (PackedPass& packed : std::span(passes).last(in.frames)) {
+    packed.blend.partner = partner.frame(packed.frame).data;
   }
 }
 

@@ -19,6 +19,8 @@ struct Plan {
   void add(const Clip& in, const Clip& out, const Pass& pass);
   // The same for a pass that `can_read_canvas`. `shape` is the canvas without any data.
   void add(const Canvas& canvas, const Clip& shape, const Clip& out, const Pass& pass);
+  // For a pass that blends. The partner is laid out as `in` is.
+  void add_blend(const Clip& in, const Clip& partner, const Clip& out, const Pass& pass);
   // Copies `in` to `out` from (left, top) on, and sets all else to `fill`. Any type will do.
   void add_padded(const Clip& in, int left, int top, const Clip& out, double fill);
   void add_fill(const Clip& out, double fill);

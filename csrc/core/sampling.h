@@ -10,7 +10,7 @@
 namespace augfuse {
 
 // From the coarsest to the finest.
-enum class Interpolation : uint8_t { kNearest, kBilinear, kBicubic };  // the last only in a resize
+enum class Interpolation : uint8_t { kNearest, kBilinear, kBicubic };
 enum class Border : uint8_t {
   kConstant,
   kReplicate,
@@ -102,5 +102,42 @@ AF_INLINE F bilinear(F top_left, F top_right, F bottom_left, F bottom_right, F w
   return mix<T, guards>(mix<T, guards>(top_left, top_right, weight_x),
                         mix<T, guards>(bottom_left, bottom_right, weight_x), weight_y);
 }
+
+// The four pixels around a confined position, from `first` on, and their weights by Keys' cubic.
+// Those beyond the image repeat its edge. `slope` is the cubic's at a distance of one pixel.
+template <class F>
+struct CubicTaps {
+  IntLanes<F> first;
+  F weights[4];
+
+  AF_INLINE CubicTaps(F x, int extent, float slope) {
+    const F inside = clamp_or_low(x, 0, float(extent - 1));
+    first = convert<IntLanes<F>>(inside) - 1;
+    const F t = inside - convert<F>(first + 1), rest = 1.0f - t, bulge = slope * t * rest;
+    weights[0] = bulge * rest, weights[3] = bulge * t;
+    weights[1] = ((slope + 2) * t - (slope + 3)) * t * t + 1.0f;
+    weights[2] = 1.0f - weights[1] - bulge;
+  }
+
+  // tap(i) is a value from an image of type T.
+  template <class T, class Tap>
+  AF_INLINE F sum(Tap tap) const {
+    const auto term = [&](int i) {
+      return std::is_integral_v<T> ? weights[i] * tap(i) : weigh(weights[i], tap(i));
+    };
+    return (term(0) + term(1)) + (term(2) + term(3));
+  }
+};
+
+// The pixel that a position beyond an edge reflects. The edge's own pixel is not repeated.
+AF_INLINE int mirrored(int position, int extent) {
+  if (static_cast<unsigned>(position) < static_cast<unsigned>(extent)) return position;
+  const int period = greater(2 * extent - 2, 1);
+  int folded = position < 0 ? -position : position;
+  if (folded >= period) folded %= period;
+  return lesser(folded, period - folded);
+}
+
+AF_INLINE int clamped(int position, int extent) { return lesser(greater(position, 0), extent - 1); }
 
 }  // namespace augfuse

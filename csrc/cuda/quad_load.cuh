@@ -71,6 +71,15 @@ AF_INLINE void read_columns(const Image& in, int y, int x, bool are_neighbours, 
   });
 }
 
+// The first C channels of one pixel.
+template <int C>
+AF_INLINE void read_one(const Image& in, int y, int x, float (&values)[C]) {
+  with_pixel_type(in.type, [&](auto pixel) {
+    AF_UNROLL
+    for (int c = 0; c < C; ++c) values[c] = read_pixel(in.at<decltype(pixel)>(y, x, c));
+  });
+}
+
 // A short quad repeats its last pixel.
 template <int C>
 AF_INLINE void read_quad(const Image& in, Quad quad, int channel, float (&values)[C][kQuad]) {

@@ -7,6 +7,7 @@
 #include "kernels/blend/blend.h"
 #include "kernels/copy/convert.h"
 #include "kernels/copy/copy.h"
+#include "kernels/effects/effects.h"
 #include "kernels/filter/filter.h"
 #include "kernels/merge/merge.h"
 #include "kernels/pointwise/pointwise.h"
@@ -34,6 +35,8 @@ void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int botto
       return run(AF_ACTIVE_SIMD(resample_rows));
     case Sampling::kConvolve:
       return run(AF_ACTIVE_SIMD(convolve_rows));
+    case Sampling::kEffect:
+      return run(effect_kernel(pass.effect.kind));
     case Sampling::kBlend:
       return run(AF_ACTIVE_SIMD(blend_rows));
     case Sampling::kPaste:
@@ -48,6 +51,7 @@ void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int botto
       return run(is_plain_copy(pass, tables) ? AF_ACTIVE_SIMD(copy_rows)
                                              : AF_ACTIVE_SIMD(warp_rows));
     case Sampling::kBilinear:
+    case Sampling::kBicubic:
       return run(AF_ACTIVE_SIMD(warp_rows));
   }
 }
@@ -64,6 +68,10 @@ cuda::Kernel cuda_kernel(const PackedPass& pass, const Tables& tables) {
       return resample_cuda_kernel(pass);
     case Sampling::kConvolve:
       return convolve_cuda_kernel(pass);
+    case Sampling::kEffect:
+      return effect_cuda_kernel(pass);
+    case Sampling::kBicubic:
+      return cubic_cuda_kernel(pass);
     case Sampling::kBlend:
       return blend_cuda_kernel(pass);
     case Sampling::kPaste:

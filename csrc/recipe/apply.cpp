@@ -1,6 +1,7 @@
 #include "recipe/apply.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/error.h"
@@ -31,17 +32,21 @@ Clip intermediate_for(const Clip& input, const Fusion::Kept& kept) {
           plane * channels};
 }
 
-// A pass reads what the one before it wrote, so a sample's intermediates take turns in two buffers.
-std::array<size_t, 2> buffers_for(const Clip& input, const Fusion& fusion) {
-  std::array<size_t, 2> bytes = {};
-  for (size_t i = 0; i < fusion.kept.size(); ++i) {
+// A sample's intermediates take turns in two buffers, unless branches read earlier ones again.
+std::vector<size_t> buffers_for(const Clip& input, const Fusion& fusion) {
+  const size_t count = fusion.kept.size();
+  std::vector<size_t> bytes(fusion.has_branches() ? count : std::min<size_t>(count, 2));
+  for (size_t i = 0; i < count; ++i) {
     const Fusion::Kept& kept = fusion.kept[i];
     require(kept.pass.size.can_be_stored(), "an image of ", kept.pass.size,
             " is too large to store");
-    bytes[i % 2] = std::max(bytes[i % 2], bytes_of(intermediate_for(input, kept)));
+    size_t& own = bytes[i % bytes.size()];
+    own = std::max(own, bytes_of(intermediate_for(input, kept)));
   }
   return bytes;
 }
+
+size_t sum_of(std::span<const size_t> bytes) { return std::reduce(bytes.begin(), bytes.end()); }
 
 // Of the largest table that a pass's measurement fills, which for a deep histogram is not small.
 size_t measured_bytes(const Clip& input, const Fusion& fusion) {
@@ -94,9 +99,9 @@ class Runner {
         fusion.read_canvas(input.first.size, input_.type, input.first.channels,
                            fill_of(recipe_, role_));
       }
-      const std::array buffers = buffers_for(input, fusion);
-      bytes += buffers[0] + buffers[1] + measured_bytes(input, fusion);
-      group.push_back({row, std::move(fusion), buffers});
+      std::vector<size_t> buffers = buffers_for(input, fusion);
+      bytes += sum_of(buffers) + measured_bytes(input, fusion);
+      group.push_back({row, std::move(fusion), std::move(buffers)});
       if (bytes < budget) continue;
       run_group(group);
       group.clear(), bytes = 0;
@@ -109,7 +114,7 @@ class Runner {
   struct Entry {
     int64_t row;
     Fusion fusion;
-    std::array<size_t, 2> buffers;
+    std::vector<size_t> buffers;
   };
 
   bool is_on_canvas(int64_t row) const {
@@ -118,7 +123,7 @@ class Runner {
 
   Fusion fuse(const DrawnSample& sample, int channels) const {
     Fusion fusion(sample, role_, input_.type, channels);
-    const auto& [normalize, channels_first, grid] = recipe_.output;
+    const auto& [normalize, channels_first, grid, gives_tensors] = recipe_.output;
     const bool resizes_tiles = grid && grid->size;
     if (resizes_tiles) {
       require(sample.after_normalize.empty(),
@@ -143,6 +148,7 @@ class Runner {
       normalize->add_to(fusion.last, recipe_.output_values(input_.type).levels);
       std::ranges::copy(sample.after_normalize, std::back_inserter(fusion.last.operations));
     }
+    if (!grid) fusion.skip_final_copy();
     return fusion;
   }
 
@@ -159,7 +165,7 @@ class Runner {
   // Plan i holds the i-th intermediate of every sample, and the last plan every output.
   void run_group(std::span<const Entry> group) {
     size_t bytes = 0;
-    for (const Entry& entry : group) bytes += entry.buffers[0] + entry.buffers[1];
+    for (const Entry& entry : group) bytes += sum_of(entry.buffers);
     char* memory = scratch(bytes);
     std::vector<Plan> plans;
     Plan last;
@@ -167,19 +173,26 @@ class Runner {
     if (group.size() > 1) last.maps.reserve(group.size());
     for (const auto& [row, fusion, buffers] : group) {
       plans.resize(std::max(plans.size(), fusion.kept.size()));
-      std::optional<Clip> written;
-      const auto add = [&, row = row](Plan& plan, const Clip& target, const Pass& pass) {
-        if (!written && is_on_canvas(row))
-          return plan.add(canvases_[row], input_[row], target, pass);
-        plan.add(written.value_or(input_[row]), target, pass);
+      std::vector<Clip> written;
+      const auto add = [&, row = row](Plan& plan, const Clip& target, const Pass& pass,
+                                      std::optional<int> source = {}) {
+        if (!written.empty())
+          return plan.add(source ? written[*source] : written.back(), target, pass);
+        is_on_canvas(row) ? plan.add(canvases_[row], input_[row], target, pass)
+                          : plan.add(input_[row], target, pass);
       };
       for (size_t i = 0; i < fusion.kept.size(); ++i) {
-        Clip target = intermediate_for(input_[row], fusion.kept[i]);
-        target.first.data = memory + i % 2 * buffers[0];
-        add(plans[i], target, fusion.kept[i].pass);
-        written = target;
+        const Fusion::Kept& kept = fusion.kept[i];
+        Clip target = intermediate_for(input_[row], kept);
+        target.first.data = memory + sum_of(std::span(buffers).first(i % buffers.size()));
+        if (kept.partner) {
+          plans[i].add_blend(written.back(), written[*kept.partner], target, kept.pass);
+        } else {
+          add(plans[i], target, kept.pass, kept.source);
+        }
+        written.push_back(target);
       }
-      memory += buffers[0] + buffers[1];
+      memory += sum_of(buffers);
       if (const std::optional<Grid>& grid = recipe_.output.grid) {
         for (int i = 0; i < grid->parts(); ++i) {
           add(last, outputs_[i][row], fusion.part(grid->part(i, fusion.last.size), grid->size));
@@ -204,6 +217,7 @@ class Runner {
 
 void require_fit_for(Role role, const Recipe& recipe, DType type) {
   if (role == Role::kImage) return require_image_type(type);
+  if (!recipe.inverse_of) recipe.require_to_take(role);
   require(type != DType::kUnsupported, name_of(role), " must hold real numbers");
   const double fill = fill_of(recipe, role);
   require(fill >= info(type).lowest && fill <= info(type).highest, "mask_fill is ", fill,

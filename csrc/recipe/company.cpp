@@ -56,7 +56,7 @@ std::vector<std::pair<Point, Point>> Company::boxes_in(const DrawnSample& sample
       Tracing tracing{outline_of_box(a, b), "box", size_t(number)};
       tracing.follow(source);
       tracing.clip(source.size);
-      if (!box.visible || tracing.lost_its_centre || area(tracing.outline) == 0) continue;
+      if (!box.visible || tracing.is_hidden || area(tracing.outline) == 0) continue;
       const auto [low, high] = bounds(tracing.outline);
       found.push_back({{low.x + 0.5, low.y + 0.5}, {high.x + 0.5, high.y + 0.5}});
     }

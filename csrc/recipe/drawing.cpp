@@ -11,14 +11,24 @@
 namespace augfuse {
 namespace {
 
-const Node& choose(const Node& choice, double share) {
-  const std::vector<double>& weights = choice.weights;
+size_t choose(const std::vector<double>& weights, double share) {
   double rest = share * std::accumulate(weights.begin(), weights.end(), 0.0);
   size_t chosen = 0;
   for (size_t i = 0; i < weights.size() && rest >= 0; rest -= weights[i++]) {
     if (weights[i] > 0) chosen = i;
   }
-  return choice.children[chosen];
+  return chosen;
+}
+
+std::vector<size_t> select(const Node& selection, RandomStream& random) {
+  std::vector<double> weights = selection.weights;
+  std::vector<size_t> chosen;
+  while (std::ssize(chosen) < selection.picks) {
+    chosen.push_back(choose(weights, random.next()));
+    if (!selection.repeats) weights[chosen.back()] = 0;
+  }
+  if (!selection.shuffles) std::ranges::sort(chosen);
+  return chosen;
 }
 
 struct Walker {
@@ -54,7 +64,16 @@ struct Walker {
       case Node::Kind::kStep:
         return draw(node, random);
       case Node::Kind::kChoice:
-        return visit(choose(node, random.next()));
+        return visit(node.children[choose(node.weights, random.next())]);
+      case Node::Kind::kSelection:
+        opens_recipe = false;
+        for (const size_t child : select(node, random)) {
+          Walker anew = *this;  // so that a step which comes twice draws twice
+          if (node.repeats) anew.key = random.bits();
+          anew.visit(node.children[child]);
+          values = anew.values;
+        }
+        return;
       case Node::Kind::kSequence:
         for (const Node& child : node.children) visit(child);
     }

@@ -23,9 +23,14 @@ struct Note {
   std::map<std::string, Parameter> parameters = {};
 };
 
-// A resize of the image alone, which a later one undoes.
-struct Rescale {
-  Size to;
+// A map that labels do not follow. It is undone by a later one, or is only one of several branches.
+struct ImageMap {
+  Map map;
+};
+
+// Ends a branch: the mixture so far takes in this share of it.
+struct Join {
+  float share;
 };
 
 // What else may happen to an image.
@@ -35,9 +40,11 @@ enum class Change {
   kToOneChannel,  // which is the first
   kToThreeChannels,
   kLeaveForPython,
+  kFork,    // the image is kept, and is the mixture so far
+  kBranch,  // it starts again from the fork
 };
 
-using Action = std::variant<Map, PixelOp, Convolution, Measurement, Rescale, Change>;
+using Action = std::variant<Map, PixelOp, Convolution, Effect, Measurement, ImageMap, Join, Change>;
 
 // How a sample is mixed with its partner in the batch.
 struct Mix {

@@ -70,13 +70,15 @@ bool start_with_a_pass(std::span<const Action> actions) {
   for (const Action& action : actions) {
     if (std::holds_alternative<PixelOp>(action)) return false;
     const Map* map = std::get_if<Map>(&action);
-    if (map ? map->kind != Map::Kind::kWindow : !std::holds_alternative<Change>(action))
+    if (map ? map->kind != Map::Kind::kWindow && map->kind != Map::Kind::kHoles
+            : !std::holds_alternative<Change>(action))
       return true;
   }
   return false;
 }
 
 bool is_cubic(const Pass& pass) {
+  if (pass.interpolation() == Interpolation::kBicubic) return true;
   return pass.samples_by<Resampling>() && pass.samples_by<Resampling>()->is_cubic;
 }
 
@@ -89,7 +91,7 @@ void store_only_what_is_read(Pass& writer, Pass& reader) {
   const Window read = reader.reach().unmirrored();
   const bool is_cut_already =
       read.size.width > writer.size.width || read.size.height > writer.size.height;
-  if (read.size == writer.size || is_cut_already) return;
+  if (read.size == writer.size || is_cut_already || writer.samples_by<Effect>()) return;
   writer.look_through(read);
   const Window back{{-read.x.first}, {-read.y.first}, {}};
   reader.view = back.then(reader.view);
@@ -116,7 +118,8 @@ Fusion::Fusion(const DrawnSample& sample, Role role, DType type, int channels,
     // If another pass is coming anyway, it starts here, just as it would from a cached image.
     if (start_with_a_pass(actions.subspan(i + 1))) cut();
   }
-  if (!kept.empty()) store_only_what_is_read(kept[0].pass, kept.size() > 1 ? kept[1].pass : last);
+  if (!kept.empty() && !fork_)
+    store_only_what_is_read(kept[0].pass, kept.size() > 1 ? kept[1].pass : last);
   if (role != Role::kImage || sample.numbers.empty()) return;
   for (Kept& each : kept) each.pass.table = sample.numbers;
   last.table = sample.numbers;
@@ -125,14 +128,15 @@ Fusion::Fusion(const DrawnSample& sample, Role role, DType type, int channels,
 void Fusion::watch(const Watch& watch, Size input, DType type, int channels) {
   Pass& first = kept.empty() ? last : kept[0].pass;
   // Overshoot must not raise the alarm. The range of floats leaves room for a cubic's.
-  if (!sharpens(first) && !(is_cubic(first) && !info(type).is_float)) {
+  const bool overshoots = sharpens(first) || (is_cubic(first) && !info(type).is_float);
+  if (!overshoots && !first.samples_by<Effect>()) {
     first.operations.insert(first.operations.begin(), watch);
     return;
   }
   Pass watching(input);
   watching.operations.push_back(watch);
   store_only_what_is_read(watching, first);
-  kept.insert(kept.begin(), {watching, type, channels});
+  put_first({watching, type, channels});
 }
 
 void Fusion::read_canvas(Size input, DType type, int channels, double fill) {
@@ -141,7 +145,15 @@ void Fusion::read_canvas(Size input, DType type, int channels, double fill) {
   Pass storing(input);
   if (role_ != Role::kImage) storing.exact_fill = fill;
   store_only_what_is_read(storing, first);
-  kept.insert(kept.begin(), {storing, type, channels});
+  put_first({storing, type, channels});
+}
+
+void Fusion::put_first(Kept first) {
+  for (Kept& each : kept) {
+    if (each.source) ++*each.source;
+    if (each.partner) ++*each.partner;
+  }
+  kept.insert(kept.begin(), std::move(first));
 }
 
 void Fusion::round_to_type() {
@@ -153,14 +165,17 @@ void Fusion::round_to_type() {
 }
 
 void Fusion::cut() {
-  if (holds_classes(role_) || last.is_only_a_view()) return;
+  if (!holds_classes(role_) && !last.is_only_a_view()) store();
+}
+
+void Fusion::store() {
   // Storing in the image's own type does the rounding, in less memory.
   const bool ends_rounded = rounded_operations_ && rounded_operations_ == last.operations.size();
   if (ends_rounded) last.operations.pop_back();
   const bool keeps_type = ends_rounded || (keeps_integers_ && !info(type_).is_float);
   rounded_operations_ = 0, has_resized_ = false;
-  kept.push_back(
-      {std::exchange(last, Pass(last.size)), keeps_type ? type_ : DType::kFloat32, channels_});
+  kept.push_back({std::exchange(last, Pass(last.size)), keeps_type ? type_ : DType::kFloat32,
+                  channels_, std::exchange(source_, std::nullopt)});
 }
 
 void Fusion::resize(Pass& pass, Size size, Interpolation interpolation) const {
@@ -172,6 +187,11 @@ void Fusion::resize(Pass& pass, Size size, Interpolation interpolation) const {
 }
 
 void Fusion::add_resize(const Map& map) {
+  if (map.has_own_affine || (!map.antialiases && !holds_classes(role_))) {
+    add_warp(map);
+    has_resized_ = true;
+    return;
+  }
   const bool is_of_integers = role_ == Role::kImage && !info(type_).is_float;
   const bool shrinks = map.to.height < map.from.height || map.to.width < map.from.width;
   // Rounding lets bytes be shrunk in integers, which is faster.
@@ -206,13 +226,19 @@ void Fusion::resize_within_padding(const Map& map, const Rect& shown) {
 }
 
 void Fusion::add(const Map& map) {
-  require(!map.runs_backwards, "masks and maps cannot go back through a spline or a lattice");
+  require(!map.runs_backwards, "masks and maps cannot go back through a warp that bends lines");
   if (map.kind == Map::Kind::kWindow) return last.look_through(map.window());
   if (map.kind == Map::Kind::kResize) return add_resize(map);
+  if (map.kind != Map::Kind::kHoles || (map.fills_masks && holds_classes(role_))) add_warp(map);
+}
+
+void Fusion::add_warp(const Map& map) {
   const bool has_other_fill = role_ == Role::kImage && !last.can_share_fill_with(map);
   if (has_resized_ || last.resamples() || !last.operations.empty() || has_other_fill) cut();
   Map own = map;
   if (holds_classes(role_)) own.interpolation = Interpolation::kNearest;
+  if (role_ == Role::kMap)
+    own.interpolation = std::min(own.interpolation, Interpolation::kBilinear);
   if (role_ != Role::kImage) own.set_fill({0});  // the step's is in the image's units
   // A prediction must not fade towards the edge of what was seen. The caller clears what is beyond.
   if (is_inverse_ && role_ == Role::kMap && own.border == Border::kConstant)
@@ -225,6 +251,7 @@ void Fusion::add(const Map& map) {
     maps->pop_back();
   }
   last.add(std::move(own));
+  if (is_cubic(last) && !info(type_).is_float) round_to_type();
 }
 
 void Fusion::add(const PixelOp& operation) {
@@ -244,9 +271,31 @@ void Fusion::add(const Measurement& measurement) {
   last.measured = {measurement, last.view};
 }
 
-void Fusion::add(Rescale rescale) {
+void Fusion::add(Effect effect) {
   cut();
-  last.resize(rescale.to);
+  const Size size = last.size;
+  if (effect.kind == Effect::Kind::kJpegPlanes) {
+    last.sampler = effect, last.size = jpeg_planes_size(size, channels_);
+    store();
+    kept.back().type = DType::kUInt8, kept.back().channels = 1;
+    effect.kind = Effect::Kind::kJpegPixels;
+  }
+  last.sampler = effect, last.size = size;
+  store();
+}
+
+void Fusion::add(Join join) {
+  store();
+  last.sampler = Blend{nullptr, join.share};
+  store();
+  kept.back().partner = std::exchange(mixture_, int(kept.size()) - 1);
+}
+
+void Fusion::skip_final_copy() {
+  if (kept.empty() || !kept.back().pass.samples_by<Effect>() || !last.is_only_a_view()) return;
+  if (last.repeats_channel || last.view != whole(kept.back().pass.size)) return;
+  last = std::move(kept.back().pass);
+  kept.pop_back();
 }
 
 void Fusion::add(Change change) {
@@ -267,6 +316,13 @@ void Fusion::add(Change change) {
       return;
     case Change::kLeaveForPython:
       return cut();
+    case Change::kFork:
+      store();
+      fork_ = mixture_ = int(kept.size()) - 1;
+      return;
+    case Change::kBranch:
+      source_ = fork_;
+      return;
   }
 }
 

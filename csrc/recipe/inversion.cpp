@@ -16,7 +16,9 @@ Map inverse_of_projection(const Map& map) {
     require(point.has_value(), "a perspective that reaches the horizon cannot be inverted");
     return *point;
   });
-  return Map::of_projection(map.from, corners, moved);
+  Map inverse = Map::of_projection(map.from, corners, moved);
+  inverse.from = map.to;
+  return inverse;
 }
 
 // The maps that undo one, in the order in which they are to be taken.
@@ -37,8 +39,16 @@ std::vector<Map> undoing(const Map& map) {
       if (map.border != Border::kWrap) return {Map::of_shift(from, to, x, y, Border::kConstant)};
       return {Map::of_shift(from, to, (x + to.width) % to.width, (y + to.height) % to.height,
                             Border::kWrap)};
-    case Map::Kind::kResize:
-      return {Map::of_resize(from, to)};
+    case Map::Kind::kResize: {
+      Map inverse = Map::of_resize(from, to);
+      if (map.has_own_affine) {
+        inverse.affine = map.affine.inverse();
+        inverse.has_own_affine = true, inverse.antialiases = false;
+      }
+      return {inverse};
+    }
+    case Map::Kind::kHoles:
+      return {};
     case Map::Kind::kAffine: {
       Map inverse = Map::of_affine(from, to, map.affine.inverse());
       inverse.is_quarter_turn = map.is_quarter_turn;
@@ -49,6 +59,8 @@ std::vector<Map> undoing(const Map& map) {
     case Map::Kind::kProjective:
       return {inverse_of_projection(map)};
     case Map::Kind::kSpline:
+    case Map::Kind::kRadial:
+    case Map::Kind::kGrid:
     case Map::Kind::kLattice: {
       Map backwards = map;
       backwards.runs_backwards = true;

@@ -7,6 +7,12 @@
 namespace augfuse {
 namespace {
 
+bool shapes(const Node& node) {
+  const Step& step = node.step;
+  return step.fixed_size || step.size_for || step.sets_channels ||
+         std::ranges::any_of(node.children, shapes);
+}
+
 // What the node makes of `input`. `either` joins what two different draws would give.
 template <class State, class Through, class Either>
 State fold(const Node& node, const State& input, Through through, Either either) {
@@ -25,6 +31,15 @@ State fold(const Node& node, const State& input, Through through, Either either)
         state = either(node, state, fold(node.children[i], input, through, either));
       }
       break;
+    case Node::Kind::kSelection: {
+      const bool is_as_listed = !node.repeats && node.picks == std::ssize(node.children) &&
+                                std::ranges::count_if(node.children, shapes) <= 1;
+      for (const Node& child : node.children) {
+        const State after = fold(child, state, through, either);
+        state = is_as_listed ? after : either(node, state, after);
+      }
+      break;
+    }
   }
   return node.probability >= 1 && !node.epochs ? state : either(node, state, input);
 }

@@ -6,7 +6,7 @@
 namespace augfuse {
 
 struct Node {
-  enum class Kind { kStep, kSequence, kChoice };
+  enum class Kind { kStep, kSequence, kChoice, kSelection };
 
   Kind kind = Kind::kSequence;
   std::string name = {};
@@ -21,7 +21,10 @@ struct Node {
   bool follows_normalize = false;
   Step step = {};
   std::vector<Node> children = {};
-  std::vector<double> weights = {};  // of a choice's children
+  std::vector<double> weights = {};  // of the children of a choice or a selection
+  // A selection picks so many children. It runs them in their own order, unless it shuffles.
+  int picks = 0;
+  bool repeats = false, shuffles = false;
 
   bool runs_in(int64_t epoch) const {
     return !is_off && (!epochs || (epoch >= epochs->first && epoch < epochs->second));

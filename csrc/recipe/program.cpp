@@ -123,6 +123,11 @@ Interval Field::interval(Limits limits) const {
   return {least, most};
 }
 
+Interval Field::whole_interval(int low, int high) const {
+  for (int i = 0; i < count(); ++i) item(i).integer(low, high);
+  return interval({double(low), double(high)});
+}
+
 Interval Field::interval_about(double centre, Limits limits) const {
   if (is_list_) return interval(limits);
   const double spread = number({0, limits.high});

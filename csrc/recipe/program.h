@@ -60,6 +60,8 @@ class Field {
   Interval interval(Limits limits) const;
   // (least, most); one number is that much either side of `centre`.
   Interval interval_about(double centre, Limits limits) const;
+  // The same for whole numbers.
+  Interval whole_interval(int low, int high) const;
   // (height, width); one number is a square.
   Size size() const;
   // The index of a word, in any letter case.

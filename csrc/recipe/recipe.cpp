@@ -22,7 +22,9 @@ class Reader {
         high.refuse("above min_value, which is 0 unless given");
       }
     }
-    if (const Field fill = fields["mask_fill"]; fill.is_given()) {
+    if (const Field fill = fields["mask_fill"]; fill.is_word()) {
+      recipe_.knows_mask_fill = fill.choice({"unsettled"}) != 0;
+    } else if (fill.is_given()) {
       recipe_.mask_fill = double(fill.integer(-(int64_t{1} << 53), int64_t{1} << 53));
     }
     if (const Field units = fields["units"]; units.is_given())
@@ -35,9 +37,10 @@ class Reader {
     }
     if (const Field share = fields["min_visibility"]; share.is_given())
       recipe_.min_visibility = share.number({0, 1});
-    if (fields.step == "Compose" || fields.step == "OneOf") {  // RandomResize has one of its own
-      if (const Field side = fields["min_size"]; side.is_given())
-        recipe_.min_size = side.number({0});
+    if (!fields.steps.empty() || fields.step == "Compose") {  // RandomResize has one of its own
+      if (const Field side = fields["min_size"]; side.is_given()) recipe_.min_size = side.pair({0});
+      if (const Field area = fields["min_area"]; area.is_given())
+        recipe_.min_area = area.number({0});
     }
     recipe_.drops_hidden = fields["drop_hidden"].flag();
     recipe_.tightens_boxes = fields["tight_boxes"].flag();
@@ -56,7 +59,8 @@ class Reader {
 
   // What the groups around a step mean for it.
   struct Within {
-    bool chance = false, choice = false, never = false;
+    bool chance = false, choice = false, never = false, disorder = false;
+    int64_t visits = 1;
   };
 
   // An output step joins the recipe's `output`, and leaves no node.
@@ -66,7 +70,7 @@ class Reader {
       require(!within.chance || fields.step == "Layout",
               "Normalize and GridSplit cannot be within a OneOf, or a Compose whose "
               "p is below 1 or that has epochs, since every sample of a batch needs them");
-      if (fields.step != "Layout") last_output_ = fields.step;
+      if (fields.step != "Layout" && fields.step != "AsTensor") last_output_ = fields.step;
     } else {
       parent.children.push_back({.name = fields.step, .position = position, .stream = ++streams_});
       read_node(parent.children.back(), fields, within);
@@ -90,8 +94,11 @@ class Reader {
     within.never |= node.probability == 0;
     if (fields.step == "OneOf") {
       node.kind = Node::Kind::kChoice;
-      node.weights = read_weights(fields["weights"], fields.steps.size());
+      node.weights = read_weights(fields);
       within.chance = within.choice = true;
+    } else if (fields.step == "SomeOf") {
+      read_selection(node, fields);
+      within.chance = within.choice = true, within.disorder |= node.repeats || node.shuffles;
     } else if (fields.step != "Compose") {
       return read_step(node, fields, within);
     } else if (const Field epochs = fields["epochs"]; epochs.is_given()) {
@@ -100,7 +107,22 @@ class Reader {
     }
     within.chance |= node.probability < 1;
     if (recipe_.stage == Stage::kScaling) node = {};
+    constexpr int64_t kMostVisits = 1 << 16;
+    within.visits *= node.repeats ? std::max(node.picks, 1) : 1;
+    require(within.visits <= kMostVisits, "SomeOf: nested repeats may run a step ", within.visits,
+            " times, past the limit of ", kMostVisits);
     for (Fields& child : fields.steps) read_into(node, child, within);
+    require(node.weights.empty() || node.weights.size() == node.children.size(), fields.step,
+            " cannot hold a step that shapes the output");
+  }
+
+  static void read_selection(Node& node, Fields& fields) {
+    constexpr int kMostRepeats = 64;
+    node.kind = Node::Kind::kSelection;
+    node.weights = read_weights(fields);
+    node.repeats = fields["replace"].flag(), node.shuffles = fields["shuffle"].flag();
+    const int64_t possible = std::ssize(node.weights) - std::ranges::count(node.weights, 0);
+    node.picks = int(fields["n"].integer(0, node.repeats ? kMostRepeats : possible));
   }
 
   void read_epochs(Node& node, const Field& field) {
@@ -122,8 +144,11 @@ class Reader {
             "Mosaic must be the first step of a recipe, and not within a OneOf");
     require(!(step.reads_boxes || step.reads_mask) || !has_moved_before_python_, name,
             " reads labels, so it cannot follow a Lambda that follows a step of geometry");
+    require(!within.disorder || (step.does != Does::kCallPython && step.does != Does::kMixSamples),
+            name, " cannot be among steps that run in a random order, or more than once");
     has_step_ = true, has_moved_ |= moves(step.does);
-    has_moved_before_python_ |= has_moved_ && step.does == Does::kCallPython;
+    has_moved_before_python_ |=
+        has_moved_ && step.does == Does::kCallPython && !step.calls_on_fields;
   }
 
   // The step as the wanted stage has it, if it has it at all.
@@ -173,6 +198,8 @@ class Reader {
     }
     recipe_.reads_boxes |= step.reads_boxes && !within.never;
     recipe_.reads_mask |= step.reads_mask && !within.never;
+    recipe_.calls_on_fields |= step.calls_on_fields;
+    if (step.refuses_labels) recipe_.refuser_of_labels = node.name;
     recipe_.moves_pixels |= moves(step.does);
     recipe_.clamps |= adjusts(step.does) && !recipe_.makes_floats;
     recipe_.has_size_step |= step.fixed_size || step.size_for || step.mosaic;
@@ -187,8 +214,10 @@ class Reader {
     recipe_.classes = step.classes;
   }
 
-  static std::vector<double> read_weights(const Field& field, size_t choices) {
-    require(choices > 0, "OneOf: steps must be one or more");
+  static std::vector<double> read_weights(Fields& fields) {
+    const Field field = fields["weights"];
+    const size_t choices = fields.steps.size();
+    require(choices > 0, fields.step, ": steps must be one or more");
     if (!field.is_given()) return std::vector<double>(choices, 1);
     const std::vector<double> weights = field.numbers({0});
     if (!field.is_list() || weights.size() != choices || std::ranges::max(weights) == 0) {
@@ -262,7 +291,17 @@ std::optional<Size> Recipe::fixed_output_size() const {
   return mosaic ? forward_size({}) : size_after(root, {}).size;
 }
 
+void Recipe::require_to_take(Role role) const {
+  require(role == Role::kImage || refuser_of_labels.empty(), refuser_of_labels,
+          " blends copies that have moved apart, so ", name_of(role), " cannot follow it");
+  require(
+      role != Role::kMask || knows_mask_fill,
+      "the steps of this recipe asked for different fills of masks, but one must serve them all; "
+      "use recipe.changed(mask_fill=...)");
+}
+
 void Recipe::require_whole_image_for(Role role) const {
+  require_to_take(role);
   require(!output.grid, "GridSplit has no meaning for ", name_of(role),
           ", which may fall in any tile; split after the recipe");
 }

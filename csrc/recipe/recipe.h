@@ -46,9 +46,13 @@ class Recipe {
   std::optional<double> units;
   double darkest = 0;  // that a later `Window` shows, if that is below 0
   double mask_fill = 0;
+  bool knows_mask_fill = true;
+  std::string refuser_of_labels;  // a step that none can follow
+  bool calls_on_fields = false;
   // Each field of keypoints names one of these permutations. An empty one keeps the order.
   std::vector<std::vector<int>> keypoint_flips;
-  double min_visibility = 0, min_size = 1;  // of a box that counts as visible
+  double min_visibility = 0, min_area = 0;  // of a box that counts as visible
+  std::array<double, 2> min_size = {1, 1};  // its height and width
   // If given, the recipe runs backwards to an image of this size. What stands for the image is then
   // a mask with a fill of 0, which shows what the output saw.
   std::optional<Size> inverse_of;
@@ -66,7 +70,8 @@ class Recipe {
   bool removes_objects = false;
   bool reads_boxes = false, reads_mask = false;
   bool has_epochs = false;
-  // Throws if it ends in tiles.
+  void require_to_take(Role role) const;
+  // Also throws if it ends in tiles.
   void require_whole_image_for(Role role) const;
 
   bool moves_pixels = false;
@@ -77,7 +82,7 @@ class Recipe {
   bool needs_levels() const { return clamps || (!makes_floats && (output.normalize || units)); }
   // Whether values on another scale would come out wrong.
   bool trusts_levels() const {
-    return needs_levels() && (clamps || units || !output.normalize->only_converts());
+    return needs_levels() && (clamps || units || output.normalize->trusts_levels());
   }
   mutable RangeCheck::CallCount checked_calls = 0;
 };

@@ -48,6 +48,15 @@ double Draw::uniform(const char* name, Interval interval) {
   return note(name, random.uniform(interval.least, interval.most));
 }
 
+double Draw::within(const char* name, Interval interval) {
+  return interval.is_point() ? note(name, interval.least) : uniform(name, interval);
+}
+
+int Draw::whole(const char* name, Interval interval) {
+  const int least = int(interval.least);
+  return int(note(name, interval.is_point() ? least : random.integer(least, int(interval.most))));
+}
+
 double Draw::note(const char* name, double value) {
   if (note_) note_->parameters[name] = {{value}};
   return value;
@@ -100,12 +109,23 @@ int Draw::add_numbers(std::span<const float> numbers) {
   return static_cast<int>(sample_.numbers.size() - numbers.size());
 }
 
-void Draw::resize(Size to, Interpolation interpolation) {
+void Draw::resize(Size to, Resizing how) {
   if (to == size()) return;
   if (opens_recipe) sample_.rounded_action = sample_.actions.size();
-  Map map = Map::of_resize(size(), to);
+  add(how.map(size(), to));
+}
+
+Map Resizing::map(Size from, Size to) const {
+  Map map = Map::of_resize(from, to);
   map.interpolation = interpolation;
-  add(std::move(map));
+  map.antialiases = antialiases || interpolation == Interpolation::kNearest;
+  if (!aligns_corners) return map;
+  const auto pitch = [](int in, int out) {
+    return std::max(in - 1.0, 1e-3) / std::max(out - 1, 1);
+  };
+  map.affine = {pitch(from.width, to.width), 0, 0, 0, pitch(from.height, to.height), 0};
+  map.has_own_affine = true, map.antialiases = false;
+  return map;
 }
 
 void Draw::start_on_canvas(Size size, std::vector<Placement> images, const Fill& fill) {
@@ -125,6 +145,14 @@ Size scaled_size(Size input, int shorter, int longest) {
   require(wide <= kMaxUnstoredSide, "Resize would make a side of ", input, " ", wide,
           " pixels long, past the limit of ", kMaxUnstoredSide);
   return input.width <= input.height ? Size{int(wide), int(narrow)} : Size{int(narrow), int(wide)};
+}
+
+ChannelRule few_channels(const Fields& fields) {
+  return [step = fields.step](int channels) {
+    require(channels <= kMostDrawnChannels, step, " draws for up to ", kMostDrawnChannels,
+            " channels, but this image has ", channels);
+    return channels;
+  };
 }
 
 ChannelRule grey_or_rgb(const Fields& fields) {

@@ -51,6 +51,14 @@ struct Fill {
   explicit Fill(const Field& field);
 };
 
+struct Resizing {
+  Interpolation interpolation = Interpolation::kBilinear;
+  bool antialiases = true;
+  bool aligns_corners = false;  // the outer pixels' centres, and not the image's edges
+
+  Map map(Size from, Size to) const;
+};
+
 struct Company;
 
 // What one step draws with, and into, for one sample.
@@ -86,6 +94,9 @@ class Draw {
 
   // These name a parameter for `Compose.draws`.
   double uniform(const char* name, Interval interval);
+  // This one takes no random number for a fixed value.
+  double within(const char* name, Interval interval);
+  int whole(const char* name, Interval interval);
   double note(const char* name, double value);
   void note_row(const char* name, std::initializer_list<double> row);
   void note_block(Rect rect);
@@ -94,14 +105,16 @@ class Draw {
   void add(Map map);
   void add(const PixelOp& operation);
   void add(Change change) { sample_.actions.emplace_back(change); }
-  // These three work on a whole stored image, which they keep in its own type.
+  // These work on a whole stored image, which they keep in its own type.
   void add(const Convolution& filter) { add_on_whole(filter); }
   void add(const Measurement& measurement) { add_on_whole(measurement); }
-  void add(Rescale rescale) { add_on_whole(rescale); }
+  void add(const Effect& effect) { add_on_whole(effect); }
+  void add(ImageMap map) { add_on_whole(std::move(map)); }
+  void add(Join join) { add_on_whole(join); }
   // Returns where they start in the table that operations read.
   int add_numbers(std::span<const float> numbers);
   void look_through(const Window& window) { add(Map::of_window(size(), window)); }
-  void resize(Size to, Interpolation interpolation = Interpolation::kBilinear);
+  void resize(Size to, Resizing how = {});
   void mix(const Mix& mix) { sample_.mix = mix, sample_.mix.is_drawn = true; }
   void start_on_canvas(Size size, std::vector<Placement> images, const Fill& fill);
 
@@ -133,9 +146,12 @@ struct Step {
   ChannelRule channels_for = {};
   bool makes_floats = false;  // that run from 0 to 1
   bool may_follow_normalize = false;
-  int classes = 0;        // that a mixing step was told of
-  bool is_fixed = false;  // it does the same to every sample
-  double darkest = 0;     // if it makes floats, the value that becomes their black
+  bool sets_channels = false;
+  bool refuses_labels = false;
+  bool calls_on_fields = false;  // Python then takes the labels through each part in turn
+  int classes = 0;               // that a mixing step was told of
+  bool is_fixed = false;         // it does the same to every sample
+  double darkest = 0;            // if it makes floats, the value that becomes their black
   bool reads_boxes = false, reads_mask = false;       // to draw
   bool blends = false, cuts = false, pastes = false;  // as it mixes
   std::optional<MosaicFacts> mosaic = {};
@@ -167,6 +183,10 @@ int nearest_pixels(double length);
 
 // The shorter side becomes `shorter`, unless the longer would pass `longest`. Either may be 0.
 Size scaled_size(Size input, int shorter, int longest);
+
+// For a step that draws a number for each channel, without knowing how many there are.
+inline constexpr int kMostDrawnChannels = 32;
+ChannelRule few_channels(const Fields& fields);
 
 // For a colour step.
 ChannelRule grey_or_rgb(const Fields& fields);

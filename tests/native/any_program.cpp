@@ -130,7 +130,53 @@ std::string any_newer_step(Choices& choose, Warp warp) {
   }
 }
 
+// For `filled_in`. A step that ends in a comma takes the fields that warps share.
+constexpr std::string_view kWrittenSteps[] = {
+    R"("step":"<Transpose|RandomDihedral|RandomChannelPermutation>")",
+    R"("step":"<BoxBlur|MedianBlur>","kernel_size":[<#1 7>,<#7 15>])",
+    R"("step":"MotionBlur","kernel_size":[3,<#3 90>],"angle":[0,360],"direction":[-1,1],"shift":<0|1>)",
+    R"("step":"Defocus","radius":[1,<#1 40>],"alias_blur":<0 3>)",
+    R"("step":"Sharpen","alpha":<0 1>,"lightness":<0 3>)",
+    R"("step":"CLAHE","clip_limit":<0 9>,"tile_grid_size":[<#1 12>,<#1 12>])",
+    R"("step":"JPEG","quality":[1,<#1 100>],"bgr":<0|1>)",
+    R"("step":"RandomLowResolution","scale":<0 1>,"interpolation":"<nearest|bicubic>","antialias":0)",
+    R"("step":"RandomHsvShift","hue":<0 1>,"saturation":<0 1>,"value":<0 1>)",
+    R"("step":"RandomChannelShift","shift":<0 1>,"gain":<0 1>)",
+    R"("step":"ChannelDropout","count":[1,2],"fill":<0 300>)",
+    R"("step":"RandomBrightnessContrast","brightness_limit":1,"contrast_limit":1,"brightness_by_max":<0|1>)",
+    R"("step":"MultiplicativeNoise","multiplier":[0,<0 3>],"per_channel":<0|1>)",
+    R"("step":"RandomEqualize","as_opencv":1)",
+    R"("step":"RandomErasing","scale":[0,1],"ratio":[0.3,3],"value":"random_color","count":[1,4])",
+    R"("step":"CoarseDropout","holes":[0,9],"height":[0,<0 2>],"width":[0,<0 30>],)"
+    R"("fill":<7|"random"|"random_color">,"fills_masks":<0|1>,"hides_labels":<0|1>)",
+    R"("step":"Resize","size":[<#1 70>,<#1 70>],"interpolation":"<bilinear|bicubic>",)"
+    R"("antialias":0,"align_corners":<0|1>)",
+    R"("step":"<LongestMaxSize|SmallestMaxSize>","max_size":<#1 40>,"antialias":<0|1>)",
+    R"("step":"RandomSizedCrop","min_max_height":[1,<#1 90>],"size":<#1 40>,"w2h_ratio":<0 4>)",
+    R"("step":"PadIfNeeded","size":<#1 70>,"multiple":<#1 9>,"position":"<random|top_right>",)"
+    R"("padding_mode":"<constant|reflect>")",
+    R"("step":"RandomRotation","degrees":180,"<expand|crop_border>":<0|1>,)"
+    R"("interpolation":"<bilinear|bicubic>","padding_mode":"<zeros|mirror>")",
+    R"("step":"ElasticTransform","alpha":<0 300>,"sigma":<0.5 20>,"noise":"<uniform|gaussian>",)"
+    R"("noise_edges":"<reflect|replicate>","interpolation":"bilinear","padding_mode":"zeros")",
+    R"("step":"Affine","scale":[0.3,2],"translate_px":[-9,9],"rotate":[0,360],"shear":[-40,40],"fit_output":<0|1>,)",
+    R"("step":"Perspective","scale":[0,<0 1>],"keep_size":<0|1>,"fit_output":<0|1>,)",
+    R"("step":"GridDistortion","num_steps":<#1 6>,"distort_limit":<0 1>,"normalized":<0|1>,)",
+    R"("step":"OpticalDistortion","distort_limit":<0 9>,"mode":"<camera|fisheye>",)",
+    R"("step":"AugMix","severity":<#1 10>,"mixture_width":<#1 3>,"chain_depth":<#-1 2>,"alpha":<0 2>,)"
+    R"("all_ops":1,"interpolation":"<bilinear|bicubic>")"};
+
+std::string any_written_step(Choices& choose) {
+  std::string text(kWrittenSteps[choose.below(std::size(kWrittenSteps))]);
+  if (text.ends_with(',')) {
+    text +=
+        R"("resample":"<nearest|bilinear|bicubic>","padding_mode":"<zeros|border|reflection|mirror>")";
+  }
+  return "{" + filled_in(choose, text) + "}";
+}
+
 std::string any_step(Choices& choose, int depth) {
+  if (choose.below(3) == 1) return any_written_step(choose);
   const auto n = [&](double low, double high) { return choose.number(low, high); };
   const auto whole = [&](int count) { return std::round(choose.number(0, count - 1)); };
   const double p = choose.among({1.0, 1.0, 0.5});
@@ -139,10 +185,10 @@ std::string any_step(Choices& choose, int depth) {
     if (padding[0] == 'z') step.field("fill_value", n(0, 300));
     return step.field("p", p)
         .word("padding_mode", padding)
-        .word("resample", choose.among({"bilinear", "nearest"}));
+        .word("resample", choose.among({"bilinear", "nearest", "bicubic"}));
   };
   if (choose.below(2)) return any_newer_step(choose, warp);
-  switch (choose.below(depth < 3 ? 15 : 13)) {
+  switch (choose.below(depth < 3 ? 16 : 13)) {
     case 0:
       return StepWriter("RandomHorizontalFlip").field("p", p);
     case 1:
@@ -189,6 +235,12 @@ std::string any_step(Choices& choose, int depth) {
     case 13:
       return StepWriter("Compose").field("steps",
                                          "[" + any_steps(choose, choose.below(5), depth + 1) + "]");
+    case 14:
+      return StepWriter("SomeOf")
+          .field("n", whole(3))
+          .field("replace", whole(2))
+          .field("shuffle", whole(2))
+          .field("steps", "[" + any_steps(choose, 2, depth + 1) + "]");
     default:
       return StepWriter("OneOf")
           .field("p", p)

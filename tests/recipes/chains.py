@@ -71,7 +71,41 @@ NEWER = {
             af.TrivialAugmentWide(),
             af.RandAugment.from_timm("rand-m7"),
         ],
+        "neighbours": [
+            af.SomeOf([af.BoxBlur(), af.MedianBlur(), af.MotionBlur(), af.Defocus((1, 4))], 2),
+            af.RandomOrder([af.Sharpen(p=0.5), af.Emboss(p=0.5)]),
+        ],
+        "tiles and blocks": [af.OneOf([af.CLAHE(tile_grid_size=2), af.JPEG((10, 95))])],
+        "channels": [
+            af.RandomHsvShift(),
+            af.RandomChannelShift(0.1, 0.2),
+            af.RandomChannelPermutation(0.5),
+            af.ChannelDropout((1, 2)),
+            af.RandomBrightnessContrast(brightness_by_max=False),
+            af.MultiplicativeNoise(p=0.5),
+            af.CoarseDropout(fill="random"),
+        ],
+        "more sizes": [
+            af.Transpose(0.5),
+            af.RandomScale((0.7, 1.4), "bicubic", antialias=False),
+            af.OneOf([af.LongestMaxSize(30, antialias=False), af.SmallestMaxSize([20, 24])]),
+            af.PadIfNeeded(multiple=8, position="random"),
+            af.RandomSizedCrop((9, 16), 18),
+            af.RandomDihedral(),
+            af.Crop(1, 2, 15, 16),
+        ],
+        "more warps": [
+            af.Affine(rotate=(-30, 30), shear=(-9, 9), resample="bicubic"),
+            af.RandomRotation(20, "bilinear", padding_mode="mirror", p=0.5),
+            af.OneOf([af.Perspective(), af.GridDistortion(3), af.OpticalDistortion(0.5)]),
+            af.ElasticTransform(p=0.5),
+        ],
+        "more policies": [
+            af.OneOf([af.AutoAugment("svhn"), af.AugMix()]),
+            af.TimmOperations(["Rotate", "GaussianBlur"], [0.5, 0.5], [5, 5]),
+        ],
         "mixing": [af.OneOf([af.MixUp(num_classes=2), af.CutMix(num_classes=2)])],
         "views": [af.Window(20, 200), af.Views([[af.RandomResizedCrop(9)], JITTER])],
     }.items()
 }
+REFUSE_MASKS = ("mixing", "more policies")

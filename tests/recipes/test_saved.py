@@ -49,11 +49,14 @@ def test_every_recipe_comes_back_equal_and_draws_alike(dump, load, rng):
         )
 
 
+ELSEWHERE = ("Lambda", "AsTensor")
+
+
 def test_the_recipes_above_hold_every_step():
     saved = json.dumps([recipe.to_dict() for recipe in (*(RECIPES | NEWER).values(), *BY_OBJECT)])
     steps = [name for name in af.__all__ if dataclasses.is_dataclass(getattr(af, name))]
     assert len(steps) >= 15
-    assert [name for name in steps if f'"{name}"' not in saved and name != "Lambda"] == []
+    assert [name for name in steps if f'"{name}"' not in saved and name not in ELSEWHERE] == []
 
 
 def test_a_recipe_of_format_1_opens_whole():

@@ -12,7 +12,7 @@ import fronts
 from augfuse.torch import Augment
 from helpers import assert_close, assert_same_bytes, noise
 from loading.data import encode
-from recipes.chains import AFFINE, FLIPS, JITTER, NEWER
+from recipes.chains import AFFINE, FLIPS, JITTER, NEWER, REFUSE_MASKS
 
 SIZE, IDS = (30, 44), np.arange(6)
 WHO = {"ids": IDS, "epoch": 2}
@@ -236,8 +236,8 @@ def test_a_compiler_is_told_the_right_shapes(name, packed, images):
 
 @pytest.mark.parametrize(
     "recipe",
-    [*(NEWER[name] for name in NEWER if name != "mixing"), VIEWS, WITH_LAMBDA],
-    ids=[*(name for name in NEWER if name != "mixing"), "crops", "lambda"],
+    [*(NEWER[name] for name in NEWER if name not in REFUSE_MASKS), VIEWS, WITH_LAMBDA],
+    ids=[*(name for name in NEWER if name not in REFUSE_MASKS), "crops", "lambda"],
 )
 def test_the_loader_gives_what_a_call_does(recipe, images):
     dataset = [{"image": encode(image), "mask": image[..., 0]} for image in images]
@@ -250,7 +250,12 @@ def test_the_loader_gives_what_a_call_does(recipe, images):
 
 
 def test_the_cache_tells_resizes_apart(images, tmp_path):
-    for resize in (af.Resize(20), af.Resize(20, "bicubic"), af.Resize(20, max_size=23)):
+    for resize in (
+        af.Resize(20),
+        af.Resize(20, "bicubic"),
+        af.Resize(20, max_size=23),
+        af.Resize(20, antialias=False),
+    ):
         options = {"framework": "numpy", "cache": tmp_path, "cache_key": "noise"}
         (batch,) = af.Loader(list(images), 6, [resize, af.RandomEqualize(1)], **options)
         assert_same_bytes(batch["image"], af.Compose([resize, af.RandomEqualize(1)])(images))

@@ -17,7 +17,7 @@ inline py::object to_python(std::optional<Size> size) {
 inline py::dict facts_of(const std::string& program) {
   using namespace py::literals;
   const auto recipe = prepared(program);
-  const auto& [normalize, channels_first, grid] = recipe->output;
+  const auto& [normalize, channels_first, grid, gives_tensors] = recipe->output;
   std::optional<std::string_view> type;
   if (normalize || recipe->makes_floats)
     type = info(normalize ? normalize->type : DType::kFloat32).name;
@@ -39,6 +39,7 @@ inline py::dict facts_of(const std::string& program) {
       "fixed_size"_a = to_python(recipe->fixed_output_size()),
       "reads_channels"_a = recipe->has_channel_rule, "mixes"_a = recipe->mixes,
       "classes"_a = recipe->classes, "dtype"_a = type, "channels_first"_a = channels_first,
+      "calls_on_fields"_a = recipe->calls_on_fields, "gives_tensors"_a = gives_tensors,
       "grid"_a = tiles, "outputs"_a = grid ? grid->outputs() : 1);
 }
 

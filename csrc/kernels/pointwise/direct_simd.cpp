@@ -79,6 +79,38 @@ AF_INLINE void store_packed(T* to, Floats red, Floats green, Floats blue) {
   }
 }
 
+// Without the blend and the clamps, which bytes do not need.
+void grey_of_bytes(const uint8_t* from, uint8_t* to, int width, bool to_one_channel) {
+  const auto grey_at = [=](int64_t x) __attribute__((always_inline)) {
+    Floats rgb[3];
+    load_rgb<1>(from + 3 * x, rgb);
+    return round_to_level<uint8_t>(grey_of(rgb[0], rgb[1], rgb[2]));
+  };
+  if (to_one_channel) {
+    in_steps(width, 2 * kLanes, [=](int64_t x) __attribute__((always_inline)) {
+      store_narrowed(to + x, grey_at(x)), store_narrowed(to + x + kLanes, grey_at(x + kLanes));
+    });
+  } else {
+    in_steps(width, kLanes, [=](int64_t x) __attribute__((always_inline)) {
+      store_rgb_words(to + 3 * x, grey_at(x) * 0x010101);
+    });
+  }
+}
+
+// Over the whole of 16 bits, posterizing only clears the low ones.
+bool mask_words(const PackedPass& pass, const Posterize& op) {
+  const Runs runs = as_runs(pass);
+  const bool is_a_mask = op.black == 0 && op.step * op.bins.count() == 65536;
+  if (!is_a_mask || !runs.length) return false;
+  for_each_run(pass, runs,
+               [keep = uint16_t(-int(op.step))](char* input, char* output, int64_t count) {
+                 const auto* from = reinterpret_cast<const uint16_t*>(input);
+                 for (int64_t i = 0; i < count; ++i)
+                   reinterpret_cast<uint16_t*>(output)[i] = from[i] & keep;
+               });
+  return true;
+}
+
 // From packed RGB to one channel, or to packed RGB.
 template <class T>
 bool saturate_packed(const Image in, const Image out, const Saturate op, Extremes& seen) {
@@ -98,7 +130,11 @@ bool saturate_packed(const Image in, const Image out, const Saturate op, Extreme
         store_at(x, rgb[0], rgb[1], rgb[2]);
       });
     };
-    if (to_grey) {
+    if (std::is_same_v<T, uint8_t> && op.factor == 0 && op.offset == 0 && op.low <= 0 &&
+        op.high >= 255) {
+      grey_of_bytes(reinterpret_cast<const uint8_t*>(from), reinterpret_cast<uint8_t*>(to),
+                    out.size.width, to_grey);
+    } else if (to_grey) {
       each_vector([&](int64_t x, Floats grey, Floats, Floats) { store_pixels(to + x, grey); });
     } else if (op.factor == 0 && std::is_integral_v<T>) {  // a float's channels may differ by NaN
       each_vector([&](int64_t x, Floats grey, Floats, Floats) {
@@ -161,6 +197,9 @@ constexpr bool kIsAmong = (std::is_same_v<Op, Listed> || ...);
 template <class In, class Op>
 bool transform_from(const PackedPass& pass, const Op& op, const Tables& tables, Extremes& seen) {
   const DType to = pass.out.type;
+  if constexpr (std::is_same_v<Op, Posterize> && std::is_same_v<In, uint16_t>) {
+    if (to == pass.in.type && mask_words(pass, op)) return true;
+  }
   if constexpr (std::is_same_v<Op, Saturate>) {
     return to == pass.in.type && saturate_packed<In>(pass.in, pass.out, op, seen);
   } else if constexpr (kIsAmong<Op, Line, Stretch, AboutMean, Solarize, Posterize>) {

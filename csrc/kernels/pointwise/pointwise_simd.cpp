@@ -1,6 +1,7 @@
 #include "cpu/runs.h"
 #include "cpu/span.h"
 #include "kernels/copy/copy.h"
+#include "kernels/pointwise/bit_rule.h"
 #include "kernels/pointwise/direct.h"
 #include "kernels/pointwise/look_up.h"
 #include "kernels/pointwise/pointwise.h"
@@ -27,6 +28,14 @@ void convert_run(const PackedPass& pass, const Tables& tables, char* from, char*
   }
 }
 
+template <int N>
+void follow(const BitRule<uint8_t>* rules, const PackedPass& band, Runs runs) {
+  const RuleRuns<N> wide(rules);
+  for_each_run(band, runs, [&](char* from, char* to, int64_t count) {
+    wide.apply(reinterpret_cast<uint8_t*>(from), reinterpret_cast<uint8_t*>(to), count);
+  });
+}
+
 // Sends every level of T through the operations once, and then looks each element up.
 template <class T>
 class LevelTable {
@@ -42,6 +51,10 @@ class LevelTable {
   const T* entries() const { return levels_.data(); }
 
   void apply(const PackedPass& band, Runs runs) const {
+    if constexpr (sizeof(T) == 1) {
+      if (BitRule<uint8_t> rule; find_rule(levels_.data(), rule))
+        return follow<1>(&rule, band, runs);
+    }
     for_each_run(band, runs, [&](char* from, char* to, int64_t count) {
       look_up(levels_.data(), reinterpret_cast<T*>(from), reinterpret_cast<T*>(to), count);
     });
@@ -70,8 +83,17 @@ void mirror_and_look_up(const PackedPass& band, const Tables& tables) {
 bool look_up_channels(const PackedPass& band, const Tables& tables) {
   const auto [height, width] = band.out.size;
   if (height * width < 4096) return false;
-  if (band.in.is_rgb() && band.out.is_rgb() && can_look_up_rgb()) {
+  if (band.in.is_rgb() && band.out.is_rgb()) {
     const LevelTable<uint8_t> red(band, tables, 0), green(band, tables, 1), blue(band, tables, 2);
+    if (BitRule<uint8_t> rules[3]; find_rule(red.entries(), rules[0]) &&
+                                   find_rule(green.entries(), rules[1]) &&
+                                   find_rule(blue.entries(), rules[2])) {
+      PackedPass flat = band;
+      flat.reads = kValueOnly;
+      follow<3>(rules, band, as_runs(flat));
+      return true;
+    }
+    if (!can_look_up_rgb()) return false;
     for (int y = 0; y < height; ++y) {
       look_up_rgb({red.entries(), green.entries(), blue.entries()}, band.in.at<uint8_t>(y),
                   band.out.at<uint8_t>(y), 3 * width);

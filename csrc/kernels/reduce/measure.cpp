@@ -1,12 +1,18 @@
 #include "kernels/reduce/measure.h"
 
 #include "cpu/parallel.h"
+#include "kernels/effects/clahe.h"
 #include "kernels/reduce/reduce.h"
 
 namespace augfuse {
 namespace {
 
 constexpr int kPixelsPerPartOnCpu = 1 << 17, kPixelsPerPartOnGpu = 1 << 14;
+
+int parts_of(const PackedPass& pass, int pixels_per_part) {
+  const Size tiles = pass.measurement.tiles;
+  return is_by_tiles(pass) ? tiles.height * tiles.width : parts_for(pass.in.size, pixels_per_part);
+}
 
 // Gives each measured image memory for its table and for the tallies of its parts.
 template <class Allocate>
@@ -32,7 +38,7 @@ std::unique_ptr<char[]> measure_on_cpu(Threads& threads, Plan& plan) {
   std::unique_ptr<char[]> memory;
   if (plan.measured.empty()) return memory;
   for (PackedPass& pass : plan.measured) {
-    pass.parts = counts_in_place(pass) ? 1 : parts_for(pass.in.size, kPixelsPerPartOnCpu);
+    pass.parts = counts_in_place(pass) ? 1 : parts_of(pass, kPixelsPerPartOnCpu);
   }
   lay_out_tallies(plan, [&](size_t bytes) -> void* {
     memory = std::make_unique_for_overwrite<char[]>(bytes);
@@ -43,25 +49,34 @@ std::unique_ptr<char[]> measure_on_cpu(Threads& threads, Plan& plan) {
   for (const PackedPass& pass : plan.measured) {
     for (int part = 0; part < pass.parts; ++part) parts.emplace_back(&pass, part);
     const double elements = double(pass.in.size.height) * pass.in.size.width * pass.in.channels;
-    nanoseconds += elements * (counts_bins(pass) ? 0.4 : 0.1);
+    nanoseconds += elements * (counts_bins(pass) || is_by_tiles(pass) ? 0.4 : 0.1);
   }
   cpu::parallel_for(
-      threads, cpu::useful_workers(threads, nanoseconds), std::ssize(parts),
-      [&](int64_t i) { AF_ACTIVE_SIMD(tally_part)(*parts[i].first, parts[i].second); });
-  for (const PackedPass& pass : plan.measured) join_tallies(pass);
+      threads, cpu::useful_workers(threads, nanoseconds), std::ssize(parts), [&](int64_t i) {
+        const auto [pass, part] = parts[i];
+        (is_by_tiles(*pass) ? AF_ACTIVE_SIMD(equalize_tile) : AF_ACTIVE_SIMD(tally_part))(*pass,
+                                                                                          part);
+      });
+  for (const PackedPass& pass : plan.measured) {
+    if (!is_by_tiles(pass)) join_tallies(pass);
+  }
   return memory;
 }
 
 std::vector<cuda::Job> measuring_jobs(Gpu& gpu, Plan& plan) {
   std::vector<cuda::Job> jobs;
   if (plan.measured.empty()) return jobs;
-  for (PackedPass& pass : plan.measured) pass.parts = parts_for(pass.in.size, kPixelsPerPartOnGpu);
+  for (PackedPass& pass : plan.measured) pass.parts = parts_of(pass, kPixelsPerPartOnGpu);
   lay_out_tallies(plan, [&](size_t bytes) { return gpu.scratch(bytes); });
   for (const PackedPass& pass : plan.measured) {
     if (counts_in_place(pass)) jobs.push_back({&pass, clear_cuda_kernel()});
   }
-  for (const PackedPass& pass : plan.measured) jobs.push_back({&pass, tally_cuda_kernel(pass)});
-  for (const PackedPass& pass : plan.measured) jobs.push_back({&pass, join_cuda_kernel()});
+  for (const PackedPass& pass : plan.measured) {
+    jobs.push_back({&pass, (is_by_tiles(pass) ? tile_cuda_kernel : tally_cuda_kernel)(pass)});
+  }
+  for (const PackedPass& pass : plan.measured) {
+    if (!is_by_tiles(pass)) jobs.push_back({&pass, join_cuda_kernel()});
+  }
   return jobs;
 }
 

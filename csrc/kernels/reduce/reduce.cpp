@@ -1,7 +1,5 @@
 #include "kernels/reduce/reduce.h"
 
-#include <numeric>
-
 namespace augfuse {
 namespace {
 
@@ -11,18 +9,14 @@ void write_equalizer(const Tallies& tallies, int channel) {
   for (int part = 1; part < tallies.parts(); ++part) {
     for (int bin = 0; bin < bins; ++bin) counts[bin] += tallies.counts(part, channel)[bin];
   }
-  int top = bins - 1;
-  while (top > 0 && !counts[top]) --top;
   const Measurement& measurement = tallies.pass.measurement;
-  bool is_fine = false;
-  for (int bin = 0; bin <= top && !is_fine; ++bin) {
-    is_fine = counts[bin] && is_between_bytes(bin, measurement.bins);
-  }
-  Equalizer equalizer(measurement, std::reduce(counts, counts + top), is_fine);
+  Equalizer::Counts all = {};
+  for (int bin = 0; bin < bins; ++bin) all.add(bin, counts[bin], measurement.bins);
+  Equalizer equalizer(measurement, all);
   float* const entries = tallies.entries(channel);
   for (int bin = 0, below = 0; bin < bins; ++bin) {
     const int count = counts[bin];  // which the entry may replace
-    entries[bin] = equalizer.value_of(bin, below);
+    entries[bin] = equalizer.value_of(bin, below, count);
     below += count;
   }
 }

@@ -159,9 +159,7 @@ struct ClearBody {
 
 struct JoinBody {
   static constexpr int kRegisters = 128;  // it has few blocks, so occupancy does not matter
-  struct Run {
-    int total, at_top, is_fine;
-  };
+  using Run = Equalizer::Counts;
   using Shared = SharedArray<Run, kBlockThreads>;
 
   static int64_t blocks(const PackedPass& pass) {
@@ -196,24 +194,22 @@ struct JoinBody {
     block.phase([&](int thread) {
       Run own = {};
       for (int bin = first_bin(thread); bin < first_bin(thread + 1); ++bin) {
-        if (const int count = tallies.total(channel, bin)) {
-          own = {own.total + count, count, own.is_fine || is_between_bytes(bin, measurement.bins)};
-        }
+        own.add(bin, tallies.total(channel, bin), measurement.bins);
       }
       runs.set(thread, own);
     });
     block.each_thread([&](int thread) {
-      int below = 0, total = 0, at_top = 0, is_fine = 0;
+      Run all = {};
+      int below = 0;
       for (int other = 0; other < kBlockThreads; ++other) {
-        const Run run = runs[other];
-        if (other == thread) below = total;
-        if (run.total) total += run.total, at_top = run.at_top, is_fine |= run.is_fine;
+        if (other == thread) below = all.total;
+        all.add(runs[other]);
       }
-      Equalizer equalizer(measurement, total - at_top, is_fine);
+      Equalizer equalizer(measurement, all);
       for (int bin = first_bin(thread); bin < first_bin(thread + 1); ++bin) {
         const int count = tallies.total(channel, bin);
         // As a word, like the count that it may replace, so that the two stay in order.
-        write(tallies.entries(channel) + bin, bit_cast<int>(equalizer.value_of(bin, below)));
+        write(tallies.entries(channel) + bin, bit_cast<int>(equalizer.value_of(bin, below, count)));
         below += count;
       }
     });

@@ -27,6 +27,11 @@ AF_INLINE bool counts_bins(const PackedPass& pass) {
   return pass.measurement.statistic == Statistic::kEqualizer;
 }
 
+// Each tile is then a part, which fills its own table.
+AF_INLINE bool is_by_tiles(const PackedPass& pass) {
+  return pass.measurement.statistic == Statistic::kTileEqualizers;
+}
+
 // Such a histogram is too large to keep for each part, or in a GPU's shared memory. So all parts
 // count into the table itself, which joining then rewrites in place.
 AF_INLINE bool counts_in_place(const PackedPass& pass) {
@@ -51,14 +56,33 @@ AF_INLINE bool is_between_bytes(int bin, Bins bins) {
 // that the two rules would give different pictures.
 class Equalizer {
  public:
-  // `spread` counts the values below the top bin that has any.
-  AF_INLINE Equalizer(const Measurement& measurement, int spread, bool is_finer_than_bytes)
+  // How many values there are in all, and in the lowest and highest bins that have any.
+  struct Counts {
+    int total, at_bottom, at_top, is_finer_than_bytes;
+
+    // `higher` is of the bins that follow.
+    AF_INLINE void add(const Counts& higher) {
+      if (!higher.total) return;
+      at_bottom = total ? at_bottom : higher.at_bottom, at_top = higher.at_top;
+      total += higher.total, is_finer_than_bytes |= higher.is_finer_than_bytes;
+    }
+    AF_INLINE void add(int bin, int count, Bins bins) {
+      if (count) add({count, count, count, is_between_bytes(bin, bins)});
+    }
+  };
+
+  AF_INLINE Equalizer(const Measurement& measurement, const Counts& counts)
       : levels_(measurement.levels),
         last_bin_(measurement.bins.last),
-        spread_(is_finer_than_bytes && spread >= 32 * kTop ? spread : spread / kTop * kTop) {}
+        at_bottom_(measurement.starts_at_black ? counts.at_bottom : 0),
+        spread_(counts.total - (at_bottom_ ? at_bottom_ : counts.at_top)) {
+    const bool is_exact = at_bottom_ || (counts.is_finer_than_bytes && spread_ >= 32 * kTop);
+    if (!is_exact) spread_ = spread_ / kTop * kTop;
+  }
 
   // Bins must come in rising order. `below` counts the values in the lower ones.
-  AF_INLINE float value_of(int bin, int below) {
+  AF_INLINE float value_of(int bin, int below, int count) {
+    if (at_bottom_) below += count - at_bottom_;
     if (!spread_) return levels_.black + float(bin) * (levels_.range() * (1.0f / last_bin_));
     while (level_ < kTop && int64_t{below} * 2 * kTop >= int64_t{spread_} * (2 * level_ + 1)) {
       ++level_;
@@ -70,7 +94,7 @@ class Equalizer {
   static constexpr int kTop = kByteLevels - 1;
   Levels levels_;
   float last_bin_;
-  int spread_, level_ = 0;
+  int at_bottom_, spread_, level_ = 0;
 };
 
 // The tallies of a pass: for each part and channel, a summary or else a count for each bin.
@@ -80,7 +104,7 @@ struct Tallies {
   AF_INLINE int parts() const { return pass.parts; }
   AF_INLINE int first_row(int part) const { return pass.in.size.height * part / parts(); }
   size_t bytes() const {
-    if (counts_in_place(pass)) return 0;
+    if (counts_in_place(pass) || is_by_tiles(pass)) return 0;
     const size_t each = counts_bins(pass) ? kByteLevels * sizeof(int) : sizeof(Summary);
     return each * parts() * pass.in.channels;
   }
@@ -113,7 +137,11 @@ struct Tallies {
       const Summary all = total(channel);
       return float(quotient(all.sum, double(greater(all.count, 1))));
     };
-    if (pass.in.channels == 1) return mean(0);
+    if (pass.in.channels == 1 || pass.measurement.weighs_alike) {
+      float sum = 0;
+      for (int channel = 0; channel < pass.in.channels; ++channel) sum += mean(channel);
+      return pass.in.channels == 1 ? sum : quotient(sum, float(pass.in.channels));
+    }
     return grey_of(mean(0), mean(1), mean(2)) + kGreyShortfall * pass.measurement.levels.black;
   }
 

@@ -153,7 +153,8 @@ void count_in_place(const Tallies& tallies, int part, int first_channel, int cha
 void count(const Tallies& tallies, int part, int first_channel, int channels) {
   if (counts_in_place(tallies.pass)) return count_in_place(tallies, part, first_channel, channels);
   const Image& in = tallies.pass.in;
-  const auto [statistic, levels, bins] = tallies.pass.measurement;
+  const Levels levels = tallies.pass.measurement.levels;
+  const Bins bins = tallies.pass.measurement.bins;
   Counter each[kSpanChannels];
   if (in.type == DType::kUInt8 && levels.black == 0 && levels.white == 255) {
     for (int y = tallies.first_row(part), bottom = tallies.first_row(part + 1); y < bottom; ++y) {

@@ -90,11 +90,26 @@ void map_pixels_by_lattice(const PackedMap& map, const Knot<double>* knots, int 
 
 void map_positions_by_lattice(const PackedMap& map, const Knot<double>* knots,
                               const PositionTile& strip) {
+  const Affine<float> to_knots = map.to_knots.as<float>();
+  const Affine<float> straight = map.affine.after(map.to_knots).as<float>();
+  const Size lattice = map.lattice;
   for (int row = 0; row < strip.rows; ++row) {
-    for (int i = row * kStripPitch; i < row * kStripPitch + strip.columns; ++i) {
-      double x = strip.x[i], y = strip.y[i];
-      map_by_curve(map, knots + map.first_knot, x, y);
-      strip.x[i] = float(x), strip.y[i] = float(y);
+    for (int i = row * kStripPitch; i < row * kStripPitch + strip.columns; i += kLanes) {
+      Floats x = load<Floats>(strip.x + i), y = load<Floats>(strip.y + i), u = x, v = y;
+      to_knots.apply(u, v), straight.apply(x, y);
+      const NodeWeights<Floats> across(u, lattice.width), down(v, lattice.height);
+      const Ints cells = down.first * lattice.width + across.first;
+      // Neighbours mostly lie in one cell, whose nodes then serve them all.
+      Ints waiting = ~Ints{};
+      for (int lane = 0; any(waiting); ++lane) {
+        if (!waiting[lane]) continue;
+        const Ints is_here = cells == cells[lane];
+        Floats moved_x = x, moved_y = y;
+        add_nodes<float>(knots + map.first_knot + cells[lane], lattice.width, across, down, moved_x,
+                         moved_y);
+        x = is_here ? moved_x : x, y = is_here ? moved_y : y, waiting &= ~is_here;
+      }
+      store(strip.x + i, x), store(strip.y + i, y);
     }
   }
 }

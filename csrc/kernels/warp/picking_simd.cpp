@@ -13,10 +13,8 @@ int source_of(const PackedPass& pass, const Tables& tables, int index) {
   int extent = 0;
   for (int step = 0; step < pass.maps.count; ++step) {
     const PackedMap& map = tables.maps[pass.maps.first + step];
-    float x = at, y = at;
-    map.affine.as<float>().apply(x, y);
     extent = is_column ? map.from.width : map.from.height;
-    at = confine(is_column ? x : y, extent, map.border, true, cover);
+    at = confine(map_along(map, tables.knots, is_column, at), extent, map.border, true, cover);
   }
   return cover == 0 ? kFill : nearest_pixel(at, extent);
 }

@@ -26,6 +26,7 @@ struct Tap {
 // From the output to one image, along one axis.
 struct Track {
   const PackedPass& pass;
+  const Knot<double>* knots;
   const PackedMap* map;    // or else the pass resizes
   const PackedPart* part;  // if it has a canvas
   bool is_across;
@@ -41,9 +42,8 @@ struct Track {
       if (taps.count > 1) return {taps.first, taps.weight(1) / taps.total(), 1};
       return taps.first + 1 < extent ? Tap{taps.first, 0, 1} : Tap{taps.first - 1, 1, 1};
     }
-    float x = float(index), y = x, cover = 1;
-    map->affine.as<float>().apply(x, y);
-    float at = confine(is_across ? x : y, extent_of(map->from), map->border, false, cover);
+    float cover = 1, at = map_along(*map, knots, is_across, float(index));
+    at = confine(at, extent_of(map->from), map->border, false, cover);
     if (part) {
       at -= is_across ? part->left : part->top;
       at = confine(at, extent, Border::kConstant, false, cover);
@@ -280,7 +280,7 @@ class UprightSampler {
  private:
   const Image& image(int index) const { return parts_ ? parts_[index].image : pass_.in; }
   Track track(int index, bool is_across) const {
-    return {pass_, map_, parts_ ? parts_ + index : nullptr, is_across};
+    return {pass_, tables_.knots, map_, parts_ ? parts_ + index : nullptr, is_across};
   }
 
   void make_row(int y) {

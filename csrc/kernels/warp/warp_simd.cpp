@@ -2,6 +2,7 @@
 // which suits the spline, and then sampled row by row, which suits the memory.
 #include "kernels/copy/rows.h"
 #include "kernels/warp/canvas_sampler.h"
+#include "kernels/warp/cubic_sampler.h"
 #include "kernels/warp/lattice.h"
 #include "kernels/warp/nearest_bits.h"
 #include "kernels/warp/sampler.h"
@@ -45,6 +46,10 @@ class Warper {
     if (pass_.canvas.count) {
       CanvasSampler canvas(pass_, tables_, nearest_);
       return warp(canvas, top, bottom);
+    }
+    if (pass_.sampling == Sampling::kBicubic) {
+      CubicSampler cubic(pass_.in, pass_.cubic_slope);
+      return warp(cubic, top, bottom);
     }
     Sampler sampler(pass_.in, nearest_, last_.border == Border::kWrap);
     warp(sampler, top, bottom);
@@ -178,6 +183,10 @@ class Warper {
                    : map_positions_by_lattice(map, tables_.knots, strip);
       } else if (map.curve == Curve::kProjective) {
         map_each(index == 0, [=](Floats& x, Floats& y) { project(affine, divisor, x, y); });
+      } else if (map.curve != Curve::kNone) {
+        const Knot<double>* knots = tables_.knots + map.first_knot;
+        map_each(index == 0,
+                 [=](Floats& x, Floats& y) { map_by_formula<float>(map, knots, x, y); });
       } else {
         map_each(index == 0, [=](Floats& x, Floats& y) { affine.apply(x, y); });
       }
@@ -264,6 +273,8 @@ class Warper {
       finish_row(canvas.sampler_of(index), at.vectors(first, end));
     }
   }
+
+  void finish_row(CubicSampler& sampler, const Positions& at) { sample_and_finish(sampler, at); }
 
   void finish_row(Sampler& sampler, const Positions& at) {
     if (pass_.sampling == Sampling::kNearestBits) return copy_nearest(pass_, at);

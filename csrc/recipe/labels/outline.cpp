@@ -100,10 +100,14 @@ Outline clipped(Outline outline, Size size) {
     return outline;
   if (high.x < -0.5 || high.y < -0.5 || low.x > size.width - 0.5 || low.y > size.height - 0.5)
     return {};
-  outline = cut(outline, [](Point p) { return p.x + 0.5; });
-  outline = cut(outline, [](Point p) { return p.y + 0.5; });
-  outline = cut(outline, [&](Point p) { return size.width - 0.5 - p.x; });
-  return cut(outline, [&](Point p) { return size.height - 0.5 - p.y; });
+  return within(std::move(outline), {-0.5, -0.5}, {size.width - 0.5, size.height - 0.5});
+}
+
+Outline within(Outline outline, Point low, Point high) {
+  outline = cut(outline, [=](Point p) { return p.x - low.x; });
+  outline = cut(outline, [=](Point p) { return p.y - low.y; });
+  outline = cut(outline, [=](Point p) { return high.x - p.x; });
+  return cut(outline, [=](Point p) { return high.y - p.y; });
 }
 
 Outline mapped(const Outline& outline, const std::function<std::optional<Point>(Point)>& map,

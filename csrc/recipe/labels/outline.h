@@ -14,6 +14,7 @@ using Outline = std::vector<Point>;
 
 // The part that lies within an image of `size`.
 Outline clipped(Outline outline, Size size);
+Outline within(Outline outline, Point low, Point high);
 
 // The part where `depth`, which is linear, is not negative.
 Outline cut(const Outline& outline, const std::function<double(Point)>& depth);

@@ -116,7 +116,7 @@ void move_rotated_box(const Recipe& recipe, const DrawnSample& sample, bool has_
               : write_with_angle(rectangle, was_mirrored, box);
 
   tracing.clip(sample.size);
-  box.visible = box.visible && area(tracing.outline) > kSlack && !tracing.lost_its_centre;
+  box.visible = box.visible && area(tracing.outline) > kSlack && !tracing.is_hidden;
   if (!box.visible) return;
   const Rectangle seen = rectangle_around(tracing.outline, rectangle.along);
   box.visible = is_large_enough(recipe, {{0, 0}, {seen.width, seen.height}}, tracing.share);

@@ -39,7 +39,7 @@ bool move_point(const DrawnSample& sample, Point& point) {
       if (point.x >= map.to.width - 0.5) point.x -= map.to.width;
       if (point.y >= map.to.height - 0.5) point.y -= map.to.height;
     }
-    visible = visible && next && is_inside(point, map.to);
+    visible = visible && next && is_inside(point, map.to) && !map.hides(point);
   });
   return visible;
 }
@@ -70,23 +70,84 @@ void move_keypoints(const Recipe& recipe, const DrawnSample& sample, Label& labe
   }
 }
 
-void move_box(const Recipe& recipe, const DrawnSample& sample, Role format, size_t number,
-              Row& box) {
-  const auto on_edges = [&](Point corner) {
-    return Point{std::clamp<double>(corner.x + 0.5, 0, sample.size.width),
-                 std::clamp<double>(corner.y + 0.5, 0, sample.size.height)};
-  };
-  const auto [a, b] = corners_of(format, box);
-  Tracing tracing{outline_of_box(a, b), "box", number};
-  tracing.follow(sample);
+// What is left of a box, with corners on pixel centres.
+struct Remains {
+  Point low, high;
+  double area, share;
+  bool is_hidden = false;
+};
 
+Remains traced(const DrawnSample& sample, Corners box, size_t number) {
+  Tracing tracing{outline_of_box(box.low, box.high), "box", number};
+  tracing.follow(sample);
   // A box that has left the image stays on the edge that it left by.
   const auto beyond = bounds(tracing.outline);
   tracing.clip(sample.size);
   const auto [low, high] = tracing.outline.empty() ? beyond : bounds(tracing.outline);
-  set_corners(format, {on_edges(low), on_edges(high)}, box);
-  box.visible = box.visible && a.x < b.x && a.y < b.y && area(tracing.outline) > kSlack &&
-                !tracing.lost_its_centre && is_large_enough(recipe, {low, high}, tracing.share);
+  return {low, high, area(tracing.outline), tracing.share, tracing.is_hidden};
+}
+
+// Crops, flips, pads and resizes keep a box a box, so that its corners are all that need to move.
+class UprightWay {
+ public:
+  explicit UprightWay(const DrawnSample& sample) {
+    sample.for_each_map([&](const Map& map) {
+      const bool has_border = map.kind == Map::Kind::kShift || map.kind == Map::Kind::kAffine;
+      is_upright_ &= has_border || map.kind == Map::Kind::kWindow || map.kind == Map::Kind::kResize;
+      is_upright_ &=
+          map.affine.xy == 0 && map.affine.yx == 0 && !is_roll(map) && !map.keeps_by_centre;
+      if (is_upright_)
+        legs_.push_back(
+            {has_border ? std::optional(map.from) : std::nullopt, map.affine.inverse()});
+    });
+    legs_.push_back({sample.size, {1, 0, 0, 0, 1, 0}});
+  }
+
+  // Nothing if the way is not upright, or the box leaves the image on it.
+  std::optional<Remains> follow(Corners box) const {
+    if (!is_upright_) return std::nullopt;
+    Remains left{{box.low.x - 0.5, box.low.y - 0.5}, {box.high.x - 0.5, box.high.y - 0.5}, 0, 1};
+    for (const auto& [frame, forward] : legs_) {
+      auto& [low, high, area, share, is_hidden] = left;
+      if (frame) {
+        const double before = (high.x - low.x) * (high.y - low.y);
+        low = {std::max(low.x, -0.5), std::max(low.y, -0.5)};
+        high = {std::min(high.x, frame->width - 0.5), std::min(high.y, frame->height - 0.5)};
+        if (low.x >= high.x || low.y >= high.y) return std::nullopt;
+        area = (high.x - low.x) * (high.y - low.y), share *= area / before;
+      }
+      const Point a = forward(low), b = forward(high);
+      low = {std::min(a.x, b.x), std::min(a.y, b.y)},
+      high = {std::max(a.x, b.x), std::max(a.y, b.y)};
+    }
+    return left;
+  }
+
+ private:
+  struct Leg {
+    std::optional<Size> frame;  // that clips the box first
+    Affine<double> forward;
+  };
+  std::vector<Leg> legs_;
+  bool is_upright_ = true;
+};
+
+void move_boxes(const Recipe& recipe, const DrawnSample& sample, Label& label) {
+  const auto on_edges = [&](Point corner) {
+    return Point{std::clamp<double>(corner.x + 0.5, 0, sample.size.width),
+                 std::clamp<double>(corner.y + 0.5, 0, sample.size.height)};
+  };
+  const UprightWay way(sample);
+  for (size_t number = 0; Row& box : label.all<Row>()) {
+    const Corners given = corners_of(label.role, box);
+    const std::optional<Remains> quick = way.follow(given);
+    const Remains left = quick ? *quick : traced(sample, given, number);
+    set_corners(label.role, {on_edges(left.low), on_edges(left.high)}, box);
+    box.visible = box.visible && given.low.x < given.high.x && given.low.y < given.high.y &&
+                  left.area > kSlack && !left.is_hidden &&
+                  is_large_enough(recipe, {left.low, left.high}, left.share);
+    ++number;
+  }
 }
 
 void refuse_as_normalised(Size image) {
@@ -209,12 +270,9 @@ void require_sound_rows(const Recipe& recipe, const Label& label) {
 
 void move_rows(const Recipe& recipe, const DrawnSample& sample, Label& label) {
   if (label.role == Role::kKeypoints) return move_keypoints(recipe, sample, label);
+  if (is_boxes(label.role)) return move_boxes(recipe, sample, label);
   for (size_t number = 0; Row& box : label.all<Row>()) {
-    if (is_boxes(label.role)) {
-      move_box(recipe, sample, label.role, number++, box);
-    } else {
-      move_rotated_box(recipe, sample, columns_of(label) == 8, number++, box);
-    }
+    move_rotated_box(recipe, sample, columns_of(label) == 8, number++, box);
   }
 }
 
@@ -265,8 +323,9 @@ void set_corners(Role format, Corners corners, Row& box) {
 
 bool is_large_enough(const Recipe& recipe, Corners corners, double share) {
   const auto [low, high] = corners;
-  return share >= recipe.min_visibility - kSlack &&
-         std::min(high.x - low.x, high.y - low.y) >= recipe.min_size - kSlack;
+  const double height = high.y - low.y + kSlack, width = high.x - low.x + kSlack;
+  return share >= recipe.min_visibility - kSlack && height >= recipe.min_size[0] &&
+         width >= recipe.min_size[1] && height * width >= recipe.min_area;
 }
 
 void hide_keypoint(const Label& keypoints, Row& row) {

@@ -30,9 +30,40 @@ double rolled(double low, double high, double shift, int extent, const Tracing& 
 // How finely a map that bends lines must be traced.
 std::optional<double> spacing_for(const Map& map) {
   if (map.kind == Map::Kind::kLattice) return map.affine.xx / 2;
-  if (map.kind != Map::Kind::kSpline) return std::nullopt;
+  if (map.kind == Map::Kind::kGrid)
+    return std::max(0.5 / std::max(map.to_knots.xx, map.to_knots.yy), 1.0);
+  if (map.kind != Map::Kind::kSpline && map.kind != Map::Kind::kRadial) return std::nullopt;
   const double pieces = std::max(8.0, 2 * std::sqrt(map.knots.size()));
   return std::max(std::min(map.from.width, map.from.height) / pieces, 1.0);
+}
+
+// Cuts an outline down to the bounds of what the holes leave of its own bounds.
+void lose_to_holes(const Map& holes, Tracing& tracing) {
+  const auto [low, high] = bounds(tracing.outline);
+  std::vector<double> columns{low.x, high.x}, rows{low.y, high.y};
+  for (const Knot<double>& hole : holes.knots) {
+    if (hole.x >= high.x || hole.weight_x <= low.x || hole.y >= high.y || hole.weight_y <= low.y)
+      continue;
+    columns.insert(columns.end(), {std::max(hole.x, low.x), std::min(hole.weight_x, high.x)});
+    rows.insert(rows.end(), {std::max(hole.y, low.y), std::min(hole.weight_y, high.y)});
+  }
+  if (rows.size() == 2) return;
+  std::ranges::sort(columns), std::ranges::sort(rows);
+  Outline corners;
+  double shown = 0;
+  for (size_t j = 1; j < rows.size(); ++j) {
+    for (size_t i = 1; i < columns.size(); ++i) {
+      const Point a{columns[i - 1], rows[j - 1]}, b{columns[i], rows[j]};
+      if (a.x == b.x || a.y == b.y || holes.hides({(a.x + b.x) / 2, (a.y + b.y) / 2})) continue;
+      shown += (b.x - a.x) * (b.y - a.y);
+      corners.insert(corners.end(), {a, b});
+    }
+  }
+  tracing.share *= shown > 0 ? shown / ((high.x - low.x) * (high.y - low.y)) : 0;
+  tracing.is_hidden |= shown == 0;
+  if (shown == 0) return;
+  const auto [first, last] = bounds(corners);
+  tracing.outline = within(std::move(tracing.outline), first, last);
 }
 
 bool holds_centre(const Map& crop, const Outline& outline) {
@@ -69,7 +100,7 @@ void Tracing::clip(Size frame) {
 }
 
 Point Tracing::follow(const Map& map) {
-  if (map.keeps_by_centre) lost_its_centre |= !holds_centre(map, outline);
+  if (map.keeps_by_centre) is_hidden |= !holds_centre(map, outline);
   // A map with a border could bring back what an earlier step has pushed out of the frame.
   if (map.kind != Map::Kind::kWindow && map.kind != Map::Kind::kResize) clip(map.from);
   if (map.kind == Map::Kind::kProjective) {
@@ -77,6 +108,10 @@ Point Tracing::follow(const Map& map) {
     outline = cut(outline, [&](Point point) { return nearness(point).x; });
   }
   if (outline.empty()) return {};
+  if (map.kind == Map::Kind::kHoles) {
+    if (map.hides_labels && is_convex) lose_to_holes(map, *this);
+    return {};
+  }
   if (is_roll(map)) {
     const auto [low, high] = bounds(outline);
     const Point shift{rolled(low.x, high.x, -map.affine.x0, map.to.width, *this),

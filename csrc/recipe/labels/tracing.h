@@ -16,9 +16,9 @@ struct Tracing {
   Outline outline;
   const char* kind = "box";  // and its row, for messages
   size_t row = 0;
-  bool is_convex = true;  // so that its hull may stand in for it
-  double share = 1;       // of its area that is left
-  bool lost_its_centre = false;
+  bool is_convex = true;   // so that its hull may stand in for it
+  double share = 1;        // of its area that is left
+  bool is_hidden = false;  // by holes, or by a crop that has cut off its centre
 
   // Returns how far a roll has moved it. The result may still reach past the map's output.
   Point follow(const Map& map);

@@ -1,6 +1,8 @@
 #include "recipe/steps/adjustments.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace augfuse {
 namespace {
@@ -19,6 +21,22 @@ Bins bins_of(const Draw& draw, int count, double count_for_floats) {
   return {levels.black - 0.5f, count / (levels.range() + 1), float(count - 1)};
 }
 
+constexpr double kNegligible = 1e-7, kNegligibleInBytes = 1e-4;
+
+// From the centre outwards. Outer taps that add up to less than `negligible` are left out.
+std::vector<float> gaussian(int radius, double sigma, double negligible) {
+  std::vector<double> weights;
+  for (int i = 0; i <= radius; ++i) weights.push_back(std::exp(-0.5 * (i / sigma) * (i / sigma)));
+  double total = 2 * std::accumulate(weights.begin(), weights.end(), 0.0) - 1, dropped = 0;
+  for (; weights.size() > 1 && dropped + 2 * weights.back() < negligible * total;
+       weights.pop_back()) {
+    dropped += 2 * weights.back();
+  }
+  std::vector<float> shares;
+  for (double weight : weights) shares.push_back(float(weight / (total - dropped)));
+  return shares;
+}
+
 }  // namespace
 
 void adjust_brightness(Draw& draw, double factor) {
@@ -29,7 +47,7 @@ void adjust_brightness(Draw& draw, double factor) {
 void adjust_contrast(Draw& draw, double factor) {
   if (factor == 1) return;
   draw.add(Measurement{Statistic::kMeanGrey, draw.levels()});
-  draw.add(AboutMean{float(factor), draw.levels()});
+  draw.add(AboutMean{float(factor), 1 - float(factor), 0, draw.levels()});
 }
 
 void adjust_saturation(Draw& draw, double factor) {
@@ -47,6 +65,14 @@ void adjust_sharpness(Draw& draw, double factor) {
   filter.own_weight = float(factor + 4 * (1 - factor) / 13);
   draw.add(filter);
   draw.add(Line{1, 0, draw.levels().black, draw.levels().white});
+}
+
+void blur(Draw& draw, int radius_x, int radius_y, double sigma) {
+  // Whether it blurs at all must not depend on the type, which a decoder's region cannot know.
+  if (gaussian(std::max(radius_x, radius_y), sigma, kNegligible).size() == 1) return;
+  const double negligible = draw.type() == DType::kUInt8 ? kNegligibleInBytes : kNegligible;
+  draw.add(convolution_of(draw, gaussian(radius_x, sigma, negligible),
+                          gaussian(radius_y, sigma, negligible)));
 }
 
 Convolution convolution_of(Draw& draw, const std::vector<float>& across,
@@ -82,12 +108,12 @@ void autocontrast(Draw& draw) {
   draw.add(Stretch{draw.levels()});
 }
 
-void equalize(Draw& draw) {
+void equalize(Draw& draw, bool starts_at_black) {
   // A deep image may use only a sliver of its range, so each of its levels has a bin.
   const int count = draw.type() == DType::kUInt8 ? kByteLevels : kMostBins;
   const int levels = draw.has_integers() ? int(std::ceil(draw.levels().range())) + 1 : count;
   const Bins bins = bins_of(draw, std::clamp(levels, kByteLevels, count), count);
-  draw.add(Measurement{Statistic::kEqualizer, draw.levels(), bins});
+  draw.add(Measurement{Statistic::kEqualizer, draw.levels(), bins, false, starts_at_black});
   draw.add(Equalize{bins});
 }
 

@@ -11,6 +11,7 @@ void adjust_contrast(Draw& draw, double factor);
 void adjust_saturation(Draw& draw, double factor);
 void adjust_sharpness(Draw& draw, double factor);
 
+void blur(Draw& draw, int radius_x, int radius_y, double sigma);
 // From the weights of each axis, each from its centre outwards.
 Convolution convolution_of(Draw& draw, const std::vector<float>& across,
                            const std::vector<float>& down);
@@ -22,6 +23,6 @@ void solarize(Draw& draw, double threshold);
 void lift_below(Draw& draw, double threshold, double lift);
 
 void autocontrast(Draw& draw);
-void equalize(Draw& draw);
+void equalize(Draw& draw, bool starts_at_black = false);
 
 }  // namespace augfuse

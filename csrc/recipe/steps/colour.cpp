@@ -11,6 +11,14 @@ void shift_hue(Draw& draw, double turns) {
   if (turns != 0) draw.add(ShiftHue{float(6 * turns)});
 }
 
+void shuffle_channels(Draw& draw) {
+  Permute order{{0, 1, 2}};
+  auto& sources = order.sources;
+  for (int i = 2; i > 0; --i) std::swap(sources[i], sources[draw.random.integer(0, i)]);
+  draw.note_row("channels", {double(sources[0]), double(sources[1]), double(sources[2])});
+  if (sources[0] != 0 || sources[1] != 1) draw.add(order);
+}
+
 void make_grey(Draw& draw) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   draw.add(Saturate{0, 0, -kInfinity, kInfinity});
@@ -75,12 +83,7 @@ AF_STEP(RandomPhotometricDistort) {
     if (saturation) adjust_saturation(draw, *saturation);
     if (hue) shift_hue(draw, *hue);
     if (contrast && !contrast_is_early) adjust_contrast(draw, *contrast);
-    if (!swaps || draw.random.next() >= chance) return;
-    Permute order{{0, 1, 2}};
-    auto& sources = order.sources;
-    for (int i = 2; i > 0; --i) std::swap(sources[i], sources[draw.random.integer(0, i)]);
-    draw.note_row("channels", {double(sources[0]), double(sources[1]), double(sources[2])});
-    if (sources[0] != 0 || sources[1] != 1) draw.add(order);
+    if (swaps && draw.random.next() < chance) shuffle_channels(draw);
   };
   return Step{Does::kAdjustValues, draw_changes}.with(grey_or_rgb(fields));
 }
@@ -98,6 +101,25 @@ AF_STEP(RandomHsv) {
   return Step{Does::kAdjustValues, draw_hsv}.with(grey_or_rgb(fields));
 }
 
+AF_STEP(RandomHsvShift) {
+  const Interval hues = fields["hue"].interval_about(0, {-2, 2});
+  const Interval saturations = fields["saturation"].interval_about(0, {-1, 1});
+  const Interval values = fields["value"].interval_about(0, {-1, 1});
+  const auto draw_shifts = [=](Draw& draw) {
+    const Levels levels = draw.levels();
+    draw.add(ChangeHsv{float(6 * draw.uniform("hue", hues)), 1, 1, levels.black, levels.range(),
+                       float(draw.uniform("saturation", saturations)),
+                       float(levels.range() * draw.uniform("value", values))});
+  };
+  return Step{Does::kAdjustValues, draw_shifts}
+      .with(grey_or_rgb(fields))
+      .fixed_if(hues.is_point() && saturations.is_point() && values.is_point());
+}
+
+AF_STEP(RandomChannelPermutation) {
+  return Step{Does::kSetValues, shuffle_channels}.with(grey_or_rgb(fields));
+}
+
 AF_STEP(RandomGrayscale) {
   return Step{Does::kSetValues, make_grey}.with(grey_or_rgb(fields)).fixed_if();
 }
@@ -110,36 +132,43 @@ AF_STEP(Grayscale) {
     make_grey(draw);
     draw.add(channels == 1 ? Change::kToOneChannel : Change::kToThreeChannels);
   };
-  return Step{Does::kSetValues, draw_grey}.with([=, check = grey_or_rgb(fields)](int given) {
-    check(given);
-    return channels;
-  });
+  return Step{.does = Does::kSetValues, .draw = draw_grey, .sets_channels = true}.with(
+      [=, check = grey_or_rgb(fields)](int given) {
+        check(given);
+        return channels;
+      });
 }
 
 AF_STEP(RandomInvert) { return Step{Does::kAdjustValues, invert}.fixed_if(); }
 
 AF_STEP(RandomSolarize) {
-  const double threshold = fields["threshold"].number();
+  const bool is_of_white = fields["as_share"].flag();
+  const Interval thresholds = fields["threshold"].interval(is_of_white ? Limits{0, 1} : Limits{});
   const auto draw_solarize = [=](Draw& draw) {
     const auto [black, white] = draw.levels();
-    const bool is_a_share = draw.counts_in_levels() && threshold > 0 && threshold < 1;
-    require(!draw.knows_type() || (float(draw.value_of(threshold)) <= white && !is_a_share),
-            "RandomSolarize: threshold is ", threshold,
-            ", but is in the image's units, which run from ", black, " to ", white,
-            ", or in Compose's units if it has any");
+    const double threshold = draw.within("threshold", thresholds), most = thresholds.most;
+    if (is_of_white) return solarize(draw, black + threshold * (white - black));
+    const bool is_a_share = draw.counts_in_levels() && most > 0 && most < 1;
+    require(!draw.knows_type() || (float(draw.value_of(most)) <= white && !is_a_share),
+            "RandomSolarize: threshold is ", most, ", but is in the image's units, which run from ",
+            black, " to ", white, ", or in Compose's units if it has any");
     solarize(draw, draw.value_of(threshold));
   };
-  return Step{Does::kAdjustValues, draw_solarize}.fixed_if();
+  return Step{Does::kAdjustValues, draw_solarize}.fixed_if(thresholds.is_point());
 }
 
 AF_STEP(RandomPosterize) {
-  const int bits = int(fields["bits"].integer(0, 8));
-  return Step{Does::kAdjustValues, [=](Draw& draw) { posterize(draw, bits); }}.fixed_if();
+  const Interval bits = fields["bits"].whole_interval(0, 8);
+  const auto draw_bits = [=](Draw& draw) { posterize(draw, draw.whole("bits", bits)); };
+  return Step{Does::kAdjustValues, draw_bits}.fixed_if(bits.is_point());
 }
 
 AF_STEP(RandomAutocontrast) { return Step{Does::kAdjustValues, autocontrast}.fixed_if(); }
 
-AF_STEP(RandomEqualize) { return Step{Does::kAdjustValues, equalize}.fixed_if(); }
+AF_STEP(RandomEqualize) {
+  const bool as_opencv = fields["as_opencv"].flag();
+  return Step{Does::kAdjustValues, [=](Draw& draw) { equalize(draw, as_opencv); }}.fixed_if();
+}
 
 }  // namespace
 }  // namespace augfuse

@@ -65,13 +65,41 @@ AF_STEP(Pad) {
   return Step{Does::kMovePixels, draw_pad, {}, size_for}.with(padding.fill.rule);
 }
 
+AF_STEP(PadIfNeeded) {
+  const Field given = fields["size"], multiple = fields["multiple"];
+  const Size least = given.is_given() ? given.size() : Size{1, 1};
+  const Size unit = multiple.is_given() ? multiple.size() : Size{1, 1};
+  enum Position { kCentre, kRandom };
+  const int position = fields["position"].choice(
+      {"center", "random", "top_left", "top_right", "bottom_left", "bottom_right"});
+  const Padding padding = read_padding(fields);
+  const auto size_for = [=](Size input) {
+    return Size{divide_up(std::max(input.height, least.height), unit.height) * unit.height,
+                divide_up(std::max(input.width, least.width), unit.width) * unit.width};
+  };
+  const auto draw_pad = [=](Draw& draw) {
+    const Size size = size_for(draw.size());
+    const auto margin = [&](const char* name, int room, bool is_at_the_end) {
+      if (position == kRandom) return draw.whole(name, {0, double(room)});
+      return position == kCentre ? room / 2 : is_at_the_end * room;
+    };
+    const int left = margin("left", size.width - draw.size().width, position % 2);
+    const int top = margin("top", size.height - draw.size().height, position > 3);
+    padding.crop(draw, -left, -top, size);
+  };
+  return Step{Does::kMovePixels, draw_pad, {}, size_for}.with(padding.fill.rule);
+}
+
 // A side shorter than the crop is padded with black.
 AF_STEP(CenterCrop) {
   const Size size = fields["size"].size();
+  const bool rounds_down = fields["round_down"].flag();
   const auto draw_crop = [=](Draw& draw) {
-    const auto [height, width] = draw.size();
-    Padding().crop(draw, central_start(width, size.width), central_start(height, size.height),
-                   size);
+    const auto start = [=](int extent, int kept) {
+      return rounds_down ? (extent - kept) / 2 : central_start(extent, kept);
+    };
+    Padding().crop(draw, start(draw.size().width, size.width),
+                   start(draw.size().height, size.height), size);
   };
   return {Does::kMovePixels, draw_crop, size};
 }

@@ -9,7 +9,7 @@ AF_STEP(Lambda) {
     draw.note("seed", double(draw.random.bits() >> 11));
     draw.add(Change::kLeaveForPython);
   };
-  return {Does::kCallPython, draw_seed};
+  return {.does = Does::kCallPython, .draw = draw_seed, .calls_on_fields = fields["fields"].flag()};
 }
 
 }  // namespace

@@ -19,6 +19,8 @@ Normalize read_normalize(Fields& fields) {
     if (values->size() == 1) values->resize(count, double{values->front()});
     if (values->size() != count) std.refuse("one number or as long as mean");
   }
+  if (const Field white = fields["max_pixel_value"]; white.is_given())
+    normalize.white = float(white.number({kTiny}));
   constexpr DType kTypes[] = {DType::kUInt8,   DType::kUInt16,   DType::kInt16,
                               DType::kFloat16, DType::kBFloat16, DType::kFloat32};
   normalize.type = kTypes[fields["dtype"].choice(
@@ -36,12 +38,13 @@ Grid read_grid(Fields& fields) {
 
 }  // namespace
 
-bool Normalize::only_converts() const {
-  return std::ranges::count(means, 0) == std::ssize(means) &&
-         std::ranges::count(deviations, 1) == std::ssize(deviations);
+bool Normalize::trusts_levels() const {
+  return !white && (std::ranges::count(means, 0) < std::ssize(means) ||
+                    std::ranges::count(deviations, 1) < std::ssize(deviations));
 }
 
 void Normalize::add_to(Pass& pass, Levels levels) const {
+  if (white) levels = {0, *white};
   const double top = info(type).is_float ? 1 : info(type).highest;
   const auto scale = [&](size_t channel) {
     const double slope = top / (levels.range() * deviations[channel]);
@@ -58,6 +61,10 @@ void Normalize::add_to(Pass& pass, Levels levels) const {
 
 bool OutputSteps::read(Fields& fields) {
   const bool is_normalize = fields.step == "Normalize", is_grid = fields.step == "GridSplit";
+  if (fields.step == "AsTensor") {
+    channels_first = gives_tensors = true;
+    return true;
+  }
   if (!is_normalize && !is_grid && fields.step != "Layout") return false;
   require(!(is_normalize && normalize) && !(is_grid && grid),
           "Compose: a recipe has at most one Normalize and one GridSplit");

@@ -4,28 +4,41 @@
 
 #include "core/error.h"
 #include "recipe/steps/padding.h"
+#include "recipe/steps/warping.h"
 
 namespace augfuse {
 namespace {
 
-Interpolation read_interpolation(Fields& fields) {
+Resizing resizing_of(const Field& name, const Field& antialias) {
   constexpr Interpolation kKinds[] = {Interpolation::kBilinear, Interpolation::kBicubic,
                                       Interpolation::kNearest, Interpolation::kNearest,
                                       Interpolation::kNearest};
-  const Field name = fields["interpolation"], antialias = fields["antialias"];
-  const Interpolation kind = name.is_given()
-                                 ? kKinds[name.choice({"bilinear", "bicubic", "nearest",
-                                                       "nearest-exact", "nearest_exact"})]
-                                 : Interpolation::kBilinear;
-  if (kind != Interpolation::kNearest && antialias.is_given() && !antialias.flag()) {
-    antialias.refuse("True", "; resizing is always antialiased");
-  }
-  return kind;
+  const int kind =
+      name.is_given()
+          ? name.choice({"bilinear", "bicubic", "nearest", "nearest-exact", "nearest_exact"})
+          : 0;
+  return {kKinds[kind], !antialias.is_given() || antialias.flag()};
+}
+
+Choices<Resizing> read_resizings(Fields& fields) {
+  const Field antialias = fields["antialias"], corners = fields["align_corners"];
+  return {fields["interpolation"], [&](const Field& name) {
+            Resizing how = resizing_of(name, antialias);
+            how.aligns_corners = corners.flag();
+            if (how.aligns_corners && how.antialiases) corners.refuse("False unless antialias is");
+            return how;
+          }};
+}
+
+Resizing read_interpolation(Fields& fields) {
+  const std::vector<Resizing> options = read_resizings(fields).options;
+  require(options.size() == 1, fields.step, ": interpolation must be one word");
+  return options[0];
 }
 
 AF_STEP(Resize) {
   const Field field = fields["size"], limit = fields["max_size"];
-  const Interpolation kind = read_interpolation(fields);
+  const Resizing kind = read_interpolation(fields);
   const Size size = field.is_given() || !limit.is_given() ? field.size() : Size{};
   if (field.count() == 2) {
     if (limit.is_given()) limit.refuse("None when size has two sides");
@@ -42,7 +55,7 @@ AF_STEP(Resize) {
 AF_STEP(RandomResize) {
   const int least = int(fields["min_size"].integer(1, kMaxSide - 1));
   const int end = int(fields["max_size"].integer(least + 1, kMaxSide));
-  const Interpolation kind = read_interpolation(fields);
+  const Resizing kind = read_interpolation(fields);
   const auto draw_size = [=](Draw& draw) {
     const int shorter = int(draw.note("size", draw.random.integer(least, end - 1)));
     draw.resize(scaled_size(draw.size(), shorter, 0), kind);
@@ -62,7 +75,7 @@ Size scaled_by(Size input, double factor) {
 
 // One choice leaves nothing to chance.
 Step step_of_factors(std::function<double(Size, RandomStream&)> factor_for, bool is_fixed,
-                     Interpolation kind) {
+                     Resizing kind) {
   const auto draw_size = [=](Draw& draw) {
     const double factor = draw.note("factor", factor_for(draw.size(), draw.random));
     draw.add(Change::kKeepIntegers);
@@ -102,13 +115,59 @@ AF_STEP(RandomShortestSize) {
   return step_of_factors(factor_for, sides.size() == 1, read_interpolation(fields));
 }
 
+AF_STEP(RandomScale) {
+  const Interval scales = fields["scale"].interval({kTiny, 1e3});
+  const auto factor_for = [=](Size, RandomStream& random) {
+    return random.uniform(scales.least, scales.most);
+  };
+  return step_of_factors(factor_for, scales.is_point(), read_interpolation(fields));
+}
+
+// It fits the image into a frame, or `covers` that. A side of the frame that is 0 does not count.
+Step fitting_step(Fields& fields, bool covers) {
+  const Field sides = fields["max_size"], both = fields["max_size_hw"];
+  if (sides.is_given() == both.is_given()) both.refuse("given if, and only if, max_size is not");
+  const auto side = [](const Field& field) {
+    return field.is_given() ? int(field.integer(1, kMaxSide)) : 0;
+  };
+  Choices<Size> frames(sides, [&](const Field& each) { return Size{side(each), side(each)}; });
+  if (both.is_given()) {
+    if (both.count() == 2) frames.options = {{side(both.item(0)), side(both.item(1))}};
+    if (frames.options[0] == Size{}) both.refuse("(height, width), of which one may be None");
+  }
+  if (std::ranges::count(frames.options, Size{})) sides.refuse("one side or more");
+  const Resizing kind = read_interpolation(fields);
+
+  const auto fitted = [=](Size input, Size frame) {
+    const double down = double(frame.height) / input.height,
+                 across = double(frame.width) / input.width;
+    const double factor =
+        covers || !down || !across ? std::max(down, across) : std::min(down, across);
+    require(std::max(input.height, input.width) * factor <= kMaxUnstoredSide, "a side of ", input,
+            " times ", factor, " is past the limit of ", kMaxUnstoredSide, " pixels");
+    return Size{std::max(nearest_pixels(input.height * factor), 1),
+                std::max(nearest_pixels(input.width * factor), 1)};
+  };
+  const auto draw_size = [=](Draw& draw) {
+    draw.resize(fitted(draw.size(), frames.pick(draw.random)), kind);
+  };
+  const auto size_for = [=](Size input) {
+    return frames.options.size() == 1 ? std::optional(fitted(input, frames.options[0]))
+                                      : std::nullopt;
+  };
+  return {Does::kMovePixels, draw_size, {}, size_for};
+}
+
+AF_STEP(LongestMaxSize) { return fitting_step(fields, false); }
+AF_STEP(SmallestMaxSize) { return fitting_step(fields, true); }
+
 AF_STEP(Letterbox) {
   enum Position { kCentre, kTopLeft, kRandom };
   const Field place = fields["position"];
   const int position = place.is_given() ? place.choice({"center", "top_left", "random"}) : kCentre;
   const Size size = fields["size"].size();
   const Padding padding{Fill(fields["fill"])};
-  const Interpolation kind = read_interpolation(fields);
+  const Resizing kind = read_interpolation(fields);
   const auto draw_box = [=](Draw& draw) {
     const auto [height, width] = draw.size();
     const double scale = std::min(double(size.height) / height, double(size.width) / width);
@@ -153,7 +212,7 @@ Window random_crop(RandomStream& random, Size from, Interval scale, Interval rat
   return central_crop(from, ratio);
 }
 
-void crop_and_resize(Draw& draw, const Window& crop, Size size, Interpolation kind) {
+void crop_and_resize(Draw& draw, const Window& crop, Size size, Resizing kind) {
   draw.note_window(crop);
   draw.look_through(crop);
   draw.resize(size, kind);
@@ -163,9 +222,27 @@ AF_STEP(RandomResizedCrop) {
   const Size size = fields["size"].size();
   const Interval scale = fields["scale"].interval({kTiny});
   const Interval ratio = fields["ratio"].interval({kTiny});
-  const Interpolation kind = read_interpolation(fields);
+  const Choices<Resizing> kinds = read_resizings(fields);
   const auto draw_crop = [=](Draw& draw) {
-    crop_and_resize(draw, random_crop(draw.random, draw.size(), scale, ratio), size, kind);
+    const Window crop = random_crop(draw.random, draw.size(), scale, ratio);
+    crop_and_resize(draw, crop, size, kinds.pick(draw.random));
+  };
+  return {Does::kMovePixels, draw_crop, size};
+}
+
+AF_STEP(RandomSizedCrop) {
+  const Interval heights = fields["min_max_height"].whole_interval(1, kMaxSide);
+  const Size size = fields["size"].size();
+  const double ratio = fields["w2h_ratio"].number({1e-4, 1e4});
+  const Resizing kind = read_interpolation(fields);
+  const auto draw_crop = [=](Draw& draw) {
+    const Size from = draw.size();
+    const int height = draw.whole("height", heights), width = std::max(int(height * ratio), 1);
+    // As Albumentations does, it cuts a side that is too long down to the image's.
+    const Size kept{std::min(height, from.height), std::min(width, from.width)};
+    const int left = draw.random.integer(0, from.width - kept.width);
+    crop_and_resize(draw, {{left}, {draw.random.integer(0, from.height - kept.height)}, kept}, size,
+                    kind);
   };
   return {Does::kMovePixels, draw_crop, size};
 }
@@ -174,7 +251,7 @@ AF_STEP(RandomResizedCrop) {
 AF_STEP(CentralResizedCrop) {
   const Size size = fields["size"].size();
   const double ratio = double(size.width) / size.height;
-  const Interpolation kind = read_interpolation(fields);
+  const Resizing kind = read_interpolation(fields);
   const auto draw_crop = [=](Draw& draw) {
     crop_and_resize(draw, central_crop(draw.size(), {ratio, ratio}), size, kind);
   };

@@ -33,6 +33,27 @@ AF_STEP(RandomBrightness) {
   return Step{Does::kAdjustValues, draw_brightness}.fixed_if(brightnesses.is_point());
 }
 
+AF_STEP(RandomBrightnessContrast) {
+  const Interval shifts = fields["brightness_limit"].interval_about(0, {-1, 1});
+  const Interval changes = fields["contrast_limit"].interval_about(0, {-1, 10});
+  const Field by_max = fields["brightness_by_max"];
+  const bool by_mean = !by_max.flag(), is_safe = fields["ensure_safe_range"].flag();
+  if (by_mean && is_safe) by_max.refuse("True with ensure_safe_range");
+  const auto draw_line = [=](Draw& draw) {
+    const Levels levels = draw.levels();
+    double gain = 1 + draw.uniform("contrast", changes), shift = draw.uniform("brightness", shifts);
+    if (is_safe) shift = std::max(shift, 0.0), gain = std::min(gain, 1 - shift);
+    if (!by_mean) {
+      const double offset = levels.black * (1 - gain) + shift * levels.range();
+      return draw.add(Line{float(gain), float(offset), levels.black, levels.white});
+    }
+    draw.add(Measurement{.levels = levels, .weighs_alike = true});
+    draw.add(
+        AboutMean{float(gain), float(shift), float(levels.black * (1 - gain - shift)), levels});
+  };
+  return Step{Does::kAdjustValues, draw_line}.fixed_if(shifts.is_point() && changes.is_point());
+}
+
 AF_STEP(Window) {
   const double low = fields["low"].number();
   const Field high = fields["high"];

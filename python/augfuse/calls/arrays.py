@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from augfuse.calls import image_lists, stages
+import numpy as np
+
+from augfuse.calls import image_lists, stages, wrappers
 from augfuse.calls.fronts import front_for, front_for_bare
 from augfuse.calls.stages import identities, run_parts, take_options
 from augfuse.calls.subject import Subject
-from augfuse.fields import Field, NativeFields, image_name, objects, with_names
+from augfuse.fields import Field, NativeFields, image_name, kinds, objects, with_names
 from augfuse.fields.roles import ROLES
 from augfuse.transforms import Step
 from augfuse.transforms.base import Encoded
@@ -56,6 +58,8 @@ class _Call(Subject):
         """DALI's batches are lists already, and its front picks the operator."""
         step, size = self.step, self.canvas().size
         if size is None:
+            if step.program.calls_on_fields and kinds.is_node(self.image):
+                raise ValueError("Lambda(fields=True) does not run in DALI; use augfuse.Loader")
             return False
         if step.program.needs_lists or objects.are_mixed(step.program, fields):
             return True
@@ -140,6 +144,8 @@ def _on_bare_arrays(
     program, layout = step.program, options.get("layout")
     if not labels:
         outputs = front.run_alone(program, image, identities(front, step, options), layout)
+        if program.gives_tensors and type(image) is np.ndarray:
+            outputs = list(map(wrappers.as_tensor, outputs))
         return outputs if program.returns_list else outputs[0]
     if step.field_roles or step.field_flips or program.returns_list:
         return None
@@ -156,6 +162,8 @@ def _on_bare_arrays(
         result[name] = parts[index][0]
         if name != "mask":
             result[f"{name}_visible"] = parts[index][1]
+    if program.gives_tensors and type(image) is np.ndarray:
+        result |= {x: wrappers.as_tensor(result[x]) for x in ("image", "mask") if x in result}
     return result
 
 

@@ -59,7 +59,7 @@ def _joined(
             result[key] = given.get(key)
         elif isinstance(given[name], Mapping):
             result[key] = _joined(values, given[name], f"{path}.", moved)
-        elif isinstance(given[name], (list, tuple)) or moved.get(path) or moved.get(rows):
+        elif not hasattr(given[name], "ndim") or moved.get(path) or moved.get(rows):
             result[key] = values
         elif isinstance(values[0], list):  # of tiles
             result[key] = list(map(kinds.stacked, zip(*values, strict=True)))
@@ -110,6 +110,10 @@ def require_batch(step: Step, has_objects: bool) -> None:
         )
 
 
+def _has_changed(key: str, labels: Mapping[Any, Any], samples: list[Sample]) -> bool:
+    return key in labels and any(x.record.get(key) is not labels[key] for x in samples)
+
+
 def joined_results(
     step: Step,
     moved: Moved,
@@ -129,6 +133,9 @@ def joined_results(
         or (sizes_differ and ROLES[field.role].has_pixels)
         for field in fields
     }
+    if program.calls_on_fields:  # which may have changed any other entry
+        others = (str(key) for key, value in labels.items() if not isinstance(value, Mapping))
+        paths = {x: False for x in others if _has_changed(x, labels, samples)} | paths
     results = []
     for recipe, outputs in zip(step.views or [step], moved.views, strict=True):
         for field, row, place in moved.places:

@@ -40,7 +40,8 @@ def _engine_for_files(step: Step, framework: str, device: Any) -> Engine:
 
 def on_files(step: Step, encoded: Encoded, keywords: dict[str, Any]) -> Any:
     """See `Step.decode`."""
-    options, framework = take_options(keywords), encoded.framework or "numpy"
+    options, framework = take_options(keywords), encoded.framework
+    framework = framework or ("torch" if step.program.gives_tensors else "numpy")
     channels, exif = keywords.pop("channels", 3), keywords.pop("exif", None)
     if encoded.options["output_type"] is not None or "layout" in options:
         raise ValueError("for bytes, pass channels= in place of output_type, and no layout")

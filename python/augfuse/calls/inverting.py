@@ -13,20 +13,19 @@ from augfuse.fields import kinds
 from augfuse.fields.search import axis_is_first
 from augfuse.transforms import (
     Compose,
+    Crop,
     Lambda,
     RandomCrop,
-    RandomElastic,
     RandomIoUCrop,
-    RandomThinPlateSpline,
     Step,
 )
 from augfuse.transforms.base import Roles
 from augfuse.transforms.batches import Mixing
-from augfuse.transforms.compose import as_recipe
+from augfuse.transforms.compose import KEEPS_EVERY_BOX, as_recipe
 from augfuse.transforms.explaining import draws_of
 from augfuse.transforms.groups import Group, walk
 from augfuse.transforms.output import OutputStep
-from augfuse.transforms.size import Crop
+from augfuse.transforms.warps import Bend
 
 ROLES: Roles = {"map": "map", "masks": "instances"}
 PIXELS = ("map", "mask", "masks")
@@ -51,16 +50,17 @@ def _one_flip(recipe: Compose) -> Any:
 def _geometry_of(step: Step) -> Compose:
     if step.views:
         raise ValueError("each view has a way back of its own; ask recipe.views[i].invert")
+    if step.program.calls_on_fields:
+        raise ValueError("invert cannot undo a Lambda(fields=True), which may have moved anything")
     if step.program.grid:
         raise ValueError("invert cannot undo GridSplit; use tile and merge, or leave it out")
     forwards = as_recipe(step)
     recipe = forwards.changed(
         _without_effect,
         keypoint_flip=_one_flip(forwards),
-        min_visibility=0.0,
-        min_size=0.0,
         drop_hidden=False,
         tight_boxes=False,
+        **KEEPS_EVERY_BOX,
     )
     object.__setattr__(recipe, "field_roles", ROLES)
     return recipe
@@ -181,10 +181,10 @@ def _back(
         drawn, output_size = _as_drawn(in_epoch, size, who, originals)
         in_epoch = drawn if drawn is in_epoch else batches.for_epoch(drawn, who)
     pixels = [labels[name] for name in PIXELS if name in labels]
-    if pixels and any(isinstance(x, (RandomThinPlateSpline, RandomElastic)) for x in walk(recipe)):
+    if pixels and any(isinstance(x, Bend) for x in walk(recipe)):
         raise ValueError(
-            "a mask or map cannot go back through a spline or an elastic lattice; boxes and "
-            "keypoints can"
+            "a mask or map cannot go back through a spline, an elastic lattice or a distortion; "
+            "boxes and keypoints can"
         )
 
     batch = _batch_axis(ids, labels)

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from augfuse import _native
+from augfuse.calls.sample_functions import after_function
 from augfuse.calls.samples import Origin, Sample
 from augfuse.calls.stages import Who, finished_fields, layout_after, one_of, run_parts
 from augfuse.fields import Field, NativeFields, kinds, objects
@@ -55,6 +56,7 @@ class Batching:
     partners_only: int = 0  # so many at the end are there only for the others' mosaics
     valid: Sequence[Any] | None = None  # whether each may be a partner
     scales: bool = False  # only pixels come back, for a later call; the other fields are checked
+    is_last: bool = True  # or else it is an early part of a recipe, which mixes nothing
 
 
 class Engine(Protocol):
@@ -258,6 +260,33 @@ def _run_views(
     return views
 
 
+def _run_part_by_part(
+    engine: Engine, recipe: Step, samples: Sequence[Sample], who: Who, layout: str, last: Batching
+) -> Moved:
+    """Labels then go through one part at a time too, since a function may see and move them."""
+    faults: Faults = {}
+    for number, call in enumerate(recipe.calls):
+        early = Batching(partners_only=last.partners_only, valid=last.valid, is_last=False)
+        moved = run_list(engine, recipe.given(part=number), samples, who, layout, early)
+        samples, faults = samples[: len(samples) - last.partners_only], moved.faults | faults
+        who, last = _first_rows(who, len(samples)), dataclasses.replace(last, partners_only=0)
+        (outputs,), results = moved.views, [list[tuple[Field, list[Any]]]() for _ in samples]
+        for field, row, place in moved.places:
+            results[row].append((field, outputs[place]))
+        good = {
+            row: after_function(call, x, outputs[0][0][row], results[row], one_of(who, row), layout)
+            for row, x in enumerate(samples)
+            if row not in faults and not x.is_filler
+        }
+        if not good:
+            return dataclasses.replace(moved, faults=faults)
+        filler = dataclasses.replace(next(iter(good.values())), fields=(), is_filler=True)
+        samples = [good.get(row, filler) for row in range(len(samples))]
+    moved = run_list(engine, recipe.given(part=len(recipe.calls)), samples, who, layout, last)
+    moved.faults.update(faults)
+    return moved
+
+
 def run_list(
     engine: Engine,
     recipe: Step,
@@ -269,6 +298,8 @@ def run_list(
     """What is wrong with a sample becomes a fault, and leaves its outputs undefined. Objects are
     mixed too, but classes are not."""
     program, wanted = recipe.program, len(samples) - batching.partners_only
+    if program.calls_on_fields:
+        return _run_part_by_part(engine, recipe, samples, who, layout, batching)
     owned = [(row, x) for row, own in enumerate(_fields_of(program, samples)) for x in own]
     entries = _number_entries([field for _, field in owned if field.role == "object"])
     images, fields = [sample.image for sample in samples], NativeFields()
@@ -282,7 +313,7 @@ def run_list(
 
     front = _ListFront(engine, batching, wanted, samples[0].like)
     front.faults = engine.place(images, fields, recipe, who)
-    mixes_objects = program.mixes and objects.are_mixed(program, (field for _, field in owned))
+    mixes_objects = batching.is_last and objects.are_mixed(program, (field for _, field in owned))
     if mixes_objects or batching.scales:  # after which the masks are read on the host again
         fields.gives = [ON_ITS_DEVICE if x == BESIDE_IMAGE else x for x in fields.gives]
     views = _run_views(front, recipe, images, fields, who, layout, sizes)

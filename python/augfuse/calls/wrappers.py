@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from augfuse import _native
+from augfuse import _install, _native
 from augfuse.fields import kinds
 from augfuse.fields.roles import ROLES
 from augfuse.transforms.base import Role
@@ -22,6 +22,12 @@ def _with_colours(picture: Any, changes_values: bool) -> Any:
     return picture
 
 
+def _may_gain_channels(program: Program) -> bool:
+    if program.calls_on_fields:
+        return True
+    return program.reads_channels and _native.recipe_channels(program.text, 1) > 1
+
+
 def unwrap(value: Any, role: Role, program: Program) -> tuple[Any, Any]:
     """The value as an array, and what its result is to be like."""
     if not kinds.is_pillow(value):
@@ -34,10 +40,8 @@ def unwrap(value: Any, role: Role, program: Program) -> tuple[Any, Any]:
             f"the recipe would change the alpha of this {value.mode} image; convert it to RGB"
         )
     array = np.asarray(value)
-    may_gain_channels = role == "image" and program.reads_channels and array.ndim == 2
-    if may_gain_channels and _native.recipe_channels(program.text, 1) > 1:
-        array = array[..., None]
-    return array, value
+    is_grey = role == "image" and array.ndim == 2
+    return array[..., None] if is_grey and _may_gain_channels(program) else array, value
 
 
 def _as_picture(array: Any, like: Any) -> Any:
@@ -53,7 +57,14 @@ def _as_picture(array: Any, like: Any) -> Any:
     return picture
 
 
-def rewrap(result: Any, like: Any, role: str, program: Program, canvas_size: Any) -> Any:
+def as_tensor(array: Any) -> Any:
+    """For `AsTensor`, which may be the first that the program has to do with torch."""
+    return _install.require("torch", "AsTensor", "torch").from_numpy(array)
+
+
+def rewrap(result: Any, like: Any, role: Role, program: Program, canvas_size: Any) -> Any:
+    if program.gives_tensors and isinstance(result, np.ndarray) and ROLES[role].has_pixels:
+        return as_tensor(result)
     if kinds.is_pillow(like):
         is_stacked = program.grid is not None and not program.returns_list
         is_normalized = role == "image" and program.dtype is not None

@@ -6,6 +6,7 @@ import enum
 import math
 import operator
 import reprlib
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self, cast
 
@@ -114,6 +115,8 @@ class Step:
     def __init_subclass__(cls) -> None:
         if cls.__module__.startswith("augfuse.") and not cls.__name__.startswith("_"):
             STEP_CLASSES[cls.__name__] = cls
+        # Each class needs its own, or `dataclass` would write one.
+        setattr(cls, "__repr__", Step._shown)  # noqa: B010
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         if cls is Step or not cls.__module__.startswith("augfuse."):
@@ -187,7 +190,7 @@ class Step:
 
         Boxes, polygons and keypoints go back through any geometry, with flags such as
         `boxes_visible`. A `mask` of classes, instance `masks` and a `map` of scores go back through
-        all but splines and elastic lattices, and come with `covered`, which is false where the
+        all but warps that bend lines, and come with `covered`, which is false where the
         output never saw the input. There the mask is `mask_fill`, and the others are 0.
 
         labels: the input's own "boxes" or "mask", if the recipe's draws read those.
@@ -220,13 +223,33 @@ class Step:
             if self.views:
                 own["views"] = tuple(view.given(**options) for view in self.views)
                 own["program"] = Program.of_views([view.program for view in variant.views])
-            elif "stage" in options:  # which has no Lambda
+            elif "stage" in options or "part" in options:  # which have no Lambda
                 own.update(program=self.program.given(**options), calls=(), parts=())
             else:
                 own["program"] = self.program.given(**options)
                 own["parts"] = tuple(part.given(**options) for part in self.parts)
             known = variants[key] = variant
         return cast(Self, known)
+
+    def _shown(self) -> str:
+        """As code, with only the arguments that differ from their defaults."""
+        arguments, is_by_position = [], True
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            is_needed = field.default is dataclasses.MISSING
+            is_by_position = is_by_position and is_needed and not field.kw_only
+            is_default = value is field.default or (
+                field.default is not BLACK and value == field.default
+            )
+            if is_needed or not is_default:
+                code = self._field_as_code(field.name, value)
+                arguments.append(code if is_by_position else f"{field.name}={code}")
+        name, module = type(self).__name__, type(self).__module__
+        home = "" if hasattr(sys.modules["augfuse"], name) else module.removeprefix("augfuse")
+        return f"af{home}.{name}({', '.join(arguments)})"
+
+    def _field_as_code(self, name: str, value: Any) -> str:
+        return repr(value)
 
     def __getstate__(self) -> dict[str, Any]:
         return self._fields()
@@ -269,3 +292,10 @@ class Step:
     def _refuse(self, name: str, wanted: str, value: Any) -> ValueError:
         shown = reprlib.repr(value)
         return ValueError(f"{type(self).__name__}: {name} must be {wanted}, but is {shown}")
+
+
+class Certain(Step):
+    """It draws nothing but whether it runs."""
+
+    def _for_evaluation(self) -> Step | None:
+        return self if getattr(self, "p", 1) == 1 else None

@@ -13,11 +13,26 @@ from augfuse.transforms.groups import Group, rebuilt, walk
 from augfuse.transforms.program import Program
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+KEEPS_EVERY_BOX: dict[str, Any] = {"min_visibility": 0.0, "min_size": 0.0, "min_area": 0.0}
 ANY_SIZE = (1009, 1013)  # by which to compare what size steps make of it
 
 
+class _Choosing(Group):
+    def _make_program(self) -> Program:
+        if any(step.views for step in self.children):
+            raise ValueError(f"{type(self).__name__}: steps must be without Views")
+        return super()._make_program()
+
+    def _draws(self) -> bool:
+        return True
+
+    def _for_shape_alone(self) -> Step | None:
+        remains = self._for_evaluation()
+        return remains and remains._for_shape_alone()
+
+
 @dataclass(frozen=True)
-class OneOf(Group):
+class OneOf(_Choosing):
     """With probability `p`, picks one of `steps` for each sample, in proportion to `weights`.
 
     The step picked then applies its own `p`.
@@ -27,14 +42,6 @@ class OneOf(Group):
     weights: Sequence[float] | None = None
     _: KW_ONLY
     p: float = 1.0
-
-    def _make_program(self) -> Program:
-        if any(step.views for step in self.steps):
-            raise ValueError("OneOf: steps must be without Views")
-        return super()._make_program()
-
-    def _draws(self) -> bool:
-        return True
 
     def _for_evaluation(self) -> Step | None:
         """Only the size steps of the likeliest choice, or of the middling one if several tie."""
@@ -49,9 +56,44 @@ class OneOf(Group):
         ]
         return sorted(likeliest, key=_order_by_size)[(len(likeliest) - 1) // 2]
 
-    def _for_shape_alone(self) -> Step | None:
-        remains = self._for_evaluation()
-        return remains and remains._for_shape_alone()
+
+@dataclass(frozen=True)
+class SomeOf(_Choosing):
+    """With probability `p`, picks `n` of `steps` for each sample, in proportion to `weights`.
+
+    Each step picked then applies its own `p`. Evaluation keeps only size steps that always run.
+
+    replace: whether a step may be picked again, and then draws again.
+    shuffle: whether they run in the order that they were picked, and not as listed.
+    """
+
+    steps: Sequence[Step]
+    n: int = 1
+    weights: Sequence[float] | None = None
+    _: KW_ONLY
+    replace: bool = False
+    shuffle: bool = False
+    p: float = 1.0
+
+    def _for_evaluation(self) -> Step | None:
+        is_whole = self.n == len(self.steps) and not self.replace
+        return Compose(self.steps, p=self.p)._for_evaluation() if is_whole else None
+
+
+@dataclass(frozen=True)
+class RandomOrder(_Choosing):
+    """Runs all of `steps` in a random order, with probability `p`. In evaluation, as listed."""
+
+    steps: Sequence[Step]
+    _: KW_ONLY
+    p: float = 1.0
+
+    def _description(self, is_saved: bool = False) -> dict[str, Any]:
+        as_choice = {"step": "SomeOf", "n": len(self.steps), "shuffle": True}
+        return super()._description(is_saved) | ({} if is_saved else as_choice)
+
+    def _for_evaluation(self) -> Step:
+        return Compose(self.steps, p=self.p)._for_evaluation()
 
 
 def _order_by_size(step: Step | None) -> tuple[int, str]:
@@ -72,11 +114,13 @@ class Compose(Group):
         plainly on another scale, unless `max_value` is given.
     units: the white of the scale on which the steps' fills and thresholds are written, such as
         255. By default they are in the image's own units.
-    mask_fill: the class that masks take beyond a constant border. Instance masks take 0.
+    mask_fill: the class that masks take beyond a constant border. Instance masks take 0. With
+        None, the recipe refuses masks of classes.
     keypoint_flip: the permutation of keypoint rows after an odd number of mirrorings, or a dict of
         those by the field's name.
-    min_visibility, min_size: a box is visible if at least this share of its area stays in the
-        image, and its shorter side is then at least so many pixels.
+    min_visibility, min_size, min_area: a box is visible if at least this share of its area stays in
+        the image, and it then has these sides and this area, in pixels. `min_size` is one number
+        or (height, width).
     drop_hidden: remove each object that is not visible from all fields that have a row for it.
     tight_boxes: bound each box anew around its object's moved polygon or instance mask.
     box_format: "xyxy", "xywh" or "cxcywh", in pixels.
@@ -95,10 +139,11 @@ class Compose(Group):
     min_value: float | None = None
     max_value: float | None = None
     units: float | None = None
-    mask_fill: int = 0
+    mask_fill: int | None = 0
     keypoint_flip: KeypointFlip | None = field(default=None, hash=False)
     min_visibility: float = 0.0
-    min_size: float = 1.0
+    min_size: float | Sequence[float] = 1.0
+    min_area: float = 0.0
     drop_hidden: bool = False
     tight_boxes: bool = False
     box_format: str = "xyxy"
@@ -163,7 +208,7 @@ class Compose(Group):
         It drops no object for being small or cut, since a metric needs those too.
         """
         fixed = self._for_evaluation()
-        return fixed.changed(min_size=0.0, min_visibility=0.0) if fixed.drop_hidden else fixed
+        return fixed.changed(**KEEPS_EVERY_BOX) if fixed.drop_hidden else fixed
 
     def _with_only(self, remains: Callable[[Step], Step | None]) -> "Compose":
         """Evaluation is as the last epochs are. A mosaic that is not drawn still sets the size."""
@@ -204,8 +249,12 @@ class Compose(Group):
         return dict(value) or None
 
     def _description(self, is_saved: bool = False) -> dict[str, Any]:
-        description = super()._description(is_saved) | {"step": "Compose"}
-        if is_saved:
+        description = super()._description(is_saved)
+        if not is_saved:  # a subclass's own fields mean nothing natively
+            own = {k: v for k, v in description.items() if k in _View.__dataclass_fields__}
+            description = {"step": "Compose", **own}
+        else:
+            description["step"] = "Compose" if isinstance(self, _View) else type(self).__name__
             description["roles"] = self.roles and dict(self.roles)
             if isinstance(self.keypoint_flip, Mapping):
                 description["keypoint_flip"] = {k: list(v) for k, v in self.keypoint_flip.items()}

@@ -14,7 +14,6 @@ from augfuse.transforms.groups import walk
 from augfuse.transforms.output import OutputStep
 
 SIZES, DRAWS = ((1009, 1013), (1009, 1009), (8191, 8191)), 256
-IN_PYTHON = "Lambda (in Python, one image at a time; in DALI, a PythonFunction)"
 
 
 class Drawn(NamedTuple):
@@ -61,6 +60,16 @@ def _all_draws(recipe: Step) -> list[Drawn]:
     return draws_of(recipe, SIZES[-1], who, None)
 
 
+def _name_of(step: Step) -> str:
+    if not isinstance(step, Lambda):
+        return type(step).__name__
+    purpose = getattr(step.function, "purpose", None)  # as those of `convert` have
+    how = (
+        "one sample at a time" if step.fields else "one image at a time; in DALI, a PythonFunction"
+    )
+    return f"Lambda ({purpose + ', ' if purpose else ''}in Python, {how})"
+
+
 def passes_of(recipe: Step) -> list[str]:
     steps = list(walk(recipe))
     outputs = [position for position, step in enumerate(steps) if isinstance(step, OutputStep)]
@@ -73,7 +82,7 @@ def passes_of(recipe: Step) -> list[str]:
     lines = []
     for index in range(max(pass_of.values(), default=0) + 1):
         own = [steps[position] for position in sorted(pass_of) if pass_of[position] == index]
-        names = [IN_PYTHON if isinstance(step, Lambda) else type(step).__name__ for step in own]
+        names = list(map(_name_of, own))
         later = [position for position in sorted(pass_of) if pass_of[position] > index]
         if later and not names:
             names = [f"the start of {type(steps[later[0]]).__name__}"]

@@ -3,7 +3,7 @@
 import secrets
 import weakref
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,16 @@ class Lambda(Step):
     its shape and type, and nothing in it may have moved, since labels stay where they are. The
     NumPy generator comes from the sample's draw; the frames of a clip each get an equal one.
 
+    fields: if true, the function gets and returns the sample's dict instead, with the same keys. It
+        may then change sizes and types, and move pixels if it moves their labels too. In a batch
+        the images must still end in one size. It does not run in DALI.
     in_eval: whether it also runs in evaluation.
     """
 
     function: Callable[[Any, np.random.Generator], Any]
     _: KW_ONLY
     p: float = 1.0
+    fields: bool = False
     in_eval: bool = False
 
     def __post_init__(self) -> None:
@@ -42,10 +46,10 @@ class Lambda(Step):
     def _description(self, is_saved: bool = False) -> dict[str, Any]:
         if is_saved:
             raise ValueError("a recipe with a Lambda cannot be saved as data, but can be pickled")
-        return {"step": "Lambda", "p": self.p}
+        return {"step": "Lambda", "p": self.p, "fields": self.fields}
 
     def _for_evaluation(self) -> Step | None:
-        return Lambda(self.function, in_eval=True) if self.in_eval else None
+        return replace(self, p=1.0) if self.in_eval else None
 
     def _for_shape_alone(self) -> None:
         return None
@@ -59,6 +63,7 @@ class FunctionCall:
     """A `Lambda` at its place in one recipe."""
 
     function: Callable[[Any, np.random.Generator], Any]
+    takes_fields: bool
     program: str
     position: int
     # By which a compiled graph, that can hold only numbers, finds it in `CALLS`.
@@ -67,12 +72,15 @@ class FunctionCall:
     def __post_init__(self) -> None:
         CALLS[self.token] = self
 
+    def seeds(self, count: int, who: tuple[Any, ...]) -> list[int | None]:
+        """None for each sample that does not draw it."""
+        ids = np.arange(count) if who[0] is None else np.asarray(who[0])
+        return _native.lambda_seeds(self.program, self.position, ids, *map(np.asarray, who[1:]))
+
     def apply(self, images: Any, letters: str, who: tuple[Any, ...]) -> None:
         """Changes an array or a tensor in place. `who` has the ids, epoch and view on the host."""
         batch = images if letters.startswith("N") else images[None]
-        ids = np.arange(len(batch)) if who[0] is None else np.asarray(who[0])
-        seeds = _native.lambda_seeds(self.program, self.position, ids, *map(np.asarray, who[1:]))
-        for sample, seed in zip(batch, seeds, strict=True):
+        for sample, seed in zip(batch, self.seeds(len(batch), who), strict=True):
             if seed is None:
                 continue
             for image in sample if letters.lstrip("N")[0] in "TF" else [sample]:
@@ -98,7 +106,7 @@ CALLS = weakref.WeakValueDictionary[int, FunctionCall]()
 def cut_at_lambdas(recipe: Step, steps: list[Step]) -> None:
     """Gives a recipe its `calls` and `parts`. `steps` are all of its steps, parents first."""
     calls = tuple(
-        FunctionCall(step.function, recipe.program.text, position)
+        FunctionCall(step.function, step.fields, recipe.program.text, position)
         for position, step in enumerate(steps)
         if isinstance(step, Lambda)
     )

@@ -1,5 +1,6 @@
 """What the steps that hold other steps have in common."""
 
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -17,6 +18,7 @@ OPTION_DEFAULTS: dict[str, Any] = {
     "keypoint_flip": None,
     "min_visibility": 0.0,
     "min_size": 1.0,
+    "min_area": 0.0,
     "drop_hidden": False,
     "tight_boxes": False,
     "box_format": "xyxy",
@@ -33,7 +35,7 @@ class Group(Step):
         object.__setattr__(self, "field_roles", options["roles"] or {})
         object.__setattr__(self, "field_box_format", options["box_format"])
         object.__setattr__(self, "field_flips", tuple(_flips_by_field(options)))
-        object.__setattr__(self, "field_mask_fill", options["mask_fill"])
+        object.__setattr__(self, "field_mask_fill", options["mask_fill"] or 0)
         spans = [getattr(step, "epochs", None) or () for step in walk(self)]
         turning = {epoch for span in spans for epoch in span if epoch is not None}
         object.__setattr__(self, "turning_epochs", tuple(turning))
@@ -68,6 +70,12 @@ class Group(Step):
                 raise ValueError(f"{error}; {NOT_A_STEP}") if callable(step) else error
         return tuple(value)
 
+    def _field_as_code(self, name: str, value: Any) -> str:
+        if name != self.holds:
+            return repr(value)
+        lines = "".join(f"{step!r},\n" for step in value)
+        return f"[\n{textwrap.indent(lines, '    ')}]" if lines else "[]"
+
     def _description(self, is_saved: bool = False) -> dict[str, Any]:
         children = [step._description(is_saved) for step in self.children]
         own = super()._description(is_saved) | {self.holds: children}
@@ -76,6 +84,8 @@ class Group(Step):
     def _program_description(self) -> dict[str, Any]:
         options = self.options
         del options["box_format"], options["roles"]
+        if options["mask_fill"] is None:
+            options["mask_fill"] = "unsettled"
         if flips := _flips_by_field(options):
             options["keypoint_flip"] = None
             options |= {f"keypoint_flip {n}": flip for n, flip in enumerate(flips.values(), 1)}

@@ -27,6 +27,7 @@ class Normalize(OutputStep):
     dtype: the output's type, by name or as NumPy, torch or DALI writes it. An integer type maps 1
         to its top, so `Normalize(0, 1, dtype="uint8")` turns floats into bytes.
     layout: "CHW" or "HWC" for the output's image axes; by default as the input.
+    max_pixel_value: divide by this instead, whatever the image's type, as Albumentations does.
     """
 
     mean: float | Sequence[float]
@@ -35,6 +36,7 @@ class Normalize(OutputStep):
     _: KW_ONLY
     dtype: Any = "float32"
     layout: str | None = None
+    max_pixel_value: float | None = None
 
     def _plain_field(self, name: str, value: Any) -> Any:
         if name == "dtype":
@@ -48,6 +50,14 @@ class Layout(OutputStep):
     """Orders the output's image axes and changes nothing else. The loader adds it."""
 
     layout: str
+
+
+@dataclass(frozen=True)
+class AsTensor(OutputStep):
+    """Gives images as CHW torch tensors, and masks and maps as tensors with the axes they had.
+
+    Values keep their type and scale. In DALI and in the loader it only orders the axes.
+    """
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ class Program:
     fixed_size: Size | None  # if every input gives the same
     dtype: str | None  # of the output images, if not the input's
     channels_first: bool | None  # likewise
+    gives_tensors: bool
     grid: tuple[int, int, Size | None, bool, bool] | None  # the arguments of a GridSplit
     outputs: int  # for each image or mask
     varies: bool  # the size may differ by draw, though perhaps not for every input
@@ -42,6 +43,7 @@ class Program:
     pastes: bool
     reads_boxes: bool  # to draw
     reads_mask: bool
+    calls_on_fields: bool  # it has a `Lambda` that takes the whole sample
     has_views: bool = False
 
     @classmethod
@@ -57,10 +59,12 @@ class Program:
     def of_views(cls, views: Sequence["Program"]) -> "Program":
         """What holds for them together. It cannot be run."""
         first = views[0]
-        if any((x.dtype, x.channels_first) != (first.dtype, first.channels_first) for x in views):
+        if len({(x.dtype, x.channels_first, x.gives_tensors) for x in views}) > 1:
             raise ValueError("Views: all recipes must end in the same type and layout")
         if any(view.grid or view.mixes or view.mosaic for view in views):
             raise ValueError("Views cannot go with GridSplit, Mosaic, MixUp, CutMix or CopyPaste")
+        if any(view.calls_on_fields for view in views):
+            raise ValueError("Views cannot go with Lambda(fields=True)")
         of_any: dict[str, Any] = {x: any(getattr(view, x) for view in views) for x in OF_ANY_VIEW}
         return replace(
             first,
@@ -85,7 +89,7 @@ class Program:
     @property
     def needs_lists(self) -> bool:
         """Whether samples must see each other or their labels, as they only do in a list."""
-        return self.works_by_object or self.reads_boxes or self.reads_mask
+        return self.works_by_object or self.reads_boxes or self.reads_mask or self.calls_on_fields
 
     def size_for(self, size: Sequence[int]) -> Size | None:
         """Of the output. None if it varies by draw."""

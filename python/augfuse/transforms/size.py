@@ -1,31 +1,30 @@
-"""Steps that set the size, as torchvision's do.
+"""Steps that set the size by resizing, as torchvision's do.
 
-`interpolation` is "bilinear" or "bicubic", both antialiased, or "nearest". The last takes the pixel
-under each output pixel's centre, as masks and Pillow do; torchvision calls that "nearest-exact".
+`interpolation` is "bilinear", "bicubic" or "nearest". The last takes the pixel under each output
+pixel's centre, as masks and Pillow do; torchvision calls that "nearest-exact". With
+`antialias=False` the first two sample as OpenCV does.
 """
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
-from augfuse.transforms.base import BLACK, Fill, Range, Step
-
-
-class _Certain(Step):
-    def _for_evaluation(self) -> Step | None:
-        return self if getattr(self, "p", 1) == 1 else None
+from augfuse.transforms.base import BLACK, Certain, Fill, Range, Step
 
 
 @dataclass(frozen=True)
-class Resize(_Certain):
+class Resize(Certain):
     """Resizes to (height, width). One number sets the shorter side and keeps the aspect ratio.
 
     max_size: a limit on the longer side, which then wins. With `size=None`, it sets that side.
+    align_corners: without antialiasing, the outer pixels' centres meet, and not the images' edges.
     """
 
     size: int | Sequence[int] | None
     interpolation: str = "bilinear"
     max_size: int | None = None
     antialias: bool = True
+    _: KW_ONLY
+    align_corners: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,11 @@ class RandomResize(Step):
 
     def _for_evaluation(self) -> Step | None:
         middle = (self.min_size + self.max_size) // 2
-        return Resize(middle, self.interpolation) if self.p == 1 else None
+        return Resize(middle, self.interpolation, antialias=self.antialias) if self.p == 1 else None
 
 
 @dataclass(frozen=True)
-class Letterbox(_Certain):
+class Letterbox(Certain):
     """Resizes to fit within (height, width) or a square, and pads to that size.
 
     fill: as for `Pad`.
@@ -72,90 +71,85 @@ class RandomResizedCrop(Step):
 
     scale: (least, most) share of the image's area.
     ratio: (least, most) width over height, drawn evenly in its logarithm.
+    interpolation: one word, or a list from which each sample draws. Evaluation takes the first.
     """
 
     size: int | Sequence[int]
     scale: Range = (0.08, 1.0)
     ratio: Range = (3 / 4, 4 / 3)
+    interpolation: str | Sequence[str] = "bilinear"
+    antialias: bool = True
+    _: KW_ONLY
+    align_corners: bool = False
+
+    def _for_evaluation(self) -> Step:
+        first = self.interpolation if isinstance(self.interpolation, str) else self.interpolation[0]
+        return CentralResizedCrop(self.size, first, self.antialias, self.align_corners)
+
+
+@dataclass(frozen=True)
+class RandomSizedCrop(Step):
+    """Resizes a random crop to `size`. Its height is from `min_max_height`, in pixels, and its
+    width `w2h_ratio` times that. A side longer than the image's is cut down to it."""
+
+    min_max_height: Sequence[int]
+    size: int | Sequence[int]
+    w2h_ratio: float = 1.0
     interpolation: str = "bilinear"
     antialias: bool = True
 
     def _for_evaluation(self) -> Step:
-        return CentralResizedCrop(self.size, self.interpolation)
+        return CentralResizedCrop(self.size, self.interpolation, self.antialias)
 
 
 @dataclass(frozen=True)
-class CentralResizedCrop(_Certain):
+class CentralResizedCrop(Certain):
     """Resizes the largest central crop that has the output's aspect ratio."""
 
     size: int | Sequence[int]
     interpolation: str = "bilinear"
+    antialias: bool = True
+    align_corners: bool = False
 
 
 @dataclass(frozen=True)
-class CenterCrop(_Certain):
-    """Keeps the central (height, width), or a square. A smaller image is padded with black."""
+class RandomScale(Step):
+    """Resizes by a factor, with probability `p`. `scale` is (least, most) or a fixed number.
 
-    size: int | Sequence[int]
-
-
-@dataclass(frozen=True)
-class Crop(_Certain):
-    """Keeps `height` by `width` pixels from `top` and `left` on, with probability `p`. What lies
-    beyond the image is black."""
-
-    top: int
-    left: int
-    height: int
-    width: int
-    _: KW_ONLY
-    p: float = 1.0
-
-
-@dataclass(frozen=True)
-class Pad(_Certain):
-    """Adds pixels around the image, with probability `p`.
-
-    padding: one number, (left and right, top and bottom) or (left, top, right, bottom).
-    fill: one number or one for each channel, in the image's units. None is black.
-    padding_mode: "constant", "edge", "reflect", or "symmetric", which repeats the outer pixel.
+    Each side is rounded down. In evaluation only a fixed factor remains.
     """
 
-    padding: int | Sequence[int]
-    fill: Fill | None = BLACK
-    padding_mode: str = "constant"
+    scale: float | Range
+    interpolation: str = "bilinear"
+    antialias: bool = True
     _: KW_ONLY
-    p: float = 1.0
-
-
-@dataclass(frozen=True)
-class CentralCrop(_Certain):
-    """`RandomCrop` at the centre."""
-
-    size: int | Sequence[int]
-    padding: int | Sequence[int] | None = None
-    pad_if_needed: bool = False
-    fill: Fill | None = BLACK
-    padding_mode: str = "constant"
-
-
-@dataclass(frozen=True)
-class RandomCrop(CentralCrop):
-    """Keeps (height, width), or a square, from anywhere in the padded image, with probability `p`.
-
-    pad_if_needed: whether to pad an image that is too small, which is otherwise an error.
-    max_class_share: it draws again, up to ten times, while one class of the sample's mask fills
-        more than this share of the crop. Pixels of a `mask_fill` other than 0 do not count.
-    foreground: this share of its draws is centred, as far as the edges allow, on a pixel of the
-        mask that is neither 0 nor `mask_fill`.
-    `padding`, `fill` and `padding_mode` are as for `Pad`.
-    """
-
-    _: KW_ONLY
-    max_class_share: float | None = None
-    foreground: float = 0.0
     p: float = 1.0
 
     def _for_evaluation(self) -> Step | None:
-        fields = {name: getattr(self, name) for name in CentralCrop.__dataclass_fields__}
-        return CentralCrop(**fields) if self.p == 1 else None
+        return None if self.program.varies or self.p < 1 else self
+
+
+@dataclass(frozen=True)
+class _Fitting(Certain):
+    max_size: int | Sequence[int] | None = None
+    max_size_hw: Sequence[int | None] | None = None
+    interpolation: str = "bilinear"
+    antialias: bool = True
+
+    def _for_evaluation(self) -> Step:
+        sides = self.max_size
+        return replace(self, max_size=max(sides)) if isinstance(sides, Sequence) else self
+
+
+@dataclass(frozen=True)
+class LongestMaxSize(_Fitting):
+    """Gives the longer side `max_size` pixels, or one of a list of lengths, and keeps the aspect
+    ratio. In evaluation it takes the greatest.
+
+    max_size_hw: instead, the (height, width) to fit within. One of them may be None.
+    """
+
+
+@dataclass(frozen=True)
+class SmallestMaxSize(_Fitting):
+    """As `LongestMaxSize`, but for the shorter side, or to cover `max_size_hw`."""

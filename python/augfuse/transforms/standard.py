@@ -1,11 +1,7 @@
 from augfuse.transforms.compose import Compose, OneOf
-from augfuse.transforms.geometry import (
-    RandomAffine,
-    RandomHorizontalFlip,
-    RandomThinPlateSpline,
-    RandomVerticalFlip,
-)
+from augfuse.transforms.geometry import RandomHorizontalFlip, RandomVerticalFlip
 from augfuse.transforms.tone import RandomBrightness, RandomContrast, RandomGamma
+from augfuse.transforms.warps import RandomAffine, RandomThinPlateSpline
 
 
 def standard_recipe() -> Compose:

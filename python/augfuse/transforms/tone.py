@@ -34,6 +34,23 @@ class RandomBrightness(Step):
 
 
 @dataclass(frozen=True)
+class RandomBrightnessContrast(Step):
+    """`clamp((1 + contrast) * x + brightness)`, as in Albumentations, with probability `p`.
+
+    Each limit is (least, most), or one number for plus or minus that.
+
+    brightness_by_max: if false, the brightness is a share of the image's mean, and not of white.
+    ensure_safe_range: whether to limit both, so that nothing is clamped.
+    """
+
+    brightness_limit: float | Range = 0.2
+    contrast_limit: float | Range = 0.2
+    brightness_by_max: bool = True
+    ensure_safe_range: bool = False
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
 class Window(Step):
     """`clamp((x - low) / (high - low))` as float32, for CT and other data in units of their own.
 

@@ -38,6 +38,8 @@ def _fingerprint(stages: Stages, dataset: Any, key: str | None, filler: Filler) 
     for step in filler.resizes:
         if (step.interpolation, step.max_size) != ("bilinear", None):
             facts.append((step.interpolation, step.max_size))
+        if not step.antialias:
+            facts.append(("aliased", step.align_corners))
     if maker.reading.exif == "ignore":
         facts.append("exif ignored")
     if images := sorted(name for name, role in maker.recipe.field_roles.items() if role == "image"):
