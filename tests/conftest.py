@@ -4,6 +4,7 @@ import re
 # Idle OpenMP and BLAS threads spin, which starves the other test workers.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")  # or it asks a server on import
 # For the few graphs compiled here, the header takes longer to build than it saves.
 os.environ.setdefault("TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS", "0")
 
@@ -28,7 +29,7 @@ OPTIONAL_PACKAGES = {
     ),
     *("PIL", "tifffile", "imagecodecs", "netpbmfile", "av", "yaml", "tqdm"),
     *("msgspec", "pycocotools", "pydicom", "braceexpand", "monai"),
-    *("pytorch_lightning", "accelerate", "paddle"),
+    *("pytorch_lightning", "accelerate", "paddle", "transformers", "variopinta"),
 }
 
 settings.register_profile(

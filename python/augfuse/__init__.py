@@ -10,6 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from augfuse import calls, transforms
 from augfuse import presets as presets
+from augfuse.converting import convert as convert
+from augfuse.converting.like_albumentations import LikeAlbumentations as LikeAlbumentations
+from augfuse.converting.like_kornia import LikeKornia as LikeKornia
+from augfuse.converting.like_processor import LikeProcessor as LikeProcessor
+from augfuse.converting.like_torchvision import LikeTorchvision as LikeTorchvision
 from augfuse.fields.polygons import PolygonMasks as PolygonMasks
 from augfuse.transforms import *  # noqa: F403
 from augfuse.transforms import __all__ as __all__
