@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 import augfuse as af
 from augfuse.cli import overlays
+from augfuse.transforms.compose import as_recipe
 from augfuse.transforms.output import OutputStep
 
 DOCS, PHOTOS = Path(__file__).parents[1] / "docs", Path(af.__file__).with_name("photos")
@@ -28,6 +29,12 @@ SECTIONS = {
         "Compose([RandomShortestSize((150, 250, 400)), CenterCrop(300)])",
         "Compose([ScaleJitter(400, (0.4, 2)), CenterCrop(300)])",
         "CenterCrop(200)",
+        "Crop(40, 100, 200, 280)",
+        "LongestMaxSize(60, antialias=False)",
+        "SmallestMaxSize(60)",
+        "Compose([RandomScale((0.5, 1.5)), CenterCrop(300)])",
+        "RandomSizedCrop((120, 280), 224)",
+        'PadIfNeeded(multiple=256, position="random", fill=114)',
         "RandomCrop(200)",
         "RandomSizeCrop(150, 400)",
         "RandomIoUCrop()",
@@ -39,9 +46,17 @@ SECTIONS = {
     "Geometry": [
         "RandomHorizontalFlip()",
         "RandomVerticalFlip()",
+        "Transpose()",
+        "RandomDihedral()",
+        'RandomRotation(40, "bilinear", expand=True)',
+        'Affine(scale=(0.6, 1.3), shear=(-20, 20), padding_mode="mirror", p=1)',
         "Compose([RandomRotate90(p=1), Letterbox(320)])",
         "RandomAffine(25, translate=0.1, scale=(0.7, 1.2), p=1)",
         "RandomPerspective(0.5, p=1)",
+        "Perspective((0.1, 0.2), p=1)",
+        "GridDistortion(distort_limit=0.6, p=1)",
+        "OpticalDistortion(1.5, p=1)",
+        "ElasticTransform(900, 14)",
         "RandomThinPlateSpline(0.3, p=1)",
         "RandomElastic(spacing=50, magnitude=20, p=1)",
         "RandomRoll(0.15, p=1)",
@@ -50,6 +65,11 @@ SECTIONS = {
         "ColorJitter(0.5, 0.5, 0.5, 0.15)",
         "RandomPhotometricDistort()",
         "RandomHsv(0.05, 0.7, 0.4)",
+        "RandomHsvShift(p=1)",
+        "RandomChannelPermutation()",
+        "RandomChannelShift(0.15, 0.2, p=1)",
+        "ChannelDropout(p=1)",
+        "RandomBrightnessContrast(0.3, 0.5, p=1)",
         "Grayscale()",
         "RandomGrayscale(p=0.5)",
         "RandomGamma((0.4, 2.2))",
@@ -64,9 +84,19 @@ SECTIONS = {
     ],
     "Filters and noise": [
         "GaussianBlur(31, (1, 8))",
+        "BoxBlur((5, 25))",
+        "MedianBlur((7, 15))",
+        "MotionBlur((15, 45))",
+        "Defocus((4, 14))",
+        "Sharpen((0.5, 1))",
+        "Emboss((0.5, 1), (1, 3))",
+        "CLAHE((2, 8))",
+        "JPEG((2, 12))",
         "RandomAdjustSharpness(12)",
         "RandomLowResolution((0.04, 0.2), p=1)",
         "GaussianNoise(sigma=0.3)",
+        "MultiplicativeNoise((0.1, 1.9))",
+        'CoarseDropout((2, 6), fill="random_color", p=1)',
         "RandomErasing(p=1)",
         "RandomCutout((2, 6), p=1)",
     ],
@@ -74,6 +104,10 @@ SECTIONS = {
         "RandAugment(magnitude=15)",
         'RandAugment.from_timm("rand-m9-mstd0.5-inc1")',
         "TrivialAugmentWide()",
+        "AutoAugment()",
+        "AugMix(8)",
+        "TimmRandAugment(num_ops=3)",
+        'TimmOperations(["Rotate", "Solarize"], [0.7, 0.5], [8, 5])',
         "MixUp(num_classes=5)",
         "CutMix(num_classes=5)",
         "CopyPaste(p=1)",
@@ -81,6 +115,9 @@ SECTIONS = {
     "Output and structure": [
         "Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))",
         "GridSplit(2, 2)",
+        "AsTensor()",
+        "SomeOf([RandomInvert(p=1), GaussianBlur(31, 6), Grayscale(3)], 2)",
+        "RandomOrder([RandomSolarize(150, p=1), RandomInvert(p=1)])",
         "OneOf([RandomInvert(p=1), GaussianBlur(31, 6)])",
         "Views([RandomResizedCrop(224, (0.5, 1))] * 2 + [RandomResizedCrop(96, (0.05, 0.2))] * 2)",
         "Lambda(lambda image, generator: image[..., generator.permutation(3)])",
@@ -133,8 +170,8 @@ def results_of(step: Any, sample: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def row_of(code: str, has_labels: bool) -> Image.Image:
     step = eval(code, vars(af))
-    if code.startswith("presets"):  # as they look before they are normalised
-        step = step.changed(lambda each: None if isinstance(each, OutputStep) else each)
+    if code.startswith(("presets", "AsTensor")):  # as they look before they are normalised
+        step = as_recipe(step).changed(lambda each: None if isinstance(each, OutputStep) else each)
     sample = {"image": photo(OTHER_PHOTOS.get(code, "cat"))}
     sample |= labels_of_the_cat() if has_labels else {}
     samples = [sample, *results_of(step, sample)]

@@ -65,8 +65,11 @@ class RecipeCall {
     const Batch& images = images_.input();
     results_ = images_.run([&](const Context& context) {
       samples_ = draw_batch(*recipe_, who_, images, context.device.threads);
-      apply(context, *recipe_, samples_, images.samples, Role::kImage, images);
+      const bool is_idle =
+          recipe_->may_return_input && samples_.size() == 1 && samples_[0].actions.empty();
+      if (!is_idle) apply(context, *recipe_, samples_, images.samples, Role::kImage, images);
     });
+    if (results_.empty()) results_ = {image};
   }
 
   // The entries of the samples that a field covers.

@@ -205,7 +205,12 @@ AF_INLINE Real square_root(Real x) {
   asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 #else
-  return static_cast<Real>(__builtin_sqrt(x));
+  if constexpr (std::is_arithmetic_v<Real>) {
+    return static_cast<Real>(__builtin_sqrt(x));
+  } else {
+    for (size_t lane = 0; lane < sizeof x / sizeof x[0]; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
+    return x;  // which the compiler makes one instruction of
+  }
 #endif
 }
 

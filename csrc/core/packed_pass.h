@@ -58,6 +58,7 @@ struct Resampling {
   Size size;
   Axis x, y;
   bool is_cubic = false;
+  bool is_aliased = false;  // the filter does not widen as the image shrinks
 };
 
 // A separable, symmetric filter. Its weights are in the pass's table, about those at `centre_x` and

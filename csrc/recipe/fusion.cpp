@@ -77,6 +77,14 @@ bool start_with_a_pass(std::span<const Action> actions) {
   return false;
 }
 
+// Without antialiasing, a warp reads only what it needs. The resizer reads whole rows, but in
+// integers, which is quicker until it would skip most of them.
+bool is_quick_in_bytes(const Map& resize) {
+  return !resize.antialiases && !resize.has_own_affine &&
+         resize.interpolation == Interpolation::kBilinear &&
+         resize.from.width <= 4 * resize.to.width;
+}
+
 bool is_cubic(const Pass& pass) {
   if (pass.interpolation() == Interpolation::kBicubic) return true;
   return pass.samples_by<Resampling>() && pass.samples_by<Resampling>()->is_cubic;
@@ -187,6 +195,13 @@ void Fusion::resize(Pass& pass, Size size, Interpolation interpolation) const {
 }
 
 void Fusion::add_resize(const Map& map) {
+  if (is_quick_in_bytes(map) && role_ == Role::kImage && type_ == DType::kUInt8 &&
+      !last.samples_by<Maps>()) {
+    cut();
+    last.resize(map.to);
+    std::get<Resampling>(last.sampler).is_aliased = has_resized_ = true;
+    return round_to_type();
+  }
   if (map.has_own_affine || (!map.antialiases && !holds_classes(role_))) {
     add_warp(map);
     has_resized_ = true;

@@ -48,6 +48,7 @@ class Reader {
       recipe_.stage = Stage(stage.choice({"whole", "scaling", "mixing"}));
     if (const Field epoch = fields["epoch"]; epoch.is_given()) epoch_ = int64_t(epoch.bits());
     if (const Field size = fields["inverse_of"]; size.is_given()) recipe_.inverse_of = size.size();
+    recipe_.may_return_input = fields["may_return_input"].flag();
     if (const Field part = fields["part"]; part.is_given())
       wanted_part_ = part.integer(0, INT32_MAX);
     if (const Field view = fields["view"]; view.is_given()) {

@@ -49,6 +49,7 @@ class Recipe {
   bool knows_mask_fill = true;
   std::string refuser_of_labels;  // a step that none can follow
   bool calls_on_fields = false;
+  bool may_return_input = false;  // of a call on one array, if nothing was drawn
   // Each field of keypoints names one of these permutations. An empty one keeps the order.
   std::vector<std::vector<int>> keypoint_flips;
   double min_visibility = 0, min_area = 0;  // of a box that counts as visible

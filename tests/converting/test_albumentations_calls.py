@@ -107,6 +107,14 @@ def test_masks_and_further_targets(ending):
     assert_called_alike(A.Compose([*GEOMETRY, *ending]), image=photo(), mask=layers)
 
 
+def test_an_image_to_which_nothing_happens_is_not_copied_in_a_call_by_keyword():
+    recipe = af.convert(A.Compose([A.HorizontalFlip()]))
+    results = [recipe(image=photo())["image"] for _ in range(60)]
+    assert {x is photo() for x in results} == {False, True}
+    assert all(x is photo() or (x == photo()[:, ::-1]).all() for x in results)
+    assert not any(recipe(photo()) is photo() for _ in range(60))
+
+
 def test_a_stack_of_images_shares_one_draw():
     result = af.convert(A.Compose([A.RandomCrop(30, 30)]))(images=np.stack([photo()] * 3))
     assert result.keys() == {"images"}

@@ -112,6 +112,18 @@ def test_a_bicubic_warp_is_torchs_within_the_image(front, dtype, channels, rng):
     assert_close(result, expected.numpy(), tolerance_for(dtype) + 1e-4 * white)
 
 
+@pytest.mark.parametrize("channels", [1, 3, 5])
+@pytest.mark.parametrize("size", [(19, 31), (40, 300), (100, 77), (7, 9), (61, 129)])
+def test_resizing_without_antialiasing(front, dtype, size, channels, rng):
+    images = noise(rng, (2, 61, 130, channels), dtype)
+    planes = torch.from_numpy(images.astype(float)).permute(0, 3, 1, 2)
+    expected = torch.nn.functional.interpolate(planes, size, mode="bilinear").permute(0, 2, 3, 1)
+    result = run(front, [af.Resize(size, antialias=False), af.RandomHorizontalFlip(1)], images)
+    assert_close(
+        result, expected.flip(2).numpy(), tolerance_for(dtype) + 1e-4 * operators.white(dtype)
+    )
+
+
 @pytest.mark.parametrize("name", [*OF_ALBUMENTATIONS, "tiles and blocks"])
 def test_every_front_gives_what_the_cpu_does(front, name, rng):
     """A GPU rounds in other places, which a threshold or a hue may turn into a larger step."""
@@ -154,6 +166,8 @@ def test_labels_land_where_their_pixels_do(step, rng):
         assert shown.sum() > 10
         # A grid jumps by a pixel where its cells meet, as Albumentations' does.
         limit = 1 if isinstance(step, af.GridDistortion) else 0.1
+        height, width = moved["mask"].shape  # past the outer centres, a resize repeats the edge
+        shown &= ((places.T >= 1) & ([height - 2, width - 2] >= places.T)).all(1)
         assert_close(np.transpose(seen[:2])[shown], points[shown], limit)
         rows, columns = np.nonzero(moved["mask"])
         bounds = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]

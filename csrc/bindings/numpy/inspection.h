@@ -99,6 +99,24 @@ inline py::list draws_of(const std::string& program, const Shape& size, py::arra
   return samples;
 }
 
+// Where a recipe that draws nothing takes one image's boxes, and which stay visible.
+inline py::tuple boxes_after(const std::string& program, std::pair<int, int> size, py::array boxes,
+                             int64_t role) {
+  const auto recipe = prepared(program);
+  require(is_boxes(role_at(role)), "boxes need a format");
+  const Identities who{std::nullopt, {0}, {0}};
+  const Batch image{DType::kUInt8, {Clip{{.size = {size.first, size.second}}}}};
+  const Tensor given = Front::view(boxes);
+  const Shape shape = shape_of_rows(role_at(role), given.shape);
+  const py::array moved = Front::empty(boxes, {nullptr, coordinate_type(given.type), shape, {}});
+  const py::array flags =
+      Front::empty(boxes, {nullptr, DType::kBool, shape_of_flags(role_at(role), shape), {}});
+  Threads threads;
+  move_rows(*recipe, draw_batch(*recipe, who, image, threads)[0], role_at(role), 0, {given, {}},
+            {Front::view(moved), Front::view(flags)});
+  return py::make_tuple(moved, flags);
+}
+
 // For each sample, the seed that the Lambda at `position` drew, if it was drawn.
 inline std::vector<std::optional<int64_t>> lambda_seeds(const std::string& program, int position,
                                                         py::array ids, py::array epoch,
@@ -151,6 +169,7 @@ inline void define_inspection(py::module_& module) {
   });
   module.def("mosaic_partners", partners_of);
   module.def("lambda_seeds", lambda_seeds);
+  module.def("recipe_boxes", boxes_after);
 }
 
 }  // namespace augfuse::numpy

@@ -1,4 +1,5 @@
 // A quarter turn is a copy from a view whose strides are swapped, in tiles that stay in the cache.
+#include "cpu/prefetch.h"
 #include "cpu/shuffles.h"
 #include "kernels/copy/copy.h"
 
@@ -84,7 +85,8 @@ AF_INLINE void copy_square(const Turn& turn, int left, int top) {
 
 template <class Squares>
 void turn_in_squares(const Turn turn) {
-  constexpr int kSide = Squares::kSide, kBand = 32;
+  constexpr int kSide = Squares::kSide;
+  const int kBand = greater(128 / Squares::kPixel, 32);
   if (lesser(turn.rows, turn.columns) < kSide) {
     return copy_pixels(turn, {0, 0, turn.columns, turn.rows},
                        std::integral_constant<int, Squares::kPixel>{});
@@ -92,6 +94,12 @@ void turn_in_squares(const Turn turn) {
   // The last squares step back over pixels that are already right.
   for (int band = 0; band < turn.rows; band += kBand) {
     for (int x = 0; x < turn.columns; x += kSide) {
+      // No two of the input's rows share a page's prefetcher, so the next are asked for here.
+      const char* const next = turn.from + band * turn.from_y + x * turn.from_x;
+      for (int row = kSide; row < 2 * kSide; ++row) {
+        for (int y = 0; y <= kBand; y += kCacheLine / Squares::kPixel)
+          prefetch(next, row * turn.from_x + y * turn.from_y);
+      }
       for (int y = band; y < lesser(band + kBand, turn.rows); y += kSide) {
         copy_square<Squares>(turn, lesser(x, turn.columns - kSide), lesser(y, turn.rows - kSide));
       }

@@ -6,16 +6,21 @@
 
 namespace augfuse {
 
-// For x from 0 to 1.
-template <class F>
-AF_INLINE F power_of(F x, float exponent) {
-  return exp2_up_to_one(exponent * log2_ratio(most_of(x, splat<F>(1e-9f)), make_divisor(1)));
+// c0 + c1 x + c2 x^2 + ...
+template <class F, class... Rest>
+AF_INLINE F polynomial(F x, float c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat<F>(c0);
+  } else {
+    return c0 + x * polynomial(x, rest...);
+  }
 }
 
 // An sRGB colour as the cube roots of X, Y and Z, each as a share of white's.
 template <class F>
 class Lab {
  public:
+  Lab() = default;
   AF_INLINE Lab(F red, F green, F blue) {
     red = linear(red), green = linear(green), blue = linear(blue);
     x_ = root(0.433953f * red + 0.376219f * green + 0.189828f * blue);
@@ -37,15 +42,24 @@ class Lab {
  private:
   static constexpr float kFoot = 16.0f / 116, kSlope = 7.787f;
 
+  // The three powers are least-squares fits, each within 1/80 of a byte's level.
   AF_INLINE static F linear(F v) {
-    return v > 0.04045f ? power_of((v + 0.055f) * (1 / 1.055f), 2.4f) : v * (1 / 12.92f);
+    const F power = polynomial(v, 0.00087575921f, 0.034343812f, 0.49996522f, 0.76316155f,
+                               -0.52232271f, 0.30490507f, -0.080951207f);
+    return v > 0.04045f ? power : v * (1 / 12.92f);
   }
-  AF_INLINE static F encoded(F v) {
-    return v > 0.0031308f ? 1.055f * power_of(v, 1 / 2.4f) - 0.055f : most_of(12.92f * v, F{});
+  AF_INLINE static F encoded(F given) {
+    const F v = clamp_or_low(given, 0, 1);
+    const F power = polynomial(fourth_root(v), -0.064840123f, 0.19801758f, 1.1173967f, -0.32941462f,
+                               0.078868102f);
+    return v > 0.0031308f ? least_of(power, splat<F>(1.0f)) : 12.92f * v;
   }
   AF_INLINE static F root(F t) {
-    return t > 0.008856f ? power_of(t, 1.0f / 3) : kSlope * t + kFoot;
+    const F power = polynomial(fourth_root(t), -0.019315818f, 0.54911657f, 0.6997373f, -0.30400069f,
+                               0.074479884f);
+    return t > 0.008856f ? power : kSlope * t + kFoot;
   }
+  AF_INLINE static F fourth_root(F x) { return square_root(square_root(x)); }
   AF_INLINE static F cube(F f) { return f > 0.206893f ? f * f * f : (f - kFoot) * (1 / kSlope); }
 
   F x_, y_, z_;

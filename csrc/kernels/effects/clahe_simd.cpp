@@ -16,14 +16,35 @@ void count_levels(const PackedPass& pass, Span& span, int* counts) {
   for (int x = 0; x < span.pixels; ++x) ++counts[reinterpret_cast<const int32_t*>(levels)[x]];
 }
 
-template <int C>
-void equalize_span(const PackedPass& pass, const TileGrid grid, Span& span) {
+// As `equalize_pixel`, but stage by stage: one pixel's chain is too long for the processor to
+// overlap with the next.
+void equalize_colours(const PackedPass& pass, const TileGrid grid, Span& span) {
+  const Levels levels = pass.measurement.levels;
+  const int vectors = span.vectors();
+  auto& planes = span.planes;
+  Lab<Floats> colours[kSpanVectors];
+  Floats wanted[kSpanVectors];
+  for (int v = 0; v < vectors; ++v) {
+    colours[v] = {share_of(planes[0][v], levels), share_of(planes[1][v], levels),
+                  share_of(planes[2][v], levels)};
+  }
+  for (int v = 0; v < vectors; ++v) {
+    const Floats x = lane_numbers<Floats>() + float(span.x + v * kLanes);
+    wanted[v] = grid.equalized(pass.measured, colours[v].lightness(), x, float(span.y));
+  }
+  for (int v = 0; v < vectors; ++v) {
+    Floats rgb[3];
+    colours[v].at_lightness(wanted[v], rgb[0], rgb[1], rgb[2]);
+    for (int c = 0; c < 3; ++c) planes[c][v] = from_share(rgb[c], levels);
+  }
+}
+
+void equalize_greys(const PackedPass& pass, const TileGrid grid, Span& span) {
   for (int v = 0; v < span.vectors(); ++v) {
-    Floats values[C];
-    for (int c = 0; c < C; ++c) values[c] = span.planes[c][v];
+    Floats values[] = {span.planes[0][v]};
     equalize_pixel(pass, grid, lane_numbers<Floats>() + float(span.x + v * kLanes), float(span.y),
                    values);
-    for (int c = 0; c < C; ++c) span.planes[c][v] = values[c];
+    span.planes[0][v] = values[0];
   }
 }
 
@@ -57,7 +78,7 @@ void clahe_rows(const PackedPass& pass, const Tables& tables, int top, int botto
   for (span.y = top; span.y < bottom; ++span.y) {
     for_each_span_of_row(pass.out.size.width, pass.in.channels, span, [&] {
       load_span(pass.in, span);
-      (span.channels == 3 ? equalize_span<3> : equalize_span<1>)(pass, TileGrid(pass), span);
+      (span.channels == 3 ? equalize_colours : equalize_greys)(pass, TileGrid(pass), span);
       finish(pass, tables, span, pass.out);
     });
   }

@@ -1,6 +1,7 @@
 #include "kernels/pointwise/direct.h"
 
 #include "cpu/extremes.h"
+#include "cpu/gather.h"
 #include "cpu/runs.h"
 #include "cpu/shuffles.h"
 
@@ -95,6 +96,20 @@ void grey_of_bytes(const uint8_t* from, uint8_t* to, int width, bool to_one_chan
       store_rgb_words(to + 3 * x, grey_at(x) * 0x010101);
     });
   }
+}
+
+bool permute_bytes(const Image in, const Image out, const Permute op) {
+  if (!in.is_rgb() || !out.is_rgb() || !kCanPickBytes) return false;
+  const Words picks = Words(lane_numbers() % 4 * 0x040404) +
+                      uint32_t(op.sources[0] | op.sources[1] << 8 | op.sources[2] << 16);
+  for (int y = 0; y < out.size.height; ++y) {
+    in_steps(out.size.width, kLanes,
+             [=, from = in.at<uint8_t>(y),
+              to = out.at<uint8_t>(y)](int64_t x) __attribute__((always_inline)) {
+               store_rgb_words(to + 3 * x, pick_bytes(Words(load_rgb_words(from + 3 * x)), picks));
+             });
+  }
+  return true;
 }
 
 // Over the whole of 16 bits, posterizing only clears the low ones.
@@ -200,7 +215,9 @@ bool transform_from(const PackedPass& pass, const Op& op, const Tables& tables, 
   if constexpr (std::is_same_v<Op, Posterize> && std::is_same_v<In, uint16_t>) {
     if (to == pass.in.type && mask_words(pass, op)) return true;
   }
-  if constexpr (std::is_same_v<Op, Saturate>) {
+  if constexpr (std::is_same_v<Op, Permute> && std::is_same_v<In, uint8_t>) {
+    return to == pass.in.type && permute_bytes(pass.in, pass.out, op);
+  } else if constexpr (std::is_same_v<Op, Saturate>) {
     return to == pass.in.type && saturate_packed<In>(pass.in, pass.out, op, seen);
   } else if constexpr (kIsAmong<Op, Line, Stretch, AboutMean, Solarize, Posterize>) {
     return to == pass.in.type && transform_as<In, In>(pass, op, tables, seen);

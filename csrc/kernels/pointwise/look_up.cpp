@@ -58,6 +58,44 @@ __attribute__((target("avx2"))) void look_up_avx2(const uint8_t* table, const ui
   look_up_portable(table, from + i, to + i, count - i);
 }
 
+__attribute__((target("avx2"))) void follow_lines_avx2(const Scale* lines, const uint8_t* from,
+                                                       uint8_t* to, int64_t count) {
+  constexpr int kBlock = 96;
+  // Byte k of each lane of vector v is element 32 v + 4 lane + k, so its line is (lane + 2 v + k)
+  // % 3.
+  __m256 slopes[3], offsets[3];
+  for (int i = 0; i < 24; ++i) {
+    const Scale line = lines[(i / 8 + i % 8) % 3];
+    slopes[i / 8][i % 8] = line.slope, offsets[i / 8][i % 8] = line.offset;
+  }
+  const __m256i firsts =
+      _mm256_broadcastsi128_si256(_mm_setr_epi32(0x80808000, 0x80808004, 0x80808008, 0x8080800c));
+  const __m256i back = _mm256_broadcastsi128_si256(
+      _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
+  uint8_t rest[kBlock] = {};
+  for (int64_t i = 0; i < count; i += kBlock) {
+    const bool is_whole = i + kBlock <= count;
+    if (!is_whole) memcpy(rest, from + i, count - i);
+    const auto* in = reinterpret_cast<const __m256i*>(is_whole ? from + i : rest);
+    auto* out = reinterpret_cast<__m256i*>(is_whole ? to + i : rest);
+    AF_UNROLL
+    for (int v = 0; v < 3; ++v) {
+      const __m256i bytes = _mm256_loadu_si256(in + v);
+      __m256i levels[4];
+      AF_UNROLL
+      for (int k = 0; k < 4; ++k) {
+        const __m256 x = _mm256_cvtepi32_ps(
+            _mm256_shuffle_epi8(bytes, _mm256_add_epi32(firsts, _mm256_set1_epi32(k))));
+        levels[k] = _mm256_cvtps_epi32(slopes[(2 * v + k) % 3] * x + offsets[(2 * v + k) % 3]);
+      }
+      const __m256i packed = _mm256_packus_epi16(_mm256_packs_epi32(levels[0], levels[1]),
+                                                 _mm256_packs_epi32(levels[2], levels[3]));
+      _mm256_storeu_si256(out + v, _mm256_shuffle_epi8(packed, back));
+    }
+    if (!is_whole) memcpy(to + i, rest, count - i);
+  }
+}
+
 // Element i goes through table i % N.
 template <int N>
 __attribute__((target("avx512f,avx512bw,avx512vbmi"))) void look_up_vbmi(
@@ -98,6 +136,25 @@ void look_up(const uint8_t* table, const uint8_t* from, uint8_t* to, int64_t cou
   if (isa >= cpu::Isa::kAvx2) return look_up_avx2(table, from, to, count);
 #endif
   look_up_portable(table, from, to, count);
+}
+
+bool ByteLines::stand_for(const uint8_t* const (&tables)[3]) const {
+  const cpu::Isa isa = cpu::active_isa();
+  if (isa < cpu::Isa::kAvx2 || isa == cpu::Isa::kAvx512Vbmi) return false;
+  uint8_t levels[256][3], misses = 0;
+  for (int level = 0; level < 256; ++level) memset(levels[level], level, 3);
+  apply(levels[0], levels[0], sizeof levels);
+  for (int level = 0; level < 256; ++level) {
+    for (int c = 0; c < 3; ++c) misses |= levels[level][c] ^ tables[c][level];
+  }
+  return !misses;
+}
+
+void ByteLines::apply([[maybe_unused]] const uint8_t* from, [[maybe_unused]] uint8_t* to,
+                      [[maybe_unused]] int64_t count) const {
+#ifdef __x86_64__
+  follow_lines_avx2(lines_, from, to, count);
+#endif
 }
 
 bool can_look_up_rgb() { return cpu::active_isa() == cpu::Isa::kAvx512Vbmi; }

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "core/tone_ops.h"
+
 namespace augfuse {
 
 // to[i] = table[from[i]], with the best that the active instruction set offers.
@@ -14,5 +16,19 @@ void look_up(const uint16_t* table, const uint16_t* from, uint16_t* to, int64_t 
 bool can_look_up_rgb();
 void look_up_rgb(const uint8_t* const (&tables)[3], const uint8_t* from, uint8_t* to,
                  int64_t count);
+
+// Where a look-up takes many shuffles, a straight line is quicker to work out. Element i goes along
+// line i % 3, and is rounded and saturated.
+class ByteLines {
+ public:
+  explicit ByteLines(const Scale (&lines)[3]) : lines_{lines[0], lines[1], lines[2]} {}
+
+  // Whether they give what the tables do, and are the quicker way on this processor.
+  bool stand_for(const uint8_t* const (&tables)[3]) const;
+  void apply(const uint8_t* from, uint8_t* to, int64_t count) const;
+
+ private:
+  Scale lines_[3];
+};
 
 }  // namespace augfuse

@@ -36,13 +36,37 @@ void follow(const BitRule<uint8_t>* rules, const PackedPass& band, Runs runs) {
   });
 }
 
+// Returns false, having done nothing, unless the pass's first operation is a line that gives the
+// entries for channels `first`, `first + step` and so on.
+bool follow_lines(const PackedPass& band, const Tables& tables, Runs runs,
+                  const uint8_t* const (&entries)[3], int first, int step) {
+  constexpr int kFewestBytes = 8192;  // that repay the check
+  if (!band.operations.count || runs.length < 96 || runs.length * runs.rows < kFewestBytes)
+    return false;
+  Scale lines[3] = {};
+  tables.operations[band.operations.first].visit([&]<class Op>(const Op& op) {
+    for (int i = 0; i < 3; ++i) {
+      if constexpr (std::is_same_v<Op, ScaleByChannel>)
+        lines[i] = op.at(Place{band, tables, 0, first + i * step});
+      if constexpr (std::is_same_v<Op, Line>) lines[i] = {op.slope, op.offset};
+    }
+  });
+  const ByteLines quick(lines);
+  if (!quick.stand_for(entries)) return false;
+  for_each_run(band, runs, [&](char* from, char* to, int64_t count) {
+    quick.apply(reinterpret_cast<uint8_t*>(from), reinterpret_cast<uint8_t*>(to), count);
+  });
+  return true;
+}
+
 // Sends every level of T through the operations once, and then looks each element up.
 template <class T>
 class LevelTable {
  public:
   static constexpr int kLevels = 1 << 8 * sizeof(T);
 
-  LevelTable(const PackedPass& pass, const Tables& tables, int channel = 0) : levels_(kLevels) {
+  LevelTable(const PackedPass& pass, const Tables& tables, int channel = 0)
+      : levels_(kLevels), tables_(tables), channel_(channel) {
     for (int level = 0; level < kLevels; ++level) levels_[level] = T(level);
     char* entries = reinterpret_cast<char*>(levels_.data());
     convert_run(pass, tables, entries, entries, kLevels, channel);
@@ -54,6 +78,7 @@ class LevelTable {
     if constexpr (sizeof(T) == 1) {
       if (BitRule<uint8_t> rule; find_rule(levels_.data(), rule))
         return follow<1>(&rule, band, runs);
+      if (follow_lines(band, tables_, runs, {entries(), entries(), entries()}, channel_, 0)) return;
     }
     for_each_run(band, runs, [&](char* from, char* to, int64_t count) {
       look_up(levels_.data(), reinterpret_cast<T*>(from), reinterpret_cast<T*>(to), count);
@@ -62,6 +87,8 @@ class LevelTable {
 
  private:
   Buffer<T> levels_;
+  const Tables& tables_;
+  const int channel_;
 };
 
 // A few rows at a time are mirrored into the output, and looked up there while they are in the
@@ -69,12 +96,12 @@ class LevelTable {
 void mirror_and_look_up(const PackedPass& band, const Tables& tables) {
   const LevelTable<uint8_t> table(band, tables);
   const int height = band.out.size.height;
-  const int rows = greater<int>(16384 / (int64_t{band.out.size.width} * band.out.channels), 1);
+  const int rows = greater<int>(131072 / (int64_t{band.out.size.width} * band.out.channels), 1);
   for (int top = 0; top < height; top += rows) {
     PackedPass part = rows_of(band, top, lesser(top + rows, height));
     part.operations = {};
     copy_rows(part, tables, 0, part.out.size.height);
-    part.in = part.out;
+    part.in = part.out, part.operations = band.operations;
     table.apply(part, as_runs(part));
   }
 }
@@ -85,18 +112,19 @@ bool look_up_channels(const PackedPass& band, const Tables& tables) {
   if (height * width < 4096) return false;
   if (band.in.is_rgb() && band.out.is_rgb()) {
     const LevelTable<uint8_t> red(band, tables, 0), green(band, tables, 1), blue(band, tables, 2);
-    if (BitRule<uint8_t> rules[3]; find_rule(red.entries(), rules[0]) &&
-                                   find_rule(green.entries(), rules[1]) &&
-                                   find_rule(blue.entries(), rules[2])) {
-      PackedPass flat = band;
-      flat.reads = kValueOnly;
+    const uint8_t* const entries[] = {red.entries(), green.entries(), blue.entries()};
+    PackedPass flat = band;
+    flat.reads = kValueOnly;
+    if (BitRule<uint8_t> rules[3]; find_rule(entries[0], rules[0]) &&
+                                   find_rule(entries[1], rules[1]) &&
+                                   find_rule(entries[2], rules[2])) {
       follow<3>(rules, band, as_runs(flat));
       return true;
     }
+    if (follow_lines(band, tables, as_runs(flat), entries, 0, 1)) return true;
     if (!can_look_up_rgb()) return false;
     for (int y = 0; y < height; ++y) {
-      look_up_rgb({red.entries(), green.entries(), blue.entries()}, band.in.at<uint8_t>(y),
-                  band.out.at<uint8_t>(y), 3 * width);
+      look_up_rgb(entries, band.in.at<uint8_t>(y), band.out.at<uint8_t>(y), 3 * width);
     }
     return true;
   }

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "cpu/prefetch.h"
 #include "cpu/shorts.h"
 #include "kernels/copy/copy.h"
 #include "kernels/pointwise/pointwise.h"
@@ -31,8 +32,9 @@ struct Filter {
 };
 
 // Rounding the running sum makes the weights add up exactly.
-AF_INLINE Filter make_filter(int index, int input_length, int output_length, uint32_t* weights) {
-  const Footprint taps = footprint(index, input_length, output_length);
+AF_INLINE Filter make_filter(int index, int input_length, int output_length, bool is_aliased,
+                             uint32_t* weights) {
+  const Footprint taps = footprint(index, input_length, output_length, false, is_aliased);
   float total = 0, running = 0;
   for (int tap = 0; tap < taps.count; ++tap) total += taps.weight(tap);
   const float scale = 65536 / total;
@@ -64,6 +66,27 @@ AF_INLINE void filter_down(const uint8_t* from, int64_t stride, const Filter& fi
   for (int i = 0; i < 2 * N; ++i) to[i * kRows] = sums[i];
 }
 
+// The input of the next rows, which is fetched a little at a time while these are worked on. An
+// image that is not in the cache would otherwise stall every first touch.
+class Ahead {
+ public:
+  Ahead() = default;
+  Ahead(const uint8_t* row, int64_t stride, int rows, int bytes)
+      : row_(row), stride_(stride), rows_(rows), bytes_(bytes) {}
+
+  AF_INLINE void fetch(int lines) {
+    for (; lines > 0 && rows_ > 0; --lines) {
+      prefetch_far(row_, at_);
+      if ((at_ += kCacheLine) >= bytes_ + kCacheLine - 1) at_ = 0, row_ += stride_, --rows_;
+    }
+  }
+
+ private:
+  const uint8_t* row_ = nullptr;
+  int64_t stride_ = 0;
+  int rows_ = 0, bytes_ = 0, at_ = 0;
+};
+
 class ByteResizer {
  public:
   // `in` is packed or has one channel, and is read forwards.
@@ -85,7 +108,7 @@ class ByteResizer {
     const int lowest = lesser(resampling.x[0], resampling.x[width - 1]);
     for (int i = 0; i < width; ++i) {
       filters_[i] = make_filter(lowest + i, in.size.width, resampling.size.width,
-                                &weights_[size_t(i) * taps_x_]);
+                                resampling.is_aliased, &weights_[size_t(i) * taps_x_]);
     }
   }
 
@@ -94,7 +117,7 @@ class ByteResizer {
     for (int row = 0; row < rows; ++row) {
       filters_[width_ + row] =
           make_filter(resampling_.y[top + row], in_.size.height, resampling_.size.height,
-                      &weights_[size_t(width_) * taps_x_ + row * taps_y_]);
+                      resampling_.is_aliased, &weights_[size_t(width_) * taps_x_ + row * taps_y_]);
     }
   }
 
@@ -103,6 +126,7 @@ class ByteResizer {
     const int channels = in_.channels;
     const Rows input = readable_rows(in);
     const bool is_packed = out.is_packed();
+    look_ahead(in);
     for (int x = 0; x < width_;) {
       const int begin = filters_[x].first * channels;
       const auto end_of = [&](int i) { return (filters_[i].first + filters_[i].count) * channels; };
@@ -129,6 +153,15 @@ class ByteResizer {
     int64_t stride;
     int first;
   };
+
+  void look_ahead(const Image& in) {
+    const Filter &a = filters_[width_], &b = filters_[width_ + rows_used_ - 1];
+    const int next = b.first + b.count, rows = lesser(b.first - a.first + 2, in.size.height - next);
+    const int left = filters_[0].first,
+              right = filters_[width_ - 1].first + filters_[width_ - 1].count;
+    if (rows <= 0 || !in.is_packed()) return;
+    ahead_ = {in.at<uint8_t>(next, left), in.stride_y, rows, (right - left) * in.channels};
+  }
 
   // Rows that are strided, or shorter than a block, are copied first. So every layout takes the
   // same arithmetic.
@@ -166,6 +199,7 @@ class ByteResizer {
       const Filter filter = filters_[width_ + row];
       const uint8_t* from = input.data + (filter.first - input.first) * stride + first;
       int block = 0;
+      ahead_.fetch(4);
       for (; block + 4 < blocks; block += 4) {
         filter_down<4>(from + block * kBlock, stride, filter, &rows_[block * kBlock + row]);
       }
@@ -177,6 +211,7 @@ class ByteResizer {
     for (int half = 0; half < 2 * blocks; ++half) {
       Shorts* to = &columns_[lesser(half / 2 * kBlock, bytes - kBlock) + half % 2];
       const Shorts* from = &rows_[half * kRows];
+      ahead_.fetch(3);
       transpose_shorts([=](int row) { return from[row]; },
                        [=](int column, Shorts levels) { to[2 * column] = levels; });
     }
@@ -191,6 +226,7 @@ class ByteResizer {
     Shorts* to =
         results_.data() + (resampling_.x.step > 0 ? begin : begin - (width_ - 1)) * by_pixel;
     for (int x = begin; x < end; ++x, to += by_pixel) {
+      if (x % 4 == 0) ahead_.fetch(4);
       const Filter filter = filters_[x];
       const Shorts* from = columns + (filter.first - origin) * C;
       Shorts sums[C];
@@ -229,6 +265,7 @@ class ByteResizer {
   const Resampling resampling_;
   const int width_, taps_x_, taps_y_, most_bytes_, plane_pitch_;
   int rows_used_ = 0;
+  Ahead ahead_;
   Buffer<Filter> filters_;  // of the columns, then of the rows in hand
   Buffer<uint32_t> weights_;
   Buffer<Shorts> rows_, columns_, results_;

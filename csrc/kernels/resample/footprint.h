@@ -50,12 +50,16 @@ AF_INLINE int most_taps(int input_length, int output_length, bool is_cubic = fal
   return lesser((is_cubic ? 4 : 2) * divide_up(input_length, output_length) + 1, input_length);
 }
 
+AF_INLINE int triangle_radius(int input_length, int output_length, bool is_aliased) {
+  return 2 * (is_aliased ? output_length : greater(input_length, output_length));
+}
+
 // Counts from an input pixel near the centre. Distances from there are small, so they come out
 // exact even where the products that they are taken from wrap around.
-AF_INLINE Footprint footprint(int index, int input_length, int output_length,
-                              bool is_cubic = false) {
+AF_INLINE Footprint footprint(int index, int input_length, int output_length, bool is_cubic = false,
+                              bool is_aliased = false) {
   const int in = input_length, out = output_length, pitch = 2 * out;
-  const int radius = (is_cubic ? 4 : 2) * greater(in, out);
+  const int radius = (is_cubic ? 2 : 1) * triangle_radius(in, out, is_aliased);
   const int near = static_cast<int>((float(index) + 0.5f) * (float(in) / float(out)));
   const int centre = static_cast<int>((2u * index + 1) * in - uint32_t(near) * pitch);
   const int first = greater(near - divide_up(radius - out - centre, pitch), 0);

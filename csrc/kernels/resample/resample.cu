@@ -20,8 +20,9 @@ struct Shape {
   int pitch;
   float radius;
 
-  AF_INLINE Shape(int input_length, int output_length)
-      : pitch(2 * output_length), radius(2.0f * greater(input_length, output_length)) {}
+  AF_INLINE Shape(int input_length, int output_length, bool is_aliased)
+      : pitch(2 * output_length),
+        radius(float(triangle_radius(input_length, output_length, is_aliased))) {}
 
   // Calls add(start + step * tap, weight) for each tap in [begin, end).
   template <class Add>
@@ -106,8 +107,9 @@ struct ResampleBody : QuadBody {
     const int index = is_row
                           ? to.y[square.top + lesser(thread - kSquareSide, square.size.height - 1)]
                           : to.x[square.left + lesser(thread, square.size.width - 1)];
-    const Footprint taps = footprint(index, is_row ? pass.in.size.height : pass.in.size.width,
-                                     is_row ? to.size.height : to.size.width, kIsCubic);
+    const Footprint taps =
+        footprint(index, is_row ? pass.in.size.height : pass.in.size.width,
+                  is_row ? to.size.height : to.size.width, kIsCubic, to.is_aliased);
     // Between them, the two filters undo the 2^-149 of `Bytes::tiny`.
     const float gain = kSource != Source::kRgbBytes ? 1 : is_row ? 0x1p100f : 0x1p49f;
     shared.filters.set(
@@ -127,7 +129,8 @@ struct ResampleBody : QuadBody {
   AF_INLINE static void filter_down(const PackedPass& pass, int channel, Strip strip, int thread,
                                     Shared& shared) {
     const Image in = read_record(&pass.in);
-    const FilterShape shape(in.size.height, pass.resampling.size.height);
+    const FilterShape shape(in.size.height, pass.resampling.size.height,
+                            pass.resampling.is_aliased);
     if constexpr (kSource == Source::kRgbBytes) {
       filter_bytes_down(in, shape, strip, thread, shared);
     } else {
@@ -184,7 +187,8 @@ struct ResampleBody : QuadBody {
   AF_INLINE static void filter_across(const PackedPass& pass, Strip strip, int thread,
                                       Shared& shared, float (&values)[C][kQuad]) {
     const int start = thread / kQuadsAcross * kStripPitch - strip.left * C;
-    const FilterShape shape(pass.in.size.width, pass.resampling.size.width);
+    const FilterShape shape(pass.in.size.width, pass.resampling.size.width,
+                            pass.resampling.is_aliased);
     AF_UNROLL
     for (int i = 0; i < kQuad; ++i) {
       const Filter filter = shared.filters[thread % kQuadsAcross * kQuad + i];

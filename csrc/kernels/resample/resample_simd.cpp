@@ -24,16 +24,17 @@ struct Filter {
 // The filters of `count` output pixels along one axis.
 class Filters {
  public:
-  Filters(int count, int input_length, int output_length, bool is_cubic)
+  Filters(int count, int input_length, int output_length, const Resampling& how)
       : input_length_(input_length),
         output_length_(output_length),
-        max_taps_(most_taps(input_length, output_length, is_cubic)),
-        is_cubic_(is_cubic),
+        max_taps_(most_taps(input_length, output_length, how.is_cubic)),
+        how_(how),
         filters_(count),
         weights_(size_t(count) * max_taps_) {}
 
   void set(int slot, int output_index) {
-    const Footprint taps = footprint(output_index, input_length_, output_length_, is_cubic_);
+    const Footprint taps =
+        footprint(output_index, input_length_, output_length_, how_.is_cubic, how_.is_aliased);
     float* weights = &weights_[size_t(slot) * max_taps_];
     const float total = taps.total();
     for (int tap = 0; tap < taps.count; ++tap) weights[tap] = taps.weight(tap) / total;
@@ -48,7 +49,7 @@ class Filters {
 
  private:
   int input_length_, output_length_, max_taps_;
-  bool is_cubic_;
+  Resampling how_;
   Buffer<Filter> filters_;
   Buffer<float> weights_;
 };
@@ -172,9 +173,8 @@ class Resizer {
       : pass_(pass),
         tables_(tables),
         in_(pass.in),
-        along_x_(pass.out.size.width, in_.size.width, pass.resampling.size.width,
-                 pass.resampling.is_cubic),
-        along_y_(kLanes, in_.size.height, pass.resampling.size.height, pass.resampling.is_cubic),
+        along_x_(pass.out.size.width, in_.size.width, pass.resampling.size.width, pass.resampling),
+        along_y_(kLanes, in_.size.height, pass.resampling.size.height, pass.resampling),
         columns_(size_t(along_x_.reach(kChunkPixels)) * kSpanChannels + 2 * kLanes) {
     for (int i = 0; i < pass.out.size.width; ++i) along_x_.set(i, pass.resampling.x[i]);
     with_pixel_type(in_.type, [&]<class T>(T) { filter_vertically_ = filter_vertically<T>; });

@@ -213,14 +213,19 @@ Map SplineSystem::fit(std::span<const Point> src, const Affine<double>& to_dst, 
   return map;
 }
 
-std::vector<Point> finite_points(std::span<const double> coordinates, std::string_view name) {
-  std::vector<Point> points(coordinates.size() / 2);
-  for (size_t i = 0; i < points.size(); ++i) {
-    const Point point = points[i] = {coordinates[2 * i], coordinates[2 * i + 1]};
-    require(std::abs(point.x) <= kMaxCoordinate && std::abs(point.y) <= kMaxCoordinate, name,
-            " must be finite and at most ", kMaxCoordinate, ", but holds (", point.x, ", ", point.y,
-            ")");
+void require_finite(std::span<const double> coordinates, std::string_view name) {
+  for (size_t i = 0; i + 1 < coordinates.size(); i += 2) {
+    const double x = coordinates[i], y = coordinates[i + 1];
+    if (std::abs(x) <= kMaxCoordinate && std::abs(y) <= kMaxCoordinate) continue;
+    fail(name, " must be finite and at most ", kMaxCoordinate, ", but holds (", x, ", ", y, ")");
   }
+}
+
+std::vector<Point> finite_points(std::span<const double> coordinates, std::string_view name) {
+  require_finite(coordinates, name);
+  std::vector<Point> points(coordinates.size() / 2);
+  for (size_t i = 0; i < points.size(); ++i)
+    points[i] = {coordinates[2 * i], coordinates[2 * i + 1]};
   return points;
 }
 

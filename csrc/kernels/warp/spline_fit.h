@@ -34,6 +34,7 @@ class SplineSystem {
 
 // Reads (x, y) pairs, refusing NaN, infinity and absurd magnitudes.
 std::vector<Point> finite_points(std::span<const double> coordinates, std::string_view name);
+void require_finite(std::span<const double> coordinates, std::string_view name);
 
 // Pixels of an image of `size` to the frame in which its edges are -1 and 1.
 Affine<double> pixels_to_normalized(Size size);

@@ -172,9 +172,10 @@ void require_sound_box(Role role, int columns, const Row& box, size_t number) {
 void require_sound_boxes(const Label& label) {
   const int columns = columns_of(label);
   std::vector<double> shown;
+  shown.reserve(label.count() * columns);
   bool has_area = false;
   for (size_t number = 0; const Row& box : label.all<Row>()) {
-    finite_points(std::span(box.values).first(columns + columns % 2), "coordinates");
+    require_finite(std::span(box.values).first(columns + columns % 2), "coordinates");
     require_sound_box(label.role, columns, box, number++);
     if (!box.visible) continue;
     shown.insert(shown.end(), &box.values[0], &box.values[0] + columns - columns % 2);
@@ -205,7 +206,7 @@ void require_sound_keypoints(const Recipe& recipe, const Label& label) {
   require(sides == 0 || label.count() % sides == 0, "keypoint_flip has ", sides,
           " entries, which does not divide the ", label.count(), " keypoints");
   for (const Row& row : label.all<Row>()) {
-    if (!is_missing(row)) finite_points(std::span(row.values).first(2), "coordinates");
+    if (!is_missing(row)) require_finite(std::span(row.values).first(2), "coordinates");
   }
 }
 

@@ -136,6 +136,11 @@ def _may_vary(step: Step) -> bool:
     return step.program.varies or any(part.varies for part in step.parts)
 
 
+def _is_one_sample(front: Any, image: Any, options: dict[str, Any]) -> bool:
+    """Whose size may then vary by draw, though not in a compiled graph."""
+    return image.ndim <= 3 and not options.get("layout") and not front.is_compiling()
+
+
 def _on_bare_arrays(
     front: Any, step: Step, image: Any, labels: dict[str, Any], options: dict[str, Any]
 ) -> Any:
@@ -183,10 +188,9 @@ def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         return [run(view, inputs, dict(keywords)) for view in step.views]
     options = take_options(keywords) if keywords else {}
     program = step.program
-    is_one_call = len(step.calls) == 0 and not (
-        program.mixes or program.varies or program.needs_lists
-    )
-    if is_one_call and len(inputs) == 1 and (front := front_for_bare(inputs[0])):
+    is_one_call = len(step.calls) == 0 and not (program.mixes or program.needs_lists)
+    front = front_for_bare(inputs[0]) if is_one_call and len(inputs) == 1 else None
+    if front and (not program.varies or _is_one_sample(front, inputs[0], options)):
         result = _on_bare_arrays(front, step, inputs[0], keywords, options)
         if result is not None:
             return result

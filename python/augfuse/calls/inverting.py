@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from augfuse import _native
 from augfuse._arguments import size_pair
 from augfuse.calls import arrays, batches
 from augfuse.fields import kinds
+from augfuse.fields.native import NUMBER_OF_ROLE
 from augfuse.fields.search import axis_is_first
 from augfuse.transforms import (
     Compose,
@@ -29,6 +31,8 @@ from augfuse.transforms.warps import Bend
 
 ROLES: Roles = {"map": "map", "masks": "instances"}
 PIXELS = ("map", "mask", "masks")
+FLOATS = (np.dtype("float32"), np.dtype("float64"))
+MOST_WAYS = 1024
 Size = tuple[int, int]
 
 
@@ -137,9 +141,37 @@ def _one_by_one(step: Step, sizes: Any, arguments: dict[str, Any]) -> dict[str, 
     return {name: [result[name] for result in results] for name in results[0]}
 
 
+def _boxes_of_one_image(
+    step: Step, size: Any, who: tuple[Any, ...], given: dict[str, Any]
+) -> dict[str, Any] | None:
+    """The usual call in evaluation, of which Python would otherwise take most of the time."""
+    boxes = given["boxes"]
+    is_usual = type(size) is tuple and type(boxes) is np.ndarray and who[0] is None
+    is_usual = is_usual and boxes.ndim == 2 and boxes.dtype in FLOATS and boxes.flags.aligned
+    if not is_usual or step.is_random or sum([x is not None for x in given.values()]) > 1:
+        return None
+    if len(size) != 2 or type(size[0]) is not int or type(size[1]) is not int:
+        return None
+    ways = vars(step).setdefault("_ways_back", {})
+    if size not in ways:
+        if len(ways) >= MOST_WAYS:
+            ways.clear()
+        recipe = _geometry_of(step)
+        ways[size] = recipe.given(inverse_of=size).program.text, recipe.program.size_for(size)
+    program, output_size = ways[size]
+    if output_size is None:
+        return None
+    moved, flags = _native.recipe_boxes(
+        program, output_size, boxes, NUMBER_OF_ROLE[step.field_box_format]
+    )
+    return {"boxes": moved, "boxes_visible": flags}
+
+
 def invert(
     step: Step, size: Any, ids: Any, epoch: Any, view: Any, labels: Any, **given: Any
 ) -> dict[str, Any]:
+    if (quick := _boxes_of_one_image(step, size, (ids, epoch, view), given)) is not None:
+        return quick
     recipe = _geometry_of(step)
     if np.ndim(size) == 2 or (np.ndim(ids) == 1 and _goes_by_row(recipe, size)):
         sizes = size if np.ndim(size) == 2 else [size] * len(ids)

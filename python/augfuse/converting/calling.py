@@ -30,7 +30,8 @@ class _Like(Compose):
 
     def given(self, **options: Any) -> Any:
         variant = super().given(**options)
-        vars(variant).pop("_inner", None)
+        for name in ("_inner", "_for_bare_images"):  # which were made from other programs
+            vars(variant).pop(name, None)
         return variant
 
 

@@ -1,5 +1,6 @@
 """A recipe that takes and returns what Albumentations' `Compose` does."""
 
+import functools
 import itertools
 import sys
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,9 @@ from augfuse._ranks import process_salt
 from augfuse.calls import run
 from augfuse.calls.stages import take_options
 from augfuse.converting.calling import _Like
+from augfuse.transforms import Grayscale, Step
 from augfuse.transforms.base import Roles
+from augfuse.transforms.groups import walk
 
 Rows = NDArray[np.float32]
 BOX_FORMATS = ("pascal_voc", "coco", "yolo", "albumentations")
@@ -98,6 +101,8 @@ class LikeAlbumentations(_Like):
             raise ValueError("force_apply is not supported with p below 1")
         if sample:
             return super().__call__(*sample, **data)
+        if len(data) == 1 and type(image := data.get("image")) is np.ndarray and self._is_plain:
+            return {"image": run(self._for_bare_images, (image,), {})}
         labels = {x: data.pop(x) for x in (*self.bbox_labels, *self.keypoint_labels) if x in data}
         options = take_options(data)
         data |= labels  # which may have an option's name
@@ -105,10 +110,24 @@ class LikeAlbumentations(_Like):
             options |= self._next_identity()
         if "image" in data and data.keys() <= {"image", "mask"} and not self.field_roles:
             image = data["image"]
-            result = run(self, (image,), {"mask": data.get("mask"), **options})
+            result = run(
+                self, (image,), {"mask": data.get("mask"), **options} if "mask" in data else options
+            )
             result = result if isinstance(result, dict) else {"image": result}
             return self._with_their_axes(data | result, image)
         return self._on_sample(data, options)
+
+    @functools.cached_property
+    def _is_plain(self) -> bool:
+        """Whether its result is the native one as it stands."""
+        return not (self.counts_calls or any(isinstance(x, Grayscale) for x in walk(self)))
+
+    @functools.cached_property
+    def _for_bare_images(self) -> Step:
+        """As in Albumentations, an image to which nothing happens is not copied."""
+        program = self.program
+        has_output_steps = program.dtype or program.channels_first is not None or program.grid
+        return self if has_output_steps or self.calls else self.given(may_return_input=True)
 
     def _next_identity(self) -> dict[str, Any]:
         """A `DataLoader`'s workers each start from a copy, in every epoch."""

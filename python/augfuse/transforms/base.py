@@ -219,7 +219,7 @@ class Step:
                 variants.clear()
             variant = object.__new__(type(self))
             own = vars(variant)
-            own.update(vars(self), _variants={})
+            own.update(vars(self), _variants={}, _ways_back={})
             if self.views:
                 own["views"] = tuple(view.given(**options) for view in self.views)
                 own["program"] = Program.of_views([view.program for view in variant.views])

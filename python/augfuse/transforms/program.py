@@ -81,6 +81,7 @@ class Program:
 
         part: its steps after so many `Lambda`s, and before the next.
         inverse_of: its geometry backwards to that size. It moves the image as a mask.
+        may_return_input: one array that draws nothing comes back itself. Not with output steps.
         epoch: as it runs in that epoch.
         stage: "scaling" for what fills a mosaic's pool, or "mixing" for its mixing with objects.
         """
