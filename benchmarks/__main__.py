@@ -11,6 +11,7 @@ from typing import Any
 SUITES = (
     "ordinary",
     "presets",
+    "converted",
     "operators",
     "dali_operators",
     "recipes",

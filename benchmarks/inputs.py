@@ -1,5 +1,6 @@
 """Inputs made from the bundled photos, and the conversions that the suites share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,17 @@ def landmarks(count: int, points: int = 16) -> tuple[Any, Any]:
 
 def gammas(count: int) -> Any:
     return np.random.default_rng(0).uniform(0.5, 1.5, count).astype(np.float32)
+
+
+def on_each(function: Callable[[Any], Any], samples: Any) -> Callable[[], Any]:
+    """One sample a call, as in a `Dataset`. It gives the last result."""
+
+    def run() -> Any:
+        for sample in samples:
+            last = function(sample)
+        return last
+
+    return run
 
 
 def one(result: Any) -> list[Any]:

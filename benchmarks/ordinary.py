@@ -13,9 +13,10 @@ from torchvision.transforms import v2
 
 import augfuse as af
 from benchmarks.harness import FLOOR, OURS, Case, Contender
-from benchmarks.inputs import MEAN, STD, copy_of, photos
+from benchmarks.inputs import MEAN, STD, copy_of, on_each, photos
 
 BATCH, DRAWS, SIDE = 8, 25, 224
+UNCACHED = 512  # images, which take 288 MB
 
 
 @dataclass(frozen=True)
@@ -109,22 +110,15 @@ def from_arrays(name: str, recipe: Ordinary) -> Case:
     images, chain = photos(BATCH, 375, 500), recipe.albumentations()
     tensors = [torch.from_numpy(image).permute(2, 0, 1) for image in images]
 
-    def each(function: Any, inputs: Any) -> Any:
-        def run() -> Any:
-            for image in inputs:
-                last = function(image)
-            return last
-
-        return run
-
     is_fixed = not recipe.ours.is_random
     contenders = {
-        OURS: Contender(each(recipe.ours, images), (lambda x: [x]) if is_fixed else None),
+        OURS: Contender(on_each(recipe.ours, images), (lambda x: [x]) if is_fixed else None),
         "Albumentations": Contender(
-            each(lambda image: chain(image=image), images), mark=3.5 if recipe is CROP_FLIP else 2
+            on_each(lambda image: chain(image=image), images),
+            mark=3.5 if recipe is CROP_FLIP else 2,
         ),
         "torchvision": Contender(
-            each(recipe.torchvision, tensors), lambda x: [x.permute(1, 2, 0)], 2
+            on_each(recipe.torchvision, tensors), lambda x: [x.permute(1, 2, 0)], 2
         ),
         FLOOR: copy_of(images),
     }
@@ -134,8 +128,25 @@ def from_arrays(name: str, recipe: Ordinary) -> Case:
     )
 
 
+def uncached(antialias: bool) -> Case:
+    """Beside the strongest peer at this recipe, on more images than the processor's cache holds."""
+    import variopinta
+
+    images, flip = photos(UNCACHED, 375, 500), af.RandomHorizontalFlip()
+    crop = af.RandomResizedCrop(SIDE, antialias=antialias)
+    steps = [variopinta.RandomResizedCrop(SIDE, SIDE, antialias=antialias)]
+    peer = variopinta.Pipeline([*steps, variopinta.HorizontalFlip(), variopinta.Normalize()])
+    contenders = {
+        OURS: Contender(on_each(af.Compose([crop, flip, af.Normalize(MEAN, STD)]), images)),
+        "variopinta": Contender(on_each(peer.compile(), images), mark=2.3),
+    }
+    name = f"crop, flip, normalise, uncached{'' if antialias else ', not antialiased'}"
+    return Case(f"{name}, from 375x500 uint8", UNCACHED, contenders, draws=10)
+
+
 def cases() -> Iterator[Case]:
     torch.manual_seed(0)
     np.random.seed(0)
     for name, recipe in RECIPES.items():
         yield from_arrays(name, recipe)
+    yield from map(uncached, (True, False))

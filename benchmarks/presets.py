@@ -15,7 +15,7 @@ from torchvision.transforms import v2
 
 import augfuse as af
 from benchmarks.harness import OURS, Case, Contender
-from benchmarks.inputs import MEAN, STD, photos
+from benchmarks.inputs import MEAN, STD, on_each, photos
 
 IMAGES, DRAWS, SIDE = 10, 30, 224
 BICUBIC, BILINEAR = v2.InterpolationMode.BICUBIC, v2.InterpolationMode.BILINEAR
@@ -267,15 +267,6 @@ RECIPES = {
 }
 
 
-def _each(function: Callable[..., Any], samples: list[Any]) -> Callable[[], Any]:
-    def run() -> Any:
-        for sample in samples:
-            last = function(sample)
-        return last
-
-    return run
-
-
 def from_arrays(name: str, recipe: Recipe, size: tuple[int, int] = (375, 500)) -> Case:
     import albumentations
     import timm
@@ -289,14 +280,14 @@ def from_arrays(name: str, recipe: Recipe, size: tuple[int, int] = (375, 500)) -
     tensors: list[Any] = [torch.from_numpy(image).permute(2, 0, 1) for image in images]
     if recipe.has_mask:
         tensors = [(x, tv_tensors.Mask(x[0] // 32)) for x in tensors]
-    runs = {"torchvision": _each(recipe.torchvision, tensors)}
+    runs = {"torchvision": on_each(recipe.torchvision, tensors)}
     if recipe.albumentations:
         chain = recipe.albumentations(albumentations)
-        runs["Albumentations"] = _each(lambda sample: chain(**sample), samples)
+        runs["Albumentations"] = on_each(lambda sample: chain(**sample), samples)
     if recipe.timm:
         transform = timm.data.create_transform(SIDE, is_training=True, **recipe.timm)
-        runs["timm"] = _each(transform, list(map(Image.fromarray, images)))
-    ours = _each(
+        runs["timm"] = on_each(transform, list(map(Image.fromarray, images)))
+    ours = on_each(
         lambda x: recipe.ours(x["image"], **{k: x[k] for k in x.keys() - {"image"}}), samples
     )
     contenders = {peer: Contender(run, mark=recipe.mark) for peer, run in runs.items()}

@@ -21,6 +21,8 @@ PACKAGES = (
     "albumentations",
     "opencv-python-headless",
     "timm",
+    "transformers",
+    "variopinta",
     "monai",
     "numpy",
     "pillow",

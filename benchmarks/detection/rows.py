@@ -167,7 +167,9 @@ def from_files(folder: Path, given: list[Scene], name: str) -> Case:
         images = [result.pop("image") for result in results]
         if name == "detr":
             return _padded(images), results
-        stacked = default_collate([x.permute(1, 2, 0) if x.stride(0) == 1 else x for x in images])
+        stacked = default_collate(
+            [x.permute(1, 2, 0) if images[0].stride(0) == 1 else x for x in images]
+        )
         return stacked, default_collate([x["mask"] for x in results]) if has_mask else results
 
     source: Any = _coco(folder)

@@ -1,6 +1,7 @@
 """Fills what lies between `<!-- name -->` and `<!-- end -->` with the table of that name."""
 
 import re
+import statistics
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -14,8 +15,8 @@ NO_PEERS = (OURS, FLOOR, "our")
 HEADLINES = {
     "JPEG files: crop, flip, normalise": "load 500x375: crop, flip, normalise",
     "JPEG files: the same with RandAugment": "load 500x375: RandAugment",
-    "COCO: the detection preset": "load labelled Coco: preset detection",
-    "arrays: crop, flip, normalise": "crop, flip, normalise, from 375x500 uint8",
+    "COCO: YOLO's recipe, with its mosaic": "files: yolo",
+    "arrays: crop, flip, normalise": "crop, flip, normalise, uncached, from 375x500 uint8",
     "arrays: the same with jitter, grey, blur, solarize": (
         "jitter, grey, blur, solarize, from 375x500 uint8"
     ),
@@ -36,7 +37,9 @@ def peers_of(case: Record) -> list[tuple[str, float]]:
 
 
 def title_of(case: Record) -> str:
-    return re.sub(r"^load (labelled |small, )?|, from 375x500 uint8|, NumPy.*", "", case["name"])
+    return re.sub(
+        r"^load (labelled |small, )?|^converted: |, from 375x500 uint8|, NumPy.*", "", case["name"]
+    )
 
 
 def cases_in(record: Record, *suites: str) -> list[Record]:
@@ -57,6 +60,17 @@ def _beside_peers(suites: tuple[str, ...], record: Record) -> str:
 
     cases = filter(peers_of, cases_in(record, *suites))
     return _table("Work, Our ms an image, Strongest peer, Speed-up, Other peers", map(row, cases))
+
+
+def _converted(record: Record) -> str:
+    cases = cases_in(record, "converted")
+    ratios = [peers_of(case)[0][1] for case in cases]
+    rows = [
+        [title_of(case), rounded(case["contenders"][OURS]["ms_per_image"]), f"{rounded(ratio)}x"]
+        for case, ratio in zip(cases, ratios, strict=True)
+    ]
+    median = ["**median**", "", f"**{rounded(statistics.median(ratios))}x**"]
+    return _table("Pipeline, Our ms an image, Speed-up", [*rows, median])
 
 
 def _headlines(record: Record) -> str:
@@ -100,6 +114,7 @@ def _figures(record: Record) -> str:
         "ours from 600 frames": "times as fast as from 600",
         "ours unchecked": "times as fast as without the check",
         "ours from the source itself": "times as fast as from the source itself",
+        "ours with 5,000": "times as long with 5,000",
         "ten times the pixels": "times as long for ten times the pixels",
     }
     for case in record["results"]:
@@ -122,6 +137,8 @@ TABLES: dict[str, Callable[[Record], str]] = {
     "headlines": _headlines,
     "files": partial(_beside_peers, ("loading",)),
     "arrays": partial(_beside_peers, ("ordinary", "presets")),
+    "converted": _converted,
+    "detection": partial(_beside_peers, ("detection",)),
     "tiles": partial(_beside_peers, ("tiles",)),
     "operators": partial(_beside_peers, ("operators", "dali_operators", "recipes")),
     "steps": _single_steps,

@@ -26,7 +26,10 @@ FRONTS = ("NumPy", "torch planar", "torch channels-last", "DALI")
 TYPES = (np.uint8, np.uint16, np.float32)
 SIZES = ((32, 32), (224, 224), (375, 500), (1081, 1919), (3000, 4000))
 SECONDS = 0.05  # there are some 3,000 cells
-NEED_ALL_CHANNELS = ("Normalize", "ColorJitter", "RandomHsv", "Grayscale", "RandomGrayscale")
+NEED_ALL_CHANNELS = (
+    *("Normalize", "ColorJitter", "RandomHsv", "Grayscale", "RandomGrayscale", "CLAHE", "JPEG"),
+    *("RandomHsvShift", "RandomChannelShift", "RandomChannelPermutation", "ChannelDropout"),
+)
 # From 224x224 up, a cell is to be as fast as its peer, nearly, unless it is close to a copy.
 LEAST_RATIO, MOST_COPIES, LEAST_SIDE = 0.9, 1.3, 224
 # Peers round in other ways, and treat borders and the filter's ends differently.

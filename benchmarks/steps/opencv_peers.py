@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from albumentations.augmentations.pixel import functional as albumentations
 
-import augfuse as af
 from benchmarks.as_torchvision import JITTERS
+from benchmarks.steps import opencv_effects
 from benchmarks.steps.task import Peers, Task
 
 Function = Callable[[Any], Any]
@@ -75,22 +75,21 @@ def _letterbox(task: Task, image: Any) -> Any:
     return _cropped(resized, -((side - height) // 2), -((side - width) // 2), side, side)
 
 
-def _warp(task: Task) -> Peers:
+def _perspective(task: Task) -> Peers:
     (height, width), flag = task.size, cv2.INTER_NEAREST if task.is_mask else cv2.INTER_LINEAR
-    if task.name == "RandomPerspective":
-        start = np.float32([[0, 0], [width - 1, 0], [width - 1, height - 1], [0, height - 1]])
-        matrix = cv2.getPerspectiveTransform(start - 0.5, np.float32(task.values["corners"] - 0.5))
-        return {"OpenCV": lambda x: cv2.warpPerspective(x, matrix, (width, height), flags=flag)}
-    grid = np.float32(np.stack(np.meshgrid(range(width), range(height)), -1))
-    # Where the step leaves the image, the fill takes these below 0.
-    positions = af.Compose([task.step])(grid + 2, ids=0, epoch=0) - 2
-    return {"OpenCV, map ready": lambda x: cv2.remap(x, positions, None, flag)}
+    start = np.float32([[0, 0], [width - 1, 0], [width - 1, height - 1], [0, height - 1]])
+    matrix = cv2.getPerspectiveTransform(start - 0.5, np.float32(task.values["corners"] - 0.5))
+    return {"OpenCV": lambda x: cv2.warpPerspective(x, matrix, (width, height), flags=flag)}
 
 
 def on_arrays(task: Task) -> Peers:
     step, white = task.step, task.white
-    if task.name in ("RandomPerspective", "RandomElastic"):
-        return _warp(task)
+    if task.name == "RandomPerspective":
+        return _perspective(task)
+    if task.name in opencv_effects.BENDS:
+        return opencv_effects.remapped(task)
+    if task.name in opencv_effects.FUNCTIONS:
+        return {"OpenCV": opencv_effects.FUNCTIONS[task.name](task)}
     turns = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
     functions: dict[str, Function] = {
         "ColorJitter": lambda x: _jitter(task, x),

@@ -141,7 +141,7 @@ def on_arrays(task: Task) -> Peers:
             return _on_crops(task, peers, lambda x, y0, x0, h, w: x[y0 : y0 + h, x0 : x0 + w])
         case "RandomGamma" | "gamma" | "RandomContrast" | "RandomBrightness":
             return _tone_on_arrays(task)
-        case "RandomCutout" | "RandomErasing":
+        case "RandomCutout" | "RandomErasing" | "CoarseDropout":
             return {"NumPy": lambda x: _filled(task, x.copy())}
         case "Normalize":
             mean, scale = np.float32(MEAN) * task.white, 1 / (np.float32(STD) * task.white)

@@ -35,13 +35,33 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "Letterbox": {"size": SIDE},
     "RandomElastic": {"spacing": 32, "magnitude": 8},
     "Window": {"low": 0.2, "high": 0.8},  # of white
+    "BoxBlur": {"kernel_size": 5},
+    "MedianBlur": {"kernel_size": 5},
+    "MotionBlur": {"kernel_size": 7},
+    "Defocus": {"radius": 5},
+    "JPEG": {"quality": 75, "bgr": True},
+    "RandomChannelShift": {"shift": 0.1, "gain": 0.1},
+    "MultiplicativeNoise": {"multiplier": (0.99, 1.01)},
+    "Crop": {"top": 0, "left": 0, "height": SIDE, "width": SIDE},
+    "PadIfNeeded": {"multiple": 96},
+    "LongestMaxSize": {"max_size": 320, "antialias": False},
+    "SmallestMaxSize": {"max_size": 160, "antialias": False},
+    "RandomScale": {"scale": 1.2, "antialias": False},
+    "RandomSizedCrop": {"min_max_height": (150, 200), "size": SIDE, "antialias": False},
+    "Affine": {"scale": (0.9, 1.1), "rotate": 15, "shear": 5, "resample": "bicubic"},
+    "RandomRotation": {"degrees": (15, 15), "interpolation": "bilinear"},
+    "ElasticTransform": {"alpha": 200, "sigma": 12},
+    "OpticalDistortion": {"distort_limit": (0.3, 0.3)},
 }
+TURNS = ("RandomRotate90", "RandomDihedral")  # which stay arrays only if they are square
 IN_THE_IMAGES_UNITS = ("threshold", "low", "high")
 # These have no work of their own, or need a batch or many draws; the presets time them.
 NOT_ALONE = {
     *("Compose", "OneOf", "Views", "Lambda", "RandomResize"),
     *("RandAugment", "TrivialAugmentWide", "MixUp", "CutMix"),
     *("Mosaic", "CopyPaste", "RandomIoUCrop", "RandomZoomOut", "RandomPhotometricDistort"),
+    *("SomeOf", "RandomOrder", "AsTensor", "AutoAugment", "AugMix"),
+    *("TimmRandAugment", "TimmOperations"),
     *("ScaleJitter", "RandomShortestSize", "RandomSizeCrop"),
 }
 (SRC,), (DST,) = landmarks(1)
@@ -61,7 +81,7 @@ class Work:
     arguments: dict[str, Any] = field(default_factory=dict)
 
     def fit(self, size: tuple[int, int]) -> tuple[int, int]:
-        return (min(size), min(size)) if self.name == "RandomRotate90" else size
+        return (min(size), min(size)) if self.name in TURNS else size
 
     def parameters(self, size: tuple[int, int]) -> dict[str, Any]:
         if self.recipe is None:
