@@ -10,6 +10,7 @@ import torch
 from comparing import assert_alike, photo, rebuilt
 
 import augfuse as af
+from augfuse.torch import Augment
 
 HEIGHT, WIDTH = 75, 101
 CORNERS = np.array([[10, 12, 40, 50], [70, 5, 100, 30], [0, 60, 12, 74], [55, 30, 61, 33]], float)
@@ -258,3 +259,36 @@ def test_the_loader_takes_it_as_any_recipe():
     np.testing.assert_allclose(batch["boxes"][2][0], corners, atol=1e-3)
     with pytest.raises(ValueError, match="only in a call by keywords"):
         af.Loader(dataset, 3, recipe, roles={"bboxes": "boxes"})
+
+
+@pytest.mark.parametrize("white", [None, 255])
+def test_floats_are_normalized_on_their_own_scale(white):
+    original = A.Compose([A.ToFloat(white), A.HorizontalFlip(p=1), A.Normalize(max_pixel_value=1)])
+    assert_called_alike(original, image=photo())
+    padded = A.Compose([A.ToFloat(white), A.Pad(2, fill=1.0)])
+    with pytest.raises(ValueError, match="must precede"):
+        af.convert(padded)
+    assert_same_result(af.convert(padded, fallback=True)(image=photo()), padded(image=photo()))
+
+
+def test_images_of_many_channels_and_of_float64():
+    original = A.Compose([A.HorizontalFlip(p=1)])
+    assert_called_alike(original, image=np.dstack([photo()] * 2), mask=classes())
+    assert_called_alike(original, image=photo() / 255)
+
+
+class Halved(A.ImageOnlyTransform):
+    def apply(self, img, **params):
+        return img / np.float32(2)
+
+
+@pytest.mark.parametrize("step", [Halved(p=1), A.ToRGB()], ids=["halved", "colours"])
+def test_a_step_that_falls_back_may_change_the_type_and_the_channels(step):
+    original, grey = A.Compose([A.HorizontalFlip(p=1), step]), photo()[..., 0].copy()
+    assert_same_result(af.convert(original, fallback=True)(image=grey), original(image=grey))
+
+
+def test_evaluation_skips_weather():
+    module = Augment(af.convert(A.Compose([A.RandomRain(p=1)]), fallback=True))
+    images = torch.from_numpy(photo()).permute(2, 0, 1)[None]
+    assert not torch.equal(module(images), images) and torch.equal(module.eval()(images), images)

@@ -69,3 +69,8 @@ def test_settings_that_are_not_followed_raise():
         af.convert(transformers.DetrImageProcessor())
     with pytest.raises(TypeError, match="do_rescale"):
         af.convert(transformers.ViTImageProcessor())(photo(), do_rescale=False)
+
+
+def test_a_grey_image_gains_the_channels_of_the_means():
+    original, image = transformers.ViTImageProcessor(), Image.fromarray(photo()).convert("L")
+    assert_same_features(af.convert(original)(image), original(image))

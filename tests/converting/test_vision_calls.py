@@ -143,7 +143,7 @@ def test_the_draws_follow_torchs_seed():
 def test_mixing_takes_a_batch():
     images, labels = af.convert(
         v2.RandomChoice([v2.MixUp(num_classes=5), v2.CutMix(num_classes=5)])
-    )(torch.rand(4, 3, 8, 8), torch.arange(4))
+    )([torch.rand(4, 3, 8, 8), torch.arange(4)])
     assert images.shape == (4, 3, 8, 8)
     torch.testing.assert_close(labels.sum(1), torch.ones(4))
 
@@ -201,3 +201,49 @@ def test_no_library_is_imported_to_convert():
     loaded = set(run_python("-c", code).split())
     assert "augfuse.converting" in loaded
     assert not loaded & {"torch", "torchvision", "timm", "albumentations", "kornia", "transformers"}
+
+
+def palette_picture():
+    classes = Image.fromarray(photo()[..., 0] // 100 * 3)
+    classes.putpalette([0, 0, 0, *[128, 0, 0] * 3, *[0, 128, 0] * 3])
+    return classes
+
+
+@pytest.mark.parametrize("ending", [[], [v1.PILToTensor()], [v1.ToTensor()]])
+def test_a_palette_image_keeps_its_classes(ending):
+    original = v1.Compose([v1.Resize((150, 202)), v1.Pad(2), *ending])
+    assert_called_alike(original, palette_picture())
+    pair = v2.Compose([v2.RandomHorizontalFlip(1), v2.RandomVerticalFlip(1), v2.ToImage()])
+    assert_called_alike(pair, picture(), palette_picture())
+
+
+def test_masks_alone_keep_their_classes():
+    classes = torch.from_numpy(np.array(palette_picture()))
+    steps = [v2.Resize((150, 202)), v2.Pad(3, {tv_tensors.Mask: 255, "others": 0})]
+    assert_called_alike(
+        v2.Compose([*steps, v2.ToDtype(torch.float32, True)]), tv_tensors.Mask(classes)
+    )
+    assert_called_alike(v1.Resize((150, 202), Image.NEAREST), classes[None].long())
+
+
+def test_arrays_of_many_channels_and_pairs_of_them():
+    original = v2.Compose([v2.ToImage(), v2.RandomHorizontalFlip(1)])
+    assert_called_alike(original, np.dstack([photo()] * 2))
+    assert_called_alike(original, photo(), photo()[..., 0].copy())
+    with pytest.raises(ValueError, match="would not scale"):
+        af.convert(v1.ToTensor())(photo().astype(np.uint16))
+
+
+def test_what_would_pad_after_normalize_raises():
+    recipe = af.convert(v1.Compose([v1.ToTensor(), v1.Normalize(MEAN, STD), v1.CenterCrop(96)]))
+    with pytest.raises(ValueError, match="the crop is"):
+        recipe(picture())
+
+
+def as_planes(image):
+    return torch.from_numpy(np.array(image)).permute(2, 0, 1) / 255
+
+
+@pytest.mark.parametrize("steps", [[as_planes, v1.Normalize(MEAN, STD)], [np.array]])
+def test_a_step_that_falls_back_decides_the_type(steps):
+    assert_called_alike(v1.Compose([v1.CenterCrop(30), *steps]), picture(), fallback=True)

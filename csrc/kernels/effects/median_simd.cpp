@@ -90,9 +90,10 @@ void by_bits(const Key* const* lines, int side, int bits, int step, int length, 
   for (int at = 0; at < length; at += kBlock * kCount) {
     V medians[kBlock] = {};
     for (int bit = bits - 1; bit >= 0; --bit) {
+      const Key trial_bit = Key{1} << bit, half = side * side / 2;
       V trials[kBlock], reaching[kBlock] = {};
       AF_UNROLL
-      for (int v = 0; v < kBlock; ++v) trials[v] = medians[v] | Key(Key{1} << bit);
+      for (int v = 0; v < kBlock; ++v) trials[v] = medians[v] | trial_bit;
       for (int y = 0; y < side; ++y) {
         for (int x = 0; x < side; ++x) {
           const Key* from = lines[y] + at + x * step;
@@ -103,7 +104,7 @@ void by_bits(const Key* const* lines, int side, int bits, int step, int length, 
       }
       AF_UNROLL
       for (int v = 0; v < kBlock; ++v) {
-        medians[v] = reaching[v] > Key(side * side / 2) ? trials[v] : medians[v];
+        medians[v] = reaching[v] > half ? trials[v] : medians[v];
       }
     }
     memcpy(to + at, medians, sizeof medians);

@@ -136,9 +136,11 @@ def _may_vary(step: Step) -> bool:
     return step.program.varies or any(part.varies for part in step.parts)
 
 
-def _is_one_sample(front: Any, image: Any, options: dict[str, Any]) -> bool:
-    """Whose size may then vary by draw, though not in a compiled graph."""
-    return image.ndim <= 3 and not options.get("layout") and not front.is_compiling()
+def _gives_one_size(front: Any, step: Step, image: Any, options: dict[str, Any]) -> bool:
+    """As quarter turns of a square do. A compiled graph cannot ask."""
+    if options.get("layout") or front.is_compiling() or (y := front.layout_of(image).find("H")) < 0:
+        return False
+    return step.program.size_for(image.shape[y : y + 2]) is not None
 
 
 def _on_bare_arrays(
@@ -190,7 +192,7 @@ def run(step: Step, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     program = step.program
     is_one_call = len(step.calls) == 0 and not (program.mixes or program.needs_lists)
     front = front_for_bare(inputs[0]) if is_one_call and len(inputs) == 1 else None
-    if front and (not program.varies or _is_one_sample(front, inputs[0], options)):
+    if front and (not program.varies or _gives_one_size(front, step, inputs[0], options)):
         result = _on_bare_arrays(front, step, inputs[0], keywords, options)
         if result is not None:
             return result

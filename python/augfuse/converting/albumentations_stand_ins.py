@@ -9,12 +9,16 @@ import numpy as np
 
 from augfuse.converting.calling import StandIn, seeded
 from augfuse.converting.like_albumentations import STACKS, inner_name, numbers_of
+from augfuse.fields import kinds
 
 USUAL_ROLES = {"boxes": "boxes", "keypoints": "keypoints"}
 
 
 class OnImage(StandIn):
     def __call__(self, image: Any, generator: np.random.Generator) -> Any:
+        if kinds.is_tensor(image):
+            pixels = np.ascontiguousarray(image.movedim(0, -1).cpu())
+            return kinds.as_tensor(self(pixels, generator).copy()).movedim(-1, 0)
         with seeded(generator) as seed:
             self.transform.set_random_state(generator, random.Random(seed))
             return self.transform(image=image, force_apply=True)["image"]
@@ -25,6 +29,7 @@ class OnSample(StandIn):
     """Rows that the step drops stay, but are hidden. Those that it repeats are added at the end."""
 
     targets: tuple[tuple[str, str], ...]  # as `LikeAlbumentations` has them
+    moves_pixels: bool
 
     @functools.cached_property
     def _roles(self) -> dict[str, str]:
@@ -47,7 +52,10 @@ class OnSample(StandIn):
 
     def __call__(self, sample: dict[str, Any], generator: np.random.Generator) -> dict[str, Any]:
         names = [x for x in ("image", "mask", *STACKS, *self._roles) if sample.get(x) is not None]
-        self.require_only(sample, names)
+        if self.moves_pixels:
+            self.require_only(sample, names)
+        if kinds.is_tensor(sample["image"]):
+            raise ValueError(f"{self.name} runs as it is, and takes arrays, not tensors")
         tables = {x: "bboxes" if x == "boxes" else x for x in names if f"{x}_visible" in sample}
         data = {name: sample[name] for name in names if name not in tables}
         for name, key in tables.items():
@@ -61,6 +69,9 @@ class OnSample(StandIn):
         result = sample | {name: data[name] for name in names if name not in tables}
         for name, key in tables.items():
             result |= _merged(name, sample, np.reshape(data[key], (-1, sample[name].shape[1] + 1)))
+        height, width, *channels = sample["image"].shape
+        if result["image"].shape == (*channels, height, width) != sample["image"].shape:
+            raise ValueError(f"{self.name} must keep the channels last; end in ToTensorV2 instead")
         if result["image"].ndim < sample["image"].ndim:
             result["image"] = result["image"][..., None]
         return result

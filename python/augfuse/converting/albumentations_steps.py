@@ -15,6 +15,7 @@ from augfuse.converting.conversion import (
     alike,
     library_of,
     normalize_from,
+    stays_in_evaluation,
     with_probability,
 )
 from augfuse.converting.like_albumentations import LikeAlbumentations
@@ -334,14 +335,15 @@ class FromAlbumentations(Conversion):
     def stand_in(self, transform: Any) -> Step:
         kinds = [kind for kind in type(transform).__mro__ if library_of(kind) == "albumentations"]
         names = [kind.__name__ for kind in kinds]
-        own, p = copy.deepcopy(transform), getattr(transform, "p", 1)
-        if "ImageOnlyTransform" in names and not set(RESHAPING) & set(names):
-            return af.Lambda(OnImage(own), p=p, in_eval=p == 1)
         if not kinds:
             raise Unsupported("it is not a transform of Albumentations")
-        is_forced = not {"SomeOf", "OneOrOther"} & set(names)
-        function = OnSample(own, tuple(self.options["targets"].items()))
-        return af.Lambda(function, fields=True, p=p if is_forced else 1, in_eval=p == 1)
+        own, p = copy.deepcopy(transform), transform.p
+        is_of_values, is_its_own = "ImageOnlyTransform" in names, kinds[0] is type(transform)
+        if is_of_values and is_its_own and names[0] not in RESHAPING:
+            return af.Lambda(OnImage(own), p=p)
+        function = OnSample(own, tuple(self.options["targets"].items()), not is_of_values)
+        chance = 1 if {"SomeOf", "OneOrOther"} & set(names) else p  # which draw it themselves
+        return af.Lambda(function, fields=True, p=chance, in_eval=stays_in_evaluation(transform))
 
     def recipe(self, transform: Any) -> LikeAlbumentations:
         is_compose = self.converter_for(transform) is _sequence and hasattr(transform, "strict")

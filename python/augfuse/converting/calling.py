@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from augfuse.fields import kinds
 from augfuse.transforms import Compose
 from augfuse.transforms.base import Roles
 
@@ -33,6 +34,21 @@ class _Like(Compose):
         for name in ("_inner", "_for_bare_images"):  # which were made from other programs
             vars(variant).pop(name, None)
         return variant
+
+
+def narrowed(image: Any) -> Any:
+    """float64 as float32."""
+    if not str(getattr(image, "dtype", "")).endswith("float64"):
+        return image
+    return image.float() if kinds.is_tensor(image) else image.astype(np.float32)
+
+
+def layout_option(image: Any) -> dict[str, str]:
+    """To these libraries three axes are one image, however many channels it then has."""
+    if getattr(image, "ndim", 0) != 3:
+        return {}
+    layout = "CHW" if kinds.is_tensor(image) else "HWC"
+    return {"layout": layout} if image.shape[layout.index("C")] > 4 else {}
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import augfuse.transforms as af
 from augfuse.converting.arguments import Arguments, Unsupported
 from augfuse.transforms import Compose, Step
 from augfuse.transforms.batches import Mixing
+from augfuse.transforms.crops import CentralCrop
 from augfuse.transforms.groups import Group, walk
 from augfuse.transforms.output import OutputStep
 
@@ -66,8 +67,23 @@ def _ends_a_recipe(step: Step) -> bool:
 
 
 def _may_follow_normalize(step: Step) -> bool:
-    is_output = isinstance(step, af.AsTensor) or _is_cast(step)
+    is_output = isinstance(step, (af.AsTensor, af.Normalize))
     return is_output or _ends_a_recipe(step) or all(map(_only_moves, walk(step)))
+
+
+def _merged(first: af.Normalize, second: af.Normalize) -> af.Normalize:
+    if _is_cast(first) and (first.dtype == "uint8" or _is_cast(second)):
+        return second
+    if _is_cast(second):
+        return replace(first, dtype=second.dtype)
+    unit = np.multiply(first.std, second.max_pixel_value or 1)
+    mean, std = (
+        (np.multiply(unit, second.mean) + first.mean).tolist(),
+        np.multiply(unit, second.std).tolist(),
+    )
+    if first.max_pixel_value is None:
+        return replace(first, mean=mean, std=std)
+    return normalize_from(mean, std, first.max_pixel_value)
 
 
 def _in_native_order(steps: Iterable[Step]) -> list[Step]:
@@ -79,11 +95,17 @@ def _in_native_order(steps: Iterable[Step]) -> list[Step]:
         if isinstance(step, af.AsTensor):
             layout = [step]
         elif isinstance(step, af.Normalize):
-            typed = step if _is_cast(step) or not output or output.dtype == "uint8" else output
-            output = replace(output if output and is_normalized else step, dtype=typed.dtype)
+            output = step if output is None else _merged(output, step)
+        elif is_normalized and isinstance(step, af.CenterCrop) and not step.round_down:
+            body.append(CentralCrop(step.size))  # which refuses to pad, since black has moved
         else:
             (tail if is_normalized and _ends_a_recipe(step) else body).append(step)
     return [*body, *([output] if output else []), *tail, *layout]
+
+
+def stays_in_evaluation(transform: Any) -> bool:
+    """Of a step that runs as it is, only its probability and its name can be seen."""
+    return getattr(transform, "p", 1) == 1 and not type(transform).__name__.startswith("Random")
 
 
 class Conversion:
@@ -158,10 +180,19 @@ class Conversion:
         steps: list[Step] = []
         for index, transform in enumerate(transforms):
             own = self.steps_of(transform)
-            if any(isinstance(x, af.Normalize) and not _is_cast(x) for x in own):
-                return _in_native_order([*steps, *self._from_normalize(own, transforms[index:])])
+            if any(isinstance(x, af.Normalize) and not self.may_wait(x) for x in own):
+                steps += self._from_normalize(own, transforms[index:])
+                break
             steps += own
-        return _in_native_order(steps)
+        try:
+            return _in_native_order(steps)
+        except ValueError:
+            self.problems.append("Normalize: it is not on the scale that the steps before it give")
+            return []
+
+    def may_wait(self, step: af.Normalize) -> bool:
+        """Whether later steps are converted so that they mean the same before this one."""
+        return False
 
     def look_ahead(self, transforms: Sequence[Any]) -> None:
         """It is shown the outermost steps before any is converted."""

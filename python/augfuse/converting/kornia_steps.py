@@ -15,6 +15,7 @@ from augfuse.converting.conversion import (
     alike,
     library_of,
     normalize_from,
+    stays_in_evaluation,
     with_probability,
 )
 from augfuse.converting.like_kornia import ROLE_OF_KEY, LikeKornia
@@ -229,8 +230,10 @@ class FromKornia(Conversion):
         names = [kind.__name__ for kind in type(transform).__mro__]
         if "MixAugmentationBaseV2" in names or getattr(transform, "same_on_batch", False):
             raise Unsupported("it needs the whole batch, and a Lambda gets one sample")
-        function = OnTensor(transform, "IntensityAugmentationBase2D" not in names)
-        return af.Lambda(function, fields=True, in_eval=True)
+        is_of_values = "IntensityAugmentationBase2D" in names
+        function = OnTensor(transform, not is_of_values or "RandomErasing" in names)
+        is_fixed = "ormalize" in names[0] or not is_of_values
+        return af.Lambda(function, fields=True, in_eval=is_fixed and stays_in_evaluation(transform))
 
     def recipe(self, transform: Any) -> LikeKornia:
         keys = getattr(transform, "data_keys", ["image"])

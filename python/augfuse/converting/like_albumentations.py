@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from augfuse._ranks import process_salt
 from augfuse.calls import run
 from augfuse.calls.stages import take_options
-from augfuse.converting.calling import _Like
+from augfuse.converting.calling import _Like, layout_option, narrowed
 from augfuse.transforms import Grayscale, Step
 from augfuse.transforms.base import Roles
 from augfuse.transforms.groups import walk
@@ -101,26 +101,31 @@ class LikeAlbumentations(_Like):
             raise ValueError("force_apply is not supported with p below 1")
         if sample:
             return super().__call__(*sample, **data)
-        if len(data) == 1 and type(image := data.get("image")) is np.ndarray and self._is_plain:
-            return {"image": run(self._for_bare_images, (image,), {})}
+        image = data.get("image")
+        if len(data) == 1 and type(image) is np.ndarray and self._is_plain:
+            return {"image": run(self._for_bare_images, (narrowed(image),), layout_option(image))}
         labels = {x: data.pop(x) for x in (*self.bbox_labels, *self.keypoint_labels) if x in data}
-        options = take_options(data)
+        options = layout_option(image) | take_options(data)
         data |= labels  # which may have an option's name
         if self.counts_calls and "ids" not in options:
             options |= self._next_identity()
-        if "image" in data and data.keys() <= {"image", "mask"} and not self.field_roles:
-            image = data["image"]
-            result = run(
-                self, (image,), {"mask": data.get("mask"), **options} if "mask" in data else options
-            )
-            result = result if isinstance(result, dict) else {"image": result}
-            return self._with_their_axes(data | result, image)
-        return self._on_sample(data, options)
+        is_usual = data.keys() <= {"image", "mask"} and not (self.field_roles or self.calls)
+        if image is None or not is_usual:
+            return self._on_sample(data, options)
+        result = run(
+            self, (narrowed(image),), options | {x: data[x] for x in data.keys() - {"image"}}
+        )
+        result = result if isinstance(result, dict) else {"image": result}
+        return self._with_their_axes(data | result, image)
 
     @functools.cached_property
     def _is_plain(self) -> bool:
         """Whether its result is the native one as it stands."""
-        return not (self.counts_calls or any(isinstance(x, Grayscale) for x in walk(self)))
+        return not (
+            self.counts_calls
+            or self.program.calls_on_fields
+            or any(isinstance(x, Grayscale) for x in walk(self))
+        )
 
     @functools.cached_property
     def _for_bare_images(self) -> Step:
@@ -146,6 +151,10 @@ class LikeAlbumentations(_Like):
         image = data["image"] if "image" in data else data["images"][0]
         labels = {*self.bbox_labels, *self.keypoint_labels}
         sample = {k: v for k, v in data.items() if k not in labels} | {"image": image}
+        for name in ("image", *(x for x, role in targets.items() if role == "image" and x in data)):
+            # A step that runs as it is may give a grey image colours.
+            gains_axis = self.program.calls_on_fields and np.ndim(sample[name]) == 2
+            sample[name] = narrowed(sample[name][..., None] if gains_axis else sample[name])
         tables = {}
         for name, role in targets.items():
             if role in ("boxes", "keypoints") and data.get(name) is not None:
@@ -221,8 +230,9 @@ class LikeAlbumentations(_Like):
 
     def _with_their_axes(self, result: dict[str, Any], image: Any) -> dict[str, Any]:
         """A grey image loses its axis, and `transpose_mask` puts that of a mask first."""
-        may_lose_colour = self.program.reads_channels and not self.program.gives_tensors
-        if not (self.transpose_mask or (may_lose_colour and image.shape[2:] == (3,))):
+        may_change = self.program.reads_channels or self.program.calls_on_fields
+        may_lose_colour = may_change and not self.program.gives_tensors and image.shape[2:] != (1,)
+        if not (self.transpose_mask or may_lose_colour):
             return result
         roles = {"image": "image", "mask": "mask", **self._inner_roles()}
 

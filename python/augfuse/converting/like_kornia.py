@@ -62,6 +62,8 @@ class LikeKornia(_Like):
                     if added
                     else value
                 )
+            if key == "mask" and kinds.is_tensor(value) and value.ndim == 3:
+                value = value[:, None]
             fields[f"field{i}"] = _each(value, key, 1)
         moved = run(self._inner, (fields,), options)
         results = [

@@ -7,7 +7,7 @@ import numpy as np
 
 from augfuse import _install
 from augfuse.calls import run
-from augfuse.converting.calling import _Like
+from augfuse.converting.calling import _Like, narrowed
 from augfuse.converting.like_torchvision import with_three_channels
 from augfuse.fields import kinds
 
@@ -49,7 +49,7 @@ class LikeProcessor(_Like):
                 f'the recipe takes images and return_tensors="pt" or "np", not {options or kind}; '
                 "change the processor's settings before converting it"
             )
-        pictures = map(_in_usual_order, _flattened(images))
+        pictures = map(_in_usual_order, map(narrowed, _flattened(images)))
         pictures = map(with_three_channels, pictures) if self.to_rgb else pictures
         values: Any = [run(self, (picture,), {}) for picture in pictures]
         if kind is not None:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 import augfuse.transforms as af
 from augfuse.converting.conversion import library_of, normalize_from
 from augfuse.converting.like_processor import LikeProcessor
@@ -58,6 +60,8 @@ def recipe(processor: Any) -> LikeProcessor:
         steps.append(normalize_from(mean, std, 1 / settings["rescale_factor"] if rescales else 1))
     return LikeProcessor(
         [*steps, af.AsTensor()],
-        to_rgb=bool(settings.get("do_convert_rgb")),
+        to_rgb=bool(
+            settings.get("do_convert_rgb") or (normalizes and np.size(settings["image_mean"]) == 3)
+        ),
         gives_arrays=name.endswith("Pil"),
     )

@@ -7,35 +7,28 @@ import numpy as np
 
 from augfuse.converting.calling import StandIn, seeded
 from augfuse.converting.conversion import library_of
-from augfuse.converting.like_torchvision import IS_PILLOW
+from augfuse.converting.like_torchvision import KIND, as_kind, kind_of
 from augfuse.fields import kinds
 
-TYPE_OF_NAME = {"mask": "Mask", "masks": "Mask", "boxes": "BoundingBoxes", "keypoints": "KeyPoints"}
+TYPE_OF_NAME = {
+    "mask": "Mask",
+    "masks": "Mask",
+    "classes": "Mask",
+    "boxes": "BoundingBoxes",
+    "keypoints": "KeyPoints",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class OnPictures(StandIn):
     form: str  # as `FromTorchvision` names them
 
-    def _shown(self, image: Any, was_pillow: bool) -> Any:
-        from torchvision.transforms.v2 import functional
+    def _shown(self, image: Any, kind: str) -> Any:
+        from torchvision.transforms.v2.functional import to_dtype
 
-        if self.form == "pillow" or (self.form == "given" and was_pillow):
-            return (
-                image
-                if self.form == "given" and kinds.is_tensor(image)
-                else functional.to_pil_image(image)
-            )
-        if self.form == "given":
-            return image
-        tensor = (
-            image
-            if kinds.is_tensor(image)
-            else kinds.as_tensor(np.atleast_3d(image)).movedim(-1, 0)
-        )
-        if self.form in ("float", "unscaled"):
-            return functional.to_dtype(tensor, scale=self.form == "float")
-        return tensor
+        shown = as_kind(image, {"given": kind, "pillow": "pillow"}.get(self.form, "tensor"))
+        is_cast = self.form in ("float", "unscaled")
+        return to_dtype(shown, scale=self.form == "float") if is_cast else shown
 
     def _taken(self, result: Any, like: Any) -> Any:
         if not (kinds.is_pillow(result) or getattr(result, "ndim", 0) in (2, 3)):
@@ -59,13 +52,18 @@ class OnPictures(StandIn):
         self.require_only(sample, ["image", *labels])
         if sample.get("images"):
             raise ValueError(f"{self.name} runs as it is, and takes one image")
-        image = self._shown(sample["image"], sample.get(IS_PILLOW, True))
-        size = kinds.shape_of(image)[-2:]  # type: ignore[index]
+        image = self._shown(
+            sample["image"],
+            sample.get(KIND, "tensor" if kinds.is_tensor(sample["image"]) else "pillow"),
+        )
+        size = as_kind(sample["image"], "tensor").shape[-2:]
         typed = [_typed(sample[key], name, size) for key, name in labels.items()]
         with seeded(generator):
             results = self.transform(image, *typed)
         image, *moved = results if typed else [results]
         result = sample | {"image": self._taken(image, sample["image"])}
+        if KIND in sample:
+            result[KIND] = kind_of(image)
         for key, value in zip(labels, moved, strict=True):
             if f"{key}_visible" in sample and value.shape != sample[key].shape:
                 raise ValueError(f"{self.name} runs as it is, and must keep every row")

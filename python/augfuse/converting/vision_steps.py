@@ -9,7 +9,14 @@ import numpy as np
 import augfuse.transforms as af
 from augfuse.converting import timm_steps
 from augfuse.converting.arguments import Arguments, Unsupported
-from augfuse.converting.conversion import Conversion, Converter, alike, library_of, normalize_from
+from augfuse.converting.conversion import (
+    Conversion,
+    Converter,
+    alike,
+    library_of,
+    normalize_from,
+    stays_in_evaluation,
+)
 from augfuse.converting.like_torchvision import LikeTorchvision
 from augfuse.converting.vision_stand_ins import OnPictures
 from augfuse.transforms import Step
@@ -226,7 +233,7 @@ TABLE: dict[str, Converter] = {
     # Output
     "ToPILImage": _to_pillow,
     "PILToTensor": lambda _, into: into.to_tensor(),
-    "ToTensor": lambda _, into: into.to_tensor() + into.cast("float32"),
+    "ToTensor": lambda _, into: into.to_floats(),
     "ToImage": _to_image,
     "ToPureTensor": lambda _, into: into.setting(gives="pure"),
     "ToDtype": _to_dtype,
@@ -260,7 +267,10 @@ class FromTorchvision(Conversion):
         names = [type(each).__name__ for each in transforms]
         self.ends_as_tensor = any(name in FROM_PILLOW for name in names)
         self.normalizes = "Normalize" in names
-        self.form = "pillow" if self.ends_as_tensor else "given"
+        self.form = "pillow" if set(names) & set(FROM_PILLOW) - {"ToImage"} else "given"
+
+    def may_wait(self, step: af.Normalize) -> bool:
+        return (step.mean, step.std, step.max_pixel_value) == (0, 1, None)
 
     def setting(self, **options: Any) -> list[Step]:
         self.options |= options
@@ -269,6 +279,10 @@ class FromTorchvision(Conversion):
     def to_tensor(self) -> list[Step]:
         self.form = "tensor" if self.form in ("given", "pillow") else self.form
         return [af.AsTensor()]
+
+    def to_floats(self) -> list[Step]:
+        """As `ToTensor` does."""
+        return self.setting(scales_only_bytes=True) + self.to_tensor() + self.cast("float32")
 
     def cast(self, dtype: Any) -> list[Step]:
         step = af.Normalize(0, 1, dtype=dtype)
@@ -309,7 +323,9 @@ class FromTorchvision(Conversion):
         if type(transform).__name__ == "Normalize":  # which has been read, but is not to be kept
             form = "float" if self.is_cast else "unscaled"
         form = "given" if form == "pillow" and not self.made_pillow else form
-        return af.Lambda(OnPictures(transform, form), fields=True, in_eval=True)
+        return af.Lambda(
+            OnPictures(transform, form), fields=True, in_eval=stays_in_evaluation(transform)
+        )
 
     def recipe(self, transform: Any) -> LikeTorchvision:
         return self.build(LikeTorchvision, self.all_steps_of([transform]))

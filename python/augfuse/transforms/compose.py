@@ -96,9 +96,9 @@ class RandomOrder(_Choosing):
         return Compose(self.steps, p=self.p)._for_evaluation()
 
 
-def _order_by_size(step: Step | None) -> tuple[int, str]:
+def _order_by_size(step: Step | None) -> tuple[int, str, str]:
     height, width = (step and step.program.size_for(ANY_SIZE)) or ANY_SIZE
-    return height * width, repr(step)
+    return height * width, type(step).__name__, repr(step)
 
 
 @dataclass(frozen=True)
