@@ -17,13 +17,19 @@ SUITES = (
     "recipes",
     "tiles",
     "loading",
+    "shards",
     "detection",
     "single_steps",
     "limits",
 )
 ON_A_GPU = ("gpu_loading", "gpu")  # these also run by default, if there is one
 ON_REQUEST = ("steps", "compiled")
-SELECTIVE = ("steps", "loading", "detection")  # which make only the inputs that are asked for
+SELECTIVE = (
+    "steps",
+    "loading",
+    "shards",
+    "detection",
+)  # which make only the inputs that are asked for
 NUMPY_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
 OPENCV_AVX512 = "AVX512-SKX,AVX512-CLX,AVX512-ICL"
 INCOMPLETE = 3  # the exit status if a peer is missing

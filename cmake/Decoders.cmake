@@ -12,7 +12,7 @@ if(AUGFUSE_DECODERS AND JPEG_FOUND)
 endif()
 
 if(AUGFUSE_DECODERS AND JPEG_IS_TURBO)
-  set(AUGFUSE_DECODER_SOURCES ${CSRC}/jpeg/decoder.cpp)
+  set(AUGFUSE_DECODER_SOURCES ${CSRC}/jpeg/decoder.cpp ${CSRC}/jpeg/transcoder.cpp)
   set(AUGFUSE_DECODER_LIBRARIES JPEG::JPEG)
 else()
   set(AUGFUSE_DECODER_SOURCES ${CSRC}/jpeg/absent.cpp)
@@ -22,6 +22,8 @@ else()
       "Install libjpeg-dev (Debian, Ubuntu), libjpeg-turbo-devel (Fedora, RHEL) or libjpeg-turbo "
       "(conda-forge), and build again.")
 endif()
+
+list(APPEND AUGFUSE_DECODER_SOURCES ${CSRC}/jpeg/intervals.cpp)
 
 if(AUGFUSE_DECODERS AND PNG_FOUND)
   list(APPEND AUGFUSE_DECODER_SOURCES ${CSRC}/png/decoder.cpp)

@@ -30,6 +30,7 @@ OPTIONAL_PACKAGES = {
     *("PIL", "tifffile", "imagecodecs", "netpbmfile", "av", "yaml", "tqdm"),
     *("msgspec", "pycocotools", "pydicom", "braceexpand", "monai"),
     *("pytorch_lightning", "accelerate", "paddle", "transformers", "variopinta"),
+    *("obstore", "pyarrow", "datasets", "webdataset", "moto", "boto3", "ray"),
 }
 
 settings.register_profile(

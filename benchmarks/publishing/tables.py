@@ -15,6 +15,7 @@ NO_PEERS = (OURS, FLOOR, "our")
 HEADLINES = {
     "JPEG files: crop, flip, normalise": "load 500x375: crop, flip, normalise",
     "JPEG files: the same with RandAugment": "load 500x375: RandAugment",
+    "the first, from packed shards": "packed 500x375: crop, flip, normalise",
     "COCO: YOLO's recipe, with its mosaic": "files: yolo",
     "arrays: crop, flip, normalise": "crop, flip, normalise, uncached, from 375x500 uint8",
     "arrays: the same with jitter, grey, blur, solarize": (
@@ -114,6 +115,8 @@ def _figures(record: Record) -> str:
         "ours from 600 frames": "times as fast as from 600",
         "ours unchecked": "times as fast as without the check",
         "ours from the source itself": "times as fast as from the source itself",
+        "ours from the plain files": "times as fast as from the plain files",
+        "ours from local shards": "times as fast as from local shards",
         "ours with 5,000": "times as long with 5,000",
         "ten times the pixels": "times as long for ten times the pixels",
     }
@@ -138,6 +141,7 @@ TABLES: dict[str, Callable[[Record], str]] = {
     "files": partial(_beside_peers, ("loading",)),
     "arrays": partial(_beside_peers, ("ordinary", "presets")),
     "converted": _converted,
+    "shards": partial(_beside_peers, ("shards",)),
     "detection": partial(_beside_peers, ("detection",)),
     "tiles": partial(_beside_peers, ("tiles",)),
     "operators": partial(_beside_peers, ("operators", "dali_operators", "recipes")),

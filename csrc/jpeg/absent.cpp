@@ -15,4 +15,6 @@ void require_sound(std::string_view) {
   throw std::logic_error("augfuse was built without libjpeg-turbo");
 }
 
+std::string with_restart_markers(std::string_view) { return ""; }
+
 }  // namespace augfuse::jpeg

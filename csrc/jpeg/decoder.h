@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
 
 #include "core/image.h"
@@ -30,5 +31,9 @@ void decode(const File& file, const Window& region, const std::function<void(con
 
 // Refuses all such damage in any 8-bit file, which other decoders pass over in silence.
 void require_sound(std::string_view bytes);
+
+// The same pixels and metadata, as a sequential file whose restart markers suit `cut_out`. Empty if
+// its pixels would change. Refuses damage as `require_sound` does.
+std::string with_restart_markers(std::string_view bytes);
 
 }  // namespace augfuse::jpeg

@@ -45,7 +45,11 @@ def assert_same_batches(actual, expected):
     def plain(value):
         if isinstance(value, (list, tuple)):
             return list(map(plain, value))
-        return value if isinstance(value, str) else (np.asarray(value).dtype, value.tolist())
+        return (
+            value
+            if isinstance(value, (str, bytes, dict))
+            else (np.asarray(value).dtype, value.tolist())
+        )
 
     first, second = ([{k: plain(v) for k, v in b.items()} for b in x] for x in (actual, expected))
     assert first and first == second

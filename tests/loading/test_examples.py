@@ -1,12 +1,22 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from helpers import ROOT, noise, run_python
 from loading import data
 
 EXAMPLES = ROOT / "examples"
+WITH_LOOPBACK = """
+import fcntl, os, socket, struct, sys
+SET_FLAGS, UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SET_FLAGS, struct.pack("16sH22x", b"lo", UP))
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
 
 
 def run(name, *arguments):
@@ -93,3 +103,20 @@ def test_a_detector_learns_from_mosaics():
     lines = run("train_detector.py", "--seeds=1", "--epochs=25")
     scores = [float(line.split("AP ")[1].split(",")[0]) for line in lines]
     assert len(scores) == 2 and min(scores) > 8
+
+
+def test_ray_data(tmp_path):
+    """Ray probes other hosts as it starts, so it gets a network that has only loopback."""
+    pytest.importorskip("ray")
+    alone = ["unshare", "--map-root-user", "--net", sys.executable, "-c", WITH_LOOPBACK]
+    if subprocess.run([*alone, "true"], check=False).returncode:
+        pytest.skip("this system allows no network namespace")
+    data.image_folder(tmp_path, 70)
+    quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    printed = subprocess.check_output(
+        [*alone, sys.executable, ROOT / "examples/ray_data.py", tmp_path],
+        env=os.environ | quiet,
+        text=True,
+        timeout=300,
+    )
+    assert "epoch 1: 70 images" in printed

@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 
 import augfuse as af
+from augfuse import _native
 from augfuse.calls.devices import OnGpu
 from augfuse.calls.lists import Batching, OnCpu, run_list
 from augfuse.calls.pictures import Reading, as_array
@@ -21,6 +22,7 @@ from loading.data import encode
 CROP = [af.RandomResizedCrop((20, 24)), af.RandomHorizontalFlip()]
 RECIPES = {
     "crop": af.Compose([*CROP, af.RandomGamma(p=1)]),
+    "corner": af.Compose([af.Crop(37, 41, 12, 20), af.RandomVerticalFlip()]),
     "whole": af.Compose([af.RandomAffine(20, p=1), af.Resize((20, 24))]),
     "views": af.Views([af.Compose(CROP), af.Compose([af.Resize((9, 9))])]),
     "function": af.Compose([*CROP, af.Lambda(lambda image, _: 255 - image)]),
@@ -33,6 +35,7 @@ def items(rng):
     exif[274] = 6
     images = [waves((50 + 9 * i, 70, 3), np.uint8, rng) for i in range(5)]
     files = [encode(image, "JPEG") for image in images[:2]]
+    files[1] = _native.jpeg_with_restart_markers(files[1])  # of which DALI gets a part
     files += [encode(np.rot90(images[2]), "JPEG", exif=exif), encode(images[3]), images[4]]
     return [
         {"image": file, "mask": image[..., 0] // 64, "boxes": np.float32([[5, 6, 40, 45]])}

@@ -35,7 +35,7 @@ std::string any_jpeg(Choices& choose, Size size) {
   jpeg_set_defaults(&info);
   info.comp_info[0].h_samp_factor = choose.among({2, 1, 4});
   info.comp_info[0].v_samp_factor = choose.among({2, 1});
-  info.restart_interval = choose.among({0, 0, 3});
+  info.restart_interval = choose.among({0, 1, 2, 3, 12});
   if (choose.below(4) == 1) jpeg_simple_progression(&info);
   jpeg_start_compress(&info, TRUE);
   Bytes row(size.width * 3);
@@ -98,6 +98,19 @@ Bytes whole_of(const jpeg::File& file) {
   return pixels;
 }
 
+std::string transcoded(Choices& choose, const std::string& content, Size size) {
+  std::string damaged = content;
+  damage(choose, damaged);
+  try {
+    jpeg::with_restart_markers(damaged);
+  } catch (const std::invalid_argument&) {
+  }
+  const std::string result = jpeg::with_restart_markers(content);
+  if (result.empty()) return content;
+  check(whole_of({result, size, 3}) == whole_of({content, size, 3}), "transcoding loses nothing");
+  return result;
+}
+
 // Each output's bytes, or nothing if the sample has a fault. Without `pixels` the file is decoded.
 std::optional<std::vector<Bytes>> run(const std::shared_ptr<const Recipe>& recipe,
                                       const jpeg::File& file, uint8_t* pixels, bool stacks) {
@@ -126,6 +139,7 @@ bool fuzz_files(std::span<const uint8_t> bytes) {
   if (choose.below(5) == 1) return try_png(choose, stored);
   std::string content = any_jpeg(choose, stored);
   const bool is_damaged = choose.below(3) == 1, stacks = choose.below(2);
+  if (choose.below(4) == 1) content = transcoded(choose, content, stored);
   if (is_damaged) damage(choose, content);
   const GuardedArray guarded(DType::kUInt8, {std::ssize(content)}, {1}, true);
   std::memcpy(guarded.bytes.data(), content.data(), content.size());

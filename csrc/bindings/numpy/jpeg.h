@@ -1,85 +1,16 @@
-// Reads what comes before a JPEG's first scan. Every sample of an epoch comes this way.
+// What Python asks of a JPEG's bytes.
 #pragma once
 
-#include <algorithm>
-
 #include "bindings/numpy/front.h"
+#include "jpeg/decoder.h"
+#include "jpeg/intervals.h"
+#include "jpeg/segments.h"
 
 namespace augfuse::numpy {
 
-struct JpegSegments {
-  int coding = 0;  // the frame's marker
-  std::string_view frame, xmp;
-  std::vector<std::string_view> exif;
-  bool is_rgb = false;  // by Adobe's marker
-  bool has_stray_bytes = false, has_scan = false, is_complete = false;
-
-  explicit JpegSegments(std::string_view data) {
-    using namespace std::literals;
-    constexpr int kScan = 0xda, kApp1 = 0xe1, kAdobe = 0xee;
-    for (size_t at = 2; at + 4 <= data.size();) {
-      const int marker = byte(data, at + 1);
-      const bool is_restart = marker >= 0xd0 && marker < kScan;
-      if (byte(data, at) != 0xff || marker < 0xc0 || marker == 0xff ||
-          (is_restart && has_stray_bytes)) {
-        has_stray_bytes = true;
-        ++at;
-        continue;
-      }
-      if (marker == kScan) {
-        const size_t end = data.rfind("\xff\xd9");
-        has_scan = true;
-        is_complete = end != data.npos && end >= at;
-        return;
-      }
-      const int length = two_bytes(data, at + 2);
-      const std::string_view segment = data.substr(at + 4, std::max(length - 2, 0));
-      at += 2 + length;
-      if (marker < 0xd0 && marker != 0xc4 && marker != 0xc8 && marker != 0xcc) {
-        coding = marker, frame = segment;
-      } else if (marker == kApp1 && segment.starts_with("Exif\0\0"sv)) {
-        exif.push_back(segment);
-      } else if (marker == kApp1 && segment.starts_with("http://ns.adobe.com/xap/1.0/\0"sv)) {
-        xmp = segment;
-      } else if (marker == kAdobe) {
-        is_rgb = segment.starts_with("Adobe") && segment.size() > 11 && segment[11] == 0;
-      }
-    }
-  }
-
-  Size size() const { return {two_bytes(frame, 1), two_bytes(frame, 3)}; }
-
-  // Of the kinds that our decoder and a GPU's both take. A GPU's decoder might pad a truncated file
-  // without a word.
-  bool is_ordinary() const {
-    constexpr size_t kComponentsStart = 6;
-    const bool is_huffman = coding >= 0xc0 && coding <= 0xc2;
-    if (!is_huffman || frame.size() < kComponentsStart || !is_complete || has_stray_bytes) {
-      return false;
-    }
-    std::string names, sampling;
-    for (size_t at = kComponentsStart; at + 1 < frame.size(); at += 3) {
-      names += frame[at], sampling += frame[at + 1];
-    }
-    // Each component's factors: grey, 4:4:4, 4:2:2, 4:4:0, 4:2:0 and 4:1:1.
-    constexpr std::string_view kUsual[] = {"\x11",         "\x22",         "\x11\x11\x11",
-                                           "\x21\x11\x11", "\x12\x11\x11", "\x22\x11\x11",
-                                           "\x41\x11\x11"};
-    const int bits = frame[0], bands = frame[5];
-    return bits == 8 && size().height > 0 && std::ranges::count(kUsual, sampling) &&
-           (bands == 1 || !(is_rgb || names == "RGB"));
-  }
-
- private:
-  static int byte(std::string_view data, size_t at) { return static_cast<uint8_t>(data[at]); }
-  static int two_bytes(std::string_view data, size_t at) {
-    return byte(data, at) << 8 | byte(data, at + 1);
-  }
-};
-
 // The fields of `augfuse.formats.jpeg.Segments`.
 inline py::tuple jpeg_segments(std::string_view data) {
-  const JpegSegments found(data);
+  const jpeg::Segments found(data);
   py::list exif;
   for (std::string_view block : found.exif) exif.append(py::bytes(block));
   return py::make_tuple(found.coding, py::bytes(found.frame), exif, py::bytes(found.xmp),
@@ -89,10 +20,31 @@ inline py::tuple jpeg_segments(std::string_view data) {
 // The height and width of an ordinary JPEG that has no metadata to turn it, and zeros for any
 // other.
 inline std::pair<int, int> bare_jpeg_size(std::string_view data) {
-  const JpegSegments found(data.starts_with("\xff\xd8\xff") ? data : "");
+  const jpeg::Segments found(data.starts_with("\xff\xd8\xff") ? data : "");
   const bool is_bare = found.is_ordinary() && found.exif.empty() && found.xmp.empty();
   const Size size = is_bare ? found.size() : Size{};
   return {size.height, size.width};
+}
+
+inline py::bytes jpeg_with_restart_markers(std::string_view data) {
+  std::string transcoded;
+  {
+    const py::gil_scoped_release released;
+    transcoded = jpeg::with_restart_markers(data);
+  }
+  return transcoded;
+}
+
+// A smaller file that holds the region, its height and width, and the region's top and left in it.
+inline py::object jpeg_cutout(std::string_view data, int top, int left, int height, int width) {
+  std::optional<jpeg::Cutout> part;
+  {
+    const py::gil_scoped_release released;
+    part = jpeg::cut_out(data, {{left}, {top}, {height, width}});
+  }
+  if (!part) return py::none();
+  return py::make_tuple(py::bytes(part->bytes), part->size.height, part->size.width,
+                        part->region.y.first, part->region.x.first);
 }
 
 }  // namespace augfuse::numpy

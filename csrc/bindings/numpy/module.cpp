@@ -19,6 +19,8 @@ PYBIND11_MODULE(_native, module) {
   module.def("rings_around", numpy::rings_of_mask);
   module.def("read_spans", numpy::read_spans);
   module.def("jpeg_segments", numpy::jpeg_segments);
+  module.def("jpeg_with_restart_markers", numpy::jpeg_with_restart_markers);
+  module.def("jpeg_cutout", numpy::jpeg_cutout);
   module.def("bare_jpeg_size", numpy::bare_jpeg_size);
 
   module.def("get_num_threads", [] { return numpy::thread_count.load(); });

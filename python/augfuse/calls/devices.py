@@ -116,7 +116,8 @@ class OnGpu(InTorch):
         arrays, owners = [*images, *fields.arrays], [*range(len(images)), *fields.owners]
         further = [len(images) + place - 1 for place in fields.places_of("image")]
         pictures = [*range(len(images)), *further]
-        faults = self._decode_in_dali(arrays, pictures)
+        regions = dict(enumerate(_regions(images, recipe, who, are_alone=not further)))
+        faults = self._decode_in_dali(arrays, pictures, regions)
 
         pictures = [i for i in pictures if not isinstance(arrays[i], Tensor)]
         labels = [
@@ -125,9 +126,7 @@ class OnGpu(InTorch):
             if not fields.is_read_on_host(i - len(images), recipe.program)
             and not (i in further or isinstance(arrays[i], Tensor))
         ]
-        croppable = [i for i in pictures if i < len(images) and i not in faults]
-        regions = _regions(images, recipe, who, are_alone=not further) if croppable else []
-        parts = {i: regions[i] for i in croppable}
+        parts = {i: regions[i] for i in pictures if i in regions and i not in faults}
         shapes = {i: _shape_of_region(arrays[i], parts.get(i)) for i in pictures}
         forms = [(shapes.get(i, arrays[i].shape), arrays[i].dtype) for i in (*pictures, *labels)]
         parcel = Parcel(forms, self.device)
@@ -153,20 +152,35 @@ class OnGpu(InTorch):
     def _gives_masks_beside(self, image: Tensor, given: Tensor) -> bool:
         return True
 
-    def _decode_in_dali(self, arrays: list[Any], pictures: list[int]) -> Faults:
+    def _decode_in_dali(
+        self, arrays: list[Any], pictures: list[int], regions: dict[int, list[int]]
+    ) -> Faults:
         """If DALI fails, the CPU's decoder names the damage, and later decodes the others."""
         chosen = [i for i in pictures if _is_upright_jpeg(arrays[i])]
         if self._dali is None or not chosen:
             return {}
         try:
-            tensors = self._dali.decode([arrays[i] for i in chosen])
-        except RuntimeError:
+            parts = [_smallest_file(arrays[i], regions.get(i)) for i in chosen]
+            tensors = self._dali.decode([file for file, _ in parts])
+        except (RuntimeError, ValueError):
             if faults := {i: cause for i in chosen if (cause := damage_of(arrays[i]))}:
                 return faults
             raise  # the fault is no file's
-        for i, tensor in zip(chosen, tensors, strict=True):
-            arrays[i] = tensor
+        for i, tensor, (_, wanted) in zip(chosen, tensors, parts, strict=True):
+            arrays[i] = tensor[wanted]
         return {}
+
+
+def _smallest_file(
+    file: EncodedImage, region: Sequence[int] | None
+) -> tuple[EncodedImage, tuple[slice, ...]]:
+    """That holds the region, and which part of its pixels the recipe is then to be given."""
+    assert isinstance(file.content, bytes)
+    if region is None or (part := _native.jpeg_cutout(file.content, *region)) is None:
+        return file, ()
+    content, height, width, top, left = part
+    wanted = slice(top, top + region[2]), slice(left, left + region[3])
+    return EncodedImage(content, (height, width, file.shape[2])), wanted
 
 
 def shared_engine(device: str | torch.device) -> OnGpu:

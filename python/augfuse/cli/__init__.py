@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from augfuse import __version__, presets
+from augfuse.sources import StoreError
 
 
 def _add_source(command: argparse.ArgumentParser, kinds: str) -> None:
-    command.add_argument("source", type=Path, help=kinds)
+    command.add_argument(
+        "source", type=lambda text: text if "://" in text else Path(text), help=kinds
+    )
     options = command.add_argument_group("for some kinds of source")
     options.add_argument("--root", type=Path, help="where the names in a list or COCO file start")
     options.add_argument("--masks", type=Path, help="the folder of a folder's masks")
@@ -26,11 +29,15 @@ def _add_source(command: argparse.ArgumentParser, kinds: str) -> None:
     options.add_argument("--rows", choices=("polygons", "poses"), help="what long YOLO rows are")
     options.add_argument("--classes", nargs="+", metavar="NAME", help="in the order of the labels")
     options.add_argument("--encoding", help="of a list file (default: UTF-8)")
-    options.add_argument("--image-key", help="of a TFRecord (default: image/encoded) or a .tar")
+    options.add_argument(
+        "--image-key", help="of a TFRecord (default: image/encoded), .tar or .parquet"
+    )
     options.add_argument(
         "--keys", nargs="*", metavar="ENDING", help="the other files of a .tar to read"
     )
-    options.add_argument("--label-key", help="of a TFRecord (default: image/class/label)")
+    options.add_argument(
+        "--label-key", help="of a TFRecord (default: image/class/label) or .parquet"
+    )
     options.add_argument(
         "--with",
         nargs="+",
@@ -64,11 +71,18 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser(
         "check", help="decode every sample of a source and list the bad ones"
     )
-    _add_source(check, "a folder, list file, COCO .json, data.yaml, .tar, .rec, TFRecord or LMDB")
+    _add_source(
+        check, "a folder, list, COCO .json, data.yaml, .tar, .parquet, .rec, TFRecord, LMDB or URL"
+    )
     check.add_argument(
         "--roles", nargs="+", default=[], metavar="FIELD=ROLE", help="such as seg=mask json=none"
     )
     check.add_argument("--channels", type=int, default=3, help="as for the loader (default: 3)")
+
+    pack = commands.add_parser("pack", help="write a source as shards that load faster")
+    _add_source(pack, "a source of image files, as for check")
+    pack.add_argument("folder", type=Path, help="a new or empty one, or one that pack has begun")
+    pack.add_argument("--shard-size", type=float, default=512, metavar="MB", help="default: 512")
 
     commands.add_parser("info", help="show versions, hardware and which bindings load")
     commands.add_parser("selftest", help="check and time each kernel on each front and device")
@@ -81,6 +95,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Each command imports its own frameworks, so that `--help` and `info` need none.
         command = importlib.import_module(f"augfuse.cli.{options.pop('command')}")
         return command.run(**options) or 0
-    except (ImportError, OSError, ValueError) as error:
+    except (ImportError, OSError, ValueError, StoreError) as error:
         print(f"augfuse: {error}", file=sys.stderr)
         return 1

@@ -31,7 +31,7 @@ def _bad_code_in(samples: Source, index: int) -> str | None:
     return None
 
 
-def run(source: Path, channels: int, exif: Any, roles: list[str], **options: Any) -> int:
+def run(source: Path | str, channels: int, exif: Any, roles: list[str], **options: Any) -> int:
     pairs = (text.partition("=")[::2] for text in roles)
     given: Any = {name: None if role.lower() == "none" else role for name, role in pairs}
     samples = open_source(source, **options)

@@ -8,6 +8,7 @@ from typing import Any
 
 from augfuse import sources
 from augfuse.formats import IMAGE_SUFFIXES
+from augfuse.sources.shard_index import DESCRIPTION, UNFINISHED
 from augfuse.sources.video import VIDEO_SUFFIXES
 from augfuse.sources.voc_file import root_of
 from augfuse.sources.walking import Walk
@@ -45,12 +46,16 @@ def _lists_only_images(path: Path) -> bool:
     )
 
 
-def open_source(path: Path, **options: Any) -> sources.Source:
+def open_source(path: Path | str, **options: Any) -> sources.Source:
     """Picks the kind of source from the path. `options` that do not apply to it are ignored."""
 
     def given(*names: str) -> dict[str, Any]:
         return {name: options[name] for name in names if options[name] is not None}
 
+    if str(path).partition("?")[0].lower().endswith(".parquet"):
+        return sources.Parquet(path, **given("image_key", "label_key"))
+    if isinstance(path, str) or any((path / name).exists() for name in (DESCRIPTION, UNFINISHED)):
+        return sources.WebDataset(path, **given("image_key", "keys", "binary"))
     if not path.is_dir() and _holds(path, (".tar", ".tar.gz", ".tgz")):  # it may be a pattern
         return sources.WebDataset(path, **given("image_key", "keys", "binary"))
     if not path.exists():
@@ -84,6 +89,8 @@ def open_source(path: Path, **options: Any) -> sources.Source:
         return sources.VideoClips(path, CLIP_FRAMES, **given("classes"))
     if _holds(path, (".tar",)):
         return sources.WebDataset(path, **given("image_key", "keys", "binary"))
+    if _holds(path, (".parquet",)):
+        return sources.Parquet(path, **given("image_key", "label_key"))
     if path.is_dir():
-        raise ValueError(f"{path} holds no images, videos, .npy files, .tar files or LMDB")
+        raise ValueError(f"{path} holds no images, videos, .npy, .tar or .parquet files, or LMDB")
     return sources.FileList(path, **given("root", "encoding"))

@@ -187,7 +187,7 @@ def _cells_of_source(
 
 
 def run(
-    source: Path,
+    source: Path | str,
     recipe: str | None,
     preset: str | None,
     output: Path,
@@ -201,7 +201,7 @@ def run(
     steps = standard_recipe()
     if recipe or preset:
         steps = load_recipe(recipe) if recipe else getattr(presets, str(preset))()
-    if _is_image(source):
+    if isinstance(source, Path) and _is_image(source):
         sheet.require_writable(output, [source])
         previewer = Previewer(steps, fits_levels=not recipe)
         cells = _cells_of_image(previewer, source, count, epoch)

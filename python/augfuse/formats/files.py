@@ -149,3 +149,13 @@ def read_image(data: bytes, channels: int, max_pixels: int = MAX_PIXELS) -> NDAr
     """A file's upright HWC pixels, by its format's library."""
     orientation = read_header(data, max_pixels).orientation
     return decode(data).turned(orientation).as_image(channels)
+
+
+def suffix_of(data: bytes, otherwise: str | None = None) -> str:
+    """The usual ending of the name of such a file, without its dot."""
+    names = (each.name for each in FORMATS if each.signature.match(data))
+    if (name := next(names, None)) is not None:
+        return next(each for each in FORMATS if each.name == name).suffixes.split()[0][1:]
+    if otherwise is None:
+        read_header(data)  # which says why it is no image
+    return otherwise or "bin"

@@ -23,6 +23,7 @@ from augfuse.loader.order.samplers import Sampling
 from augfuse.loader.order.steps import Epoch, Order, Rows
 from augfuse.loader.reading.reader import Reader, is_framework_iterable, is_iterable, stated_length
 from augfuse.loader.stages import Stages
+from augfuse.sources.base import Grouping
 from augfuse.sources.wrappers import as_source, fitted, sources_in
 from augfuse.transforms import Compose, Step
 from augfuse.transforms.base import Roles
@@ -236,7 +237,13 @@ class Loader:
             world_size=world_size,
             share=self._sampling.share(rank, world_size) if self._sampling and deals else None,
             pads_last=torch_like.is_under_accelerate(),
+            grouping=self._grouping,
         )
+
+    def _grouping(self) -> Grouping | None:
+        """A cache is read in any order."""
+        source = as_source(self._source) if self._cache is None else None
+        return None if source is None else source.grouping()
 
     def _sampler_epoch(self) -> int | None:
         return self._sampling.epoch if self._sampling else None

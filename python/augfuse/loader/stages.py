@@ -28,7 +28,7 @@ from augfuse.loader.blocks import Blocks, Started, start_of_block
 from augfuse.loader.faults import BadSample, Tally, commonest_cause
 from augfuse.loader.order.ranks import Comparison
 from augfuse.loader.order.steps import Order, Rows
-from augfuse.loader.reading.pools import Inline, Read, Threads
+from augfuse.loader.reading.pools import Distant, Inline, Read, Threads
 from augfuse.loader.reading.reader import Loaded, Reader
 from augfuse.loader.reading.streams import read_stream, require_own_share
 from augfuse.loader.reading.workers import Processes
@@ -86,7 +86,7 @@ def examples_of(pool: Inline, skips: bool) -> list[Sample]:
 def make_pool(reader: Reader, num_workers: int, threads: int) -> Inline:
     own = Reader(reader.dataset, reader.maker)  # two loops over a stream must not share its place
     if isinstance(reader.dataset, Source):
-        return Threads(own, threads)
+        return Distant(own) if reader.dataset.rows_ahead else Threads(own, threads)
     return Processes(own, num_workers) if num_workers else Inline(own)
 
 

@@ -10,7 +10,10 @@ from augfuse.sources.file_list import FileList
 from augfuse.sources.folders import FrameSequences, ImageFolder, NumpyFiles
 from augfuse.sources.lmdb import Lmdb
 from augfuse.sources.mask_folder import MaskFolder
+from augfuse.sources.packing import pack
+from augfuse.sources.parquet import Parquet
 from augfuse.sources.recordio import RecordIO
+from augfuse.sources.remote import StoreError
 from augfuse.sources.tfrecord import TFRecord
 from augfuse.sources.video import VideoClips
 from augfuse.sources.voc import Voc
@@ -25,12 +28,15 @@ __all__ = [
     "Lmdb",
     "MaskFolder",
     "NumpyFiles",
+    "Parquet",
     "RecordIO",
     "Source",
     "SourceChanged",
+    "StoreError",
     "TFRecord",
     "VideoClips",
     "Voc",
     "WebDataset",
     "Yolo",
+    "pack",
 ]

@@ -3,31 +3,43 @@ import contextlib
 import hashlib
 import itertools
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from augfuse import _native
+from augfuse import _install, _native
 from augfuse.sources.indexed import FileState, IndexedFile
 from augfuse.sources.indexed import SourceChanged as SourceChanged
 from augfuse.sources.indexed import read_file as read_file
+from augfuse.sources.walking import Walk, numeric_order
 from augfuse.transforms import Compose, RandomHorizontalFlip, RandomVerticalFlip
 from augfuse.transforms.base import Roles
 from augfuse.transforms.groups import walk
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
+URL = re.compile(r"(s3a?|gs|az|adl|azure|abfss?|https?)://", re.IGNORECASE)
+
+
+class Grouping(NamedTuple):
+    """For samples that can only be read together with their neighbours."""
+
+    groups: NDArray[np.int64]  # of each sample
+    window: int  # how many groups are kept in memory
 
 
 class Source(ABC):
     """Samples by id, from 0 to `len(source) - 1`. Reading is safe from many threads at once."""
 
-    roles: ClassVar[Roles] = {}  # of its fields whose names do not tell
-    ragged: ClassVar[Sequence[str]] = ()  # its fields that are never stacked
-    box_format: ClassVar[str | None] = None  # if it has boxes
+    roles: Roles = MappingProxyType({})  # of its fields whose names do not tell
+    ragged: Sequence[str] = ()  # its fields that are never stacked
+    box_format: str | None = None  # if it has boxes
+    rows_ahead = 0  # that the loader is to ask for at once, where each takes long to come
     # By field, the permutation of its keypoint rows under a mirror.
     keypoint_flip: Mapping[str, Sequence[int]] = MappingProxyType({})
     _indexed: Sequence[IndexedFile] = ()
@@ -71,6 +83,10 @@ class Source(ABC):
     def for_recipe(self, recipe: Compose) -> "Source":
         """The same samples, in the form that the recipe takes fastest. The loader reads that."""
         return self
+
+    def grouping(self) -> Grouping | None:
+        """The loader's shuffle keeps to it."""
+        return None
 
     def _indexed_for(self, ids: list[int]) -> Iterable[IndexedFile]:
         """Those that these samples depend on."""
@@ -169,4 +185,38 @@ def path_list(paths: Paths) -> list[str]:
     given = [paths] if isinstance(paths, (str, os.PathLike)) else paths
     if not given:
         raise ValueError("the list of files is empty")
+    if any(map(is_url, given)):
+        raise ValueError("this source needs local files; WebDataset and Parquet take URLs")
     return [os.path.abspath(os.path.expanduser(path)) for path in given]
+
+
+def is_url(path: object) -> bool:
+    return isinstance(path, str) and URL.match(path) is not None
+
+
+def _expanded(pattern: str) -> list[str]:
+    if "{" not in pattern or os.path.exists(pattern):
+        return [pattern]
+    return list(_install.require("braceexpand", "A pattern", "braceexpand").braceexpand(pattern))
+
+
+def urls_in(paths: Paths) -> list[str]:
+    """With their patterns expanded. Empty if they are local."""
+    given = [paths] if isinstance(paths, (str, os.PathLike)) else paths
+    urls = [str(path) for path in given if is_url(path)]
+    if 0 < len(urls) < len(given):
+        raise ValueError("the files must be all local or all URLs")
+    return [url for pattern in urls for url in _expanded(pattern)]
+
+
+def local_files(paths: Paths, suffix: str) -> list[str]:
+    """Each path is a file, a pattern, or a folder in which to look for that suffix."""
+    found = []
+    for path in path_list(paths):
+        is_folder = os.path.isdir(path)
+        found += (
+            sorted(Walk([path], (suffix,)).files[0], key=numeric_order)
+            if is_folder
+            else _expanded(path)
+        )
+    return found

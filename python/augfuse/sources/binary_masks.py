@@ -124,6 +124,10 @@ class BinaryMasks:
         self._is_asked_for = bool(binary)
         self._white = _surveyed_white(read, count) if binary is None else 1 if binary else None
 
+    @property
+    def settings(self) -> tuple[object, ...]:
+        return self._white, self._is_asked_for
+
     def _is_plain(self, data: bytes) -> bool:
         """Whether its header shows that it needs no change."""
         bits = 8 if self._white == WHITE else 1

@@ -2,7 +2,7 @@ import copy
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,7 @@ class Coco(WholeFiles):
     """
 
     box_format = "xyxy"
-    roles: ClassVar[Roles] = {"is_crowd": "object"}
+    roles: Roles = {"is_crowd": "object"}  # noqa: RUF012
 
     def __init__(
         self,

@@ -9,7 +9,8 @@ import numpy as np
 from augfuse.formats import IMAGE_SUFFIXES
 from augfuse.sources import npy
 from augfuse.sources.base import Parts, PathLike, Paths, Source, WholeFiles, read_file
-from augfuse.sources.listing import Listing, logger, numeric_order, warn_of
+from augfuse.sources.listing import Listing, logger, warn_of
+from augfuse.sources.walking import numeric_order
 
 
 class _Files(Source):

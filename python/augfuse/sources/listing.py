@@ -2,25 +2,26 @@
 
 import logging
 import os
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from augfuse.sources.base import Paths, path_list
-from augfuse.sources.walking import Walk, is_dangling, is_folder, is_hidden, leads_upwards
+from augfuse.sources.walking import (
+    Walk,
+    is_dangling,
+    is_folder,
+    is_hidden,
+    leads_upwards,
+    numeric_order,
+)
 
 logger = logging.getLogger("augfuse")
 
 # Pictures that nothing here decodes, as opposed to the notes and labels that lie among data.
 UNSUPPORTED_SUFFIXES = (".heic", ".heif", ".jxl", ".exr", ".hdr", ".tga", ".psd", ".qoi")
 REPEATS = "links to what is read anyway"
-
-
-def numeric_order(name: str) -> list[Any]:
-    """A sort key under which 2 comes before 10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def some_of(names: Sequence[str]) -> str:

@@ -1,14 +1,12 @@
 """Where the samples of a tar file lie. Nothing is extracted."""
 
 import io
-import os
 import re
 import tarfile
-from array import array
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 
-from augfuse.sources.indexed import IndexedFile
+from augfuse.sources.indexed import SourceChanged
 from augfuse.sources.walking import is_hidden
 
 BLOCK, CHUNK = 512, 1 << 20
@@ -16,7 +14,6 @@ BLOCK, CHUNK = 512, 1 << 20
 MEMBER_NAME = re.compile(r"((?:.*/)?[^./]+)\.([^/]+)", re.DOTALL)
 # What tarfile raises for a damaged header.
 DAMAGE = (tarfile.TarError, ValueError, OverflowError, OSError, IndexError, RecursionError)
-MOST_LINKS = 16  # from one sample to the same bytes, each of which is read
 
 Members = dict[str, tuple[int, int]]  # by the ending of its name, each one's offset and length
 
@@ -30,12 +27,16 @@ class _Headers(io.BufferedReader):
         return super().read(size)
 
 
-def _members_of(path: str) -> Iterator[tuple[str, int, int]]:
+def _members_of(
+    path: str, opened: io.RawIOBase, buffer_size: int
+) -> Iterator[tuple[str, int, int]]:
     """The name, offset and length of each file in it."""
     places: dict[str, tuple[int, int]] = {}
-    with _Headers(io.FileIO(path)) as file:
+    with _Headers(opened, buffer_size) as file:
         try:
             archive = tarfile.TarFile(fileobj=file)
+        except SourceChanged:
+            raise
         except DAMAGE:
             raise ValueError(
                 f"{path} is damaged, or not an uncompressed tar file; if it is compressed, which "
@@ -53,6 +54,8 @@ def _members_of(path: str) -> Iterator[tuple[str, int, int]]:
                 else:
                     raise ValueError(f"{member.name!r} is a link or a special file")
                 yield member.name, *places[member.name]
+        except SourceChanged:
+            raise
         except DAMAGE as error:
             raise ValueError(f"{path} cannot be read: {error}") from None
 
@@ -65,10 +68,10 @@ def _members_of(path: str) -> Iterator[tuple[str, int, int]]:
             )
 
 
-def _neighbours(path: str) -> list[tuple[str, Members]]:
+def _neighbours(files: Iterable[tuple[str, int, int]]) -> list[tuple[str, Members]]:
     """Each run of files that share a name, and differ in their endings."""
     runs: list[tuple[str, Members]] = []
-    for member, offset, length in _members_of(path):
+    for member, offset, length in files:
         parts = MEMBER_NAME.fullmatch(member)
         if not parts or any(is_hidden(x) for x in member.split("/") if x not in (".", "..")):
             continue
@@ -79,37 +82,14 @@ def _neighbours(path: str) -> list[tuple[str, Members]]:
     return runs
 
 
-def _samples(path: str) -> list[tuple[str, Members]]:
+def samples_in(
+    path: str, opened: io.RawIOBase, buffer_size: int = io.DEFAULT_BUFFER_SIZE
+) -> list[tuple[str, Members]]:
     """A sample's files may lie apart, unless its name is used again: then only neighbours join."""
-    runs = _neighbours(path)
+    runs = _neighbours(_members_of(path, opened, buffer_size))
     uses = Counter((name, key) for name, members in runs for key in members)
     reused = {name for (name, _), count in uses.items() if count > 1}
     samples: dict[str | int, tuple[str, Members]] = {}
     for place, (name, members) in enumerate(runs):
         samples.setdefault(place if name in reused else name, (name, {}))[1].update(members)
     return list(samples.values())
-
-
-class Shard:
-    """Its samples, with those of their files that end in one of `keys`."""
-
-    def __init__(self, path: str, keys: Collection[str] | None) -> None:
-        self.file, self._encoded_path = IndexedFile(path), os.fsencode(path)
-        self.names: list[str] = []
-        self.keys: list[tuple[str, ...]] = []
-        self._starts, self._places = array("q"), array("q")
-        kinds: dict[tuple[str, ...], tuple[str, ...]] = {}  # samples share their equal keys
-        for name, members in _samples(path):
-            own = tuple(sorted(key for key in members if keys is None or key in keys))
-            if sum(members[key][1] for key in own) > MOST_LINKS * self.file.state.size:
-                raise ValueError(f"{path}, sample {name}: it is many links to the same files")
-            self.names.append(name)
-            self.keys.append(kinds.setdefault(own, own))
-            self._starts.append(len(self._places))
-            self._places.extend(number for key in own for number in members[key])
-
-    def spans(self, sample: int) -> list[tuple[bytes, int, int]]:
-        """The path, offset and length of each of its files, in the order of its keys."""
-        start, places = self._starts[sample], self._places
-        ends = range(start, start + 2 * len(self.keys[sample]), 2)
-        return [(self._encoded_path, places[i], places[i + 1]) for i in ends]

@@ -3,7 +3,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Voc(WholeFiles):
     """
 
     box_format = "xyxy"
-    roles: ClassVar[Roles] = {"is_difficult": "object"}
+    roles: Roles = {"is_difficult": "object"}  # noqa: RUF012
 
     def __init__(
         self,

@@ -1,8 +1,10 @@
 """Finds the files under some folders, and each only once however many links lead to it."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 LITTER = ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "lost+found")
 
@@ -97,3 +99,8 @@ def leads_upwards(link: str) -> bool:
         if os.path.commonpath([target, os.path.realpath(folder)]) == target:
             return True
     return False
+
+
+def numeric_order(name: str) -> list[Any]:
+    """A sort key under which 2 comes before 10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]

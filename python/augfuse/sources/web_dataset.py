@@ -1,19 +1,19 @@
 import json
-import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from augfuse import _install, _native
 from augfuse.formats import IMAGE_SUFFIXES
-from augfuse.sources import npy
-from augfuse.sources.base import Parts, Paths, Source, path_list
-from augfuse.sources.binary_masks import BinaryMasks
+from augfuse.sources import npy, packed_fields, remote
+from augfuse.sources.base import Paths, Source
+from augfuse.sources.binary_masks import WHITE, BinaryMasks
 from augfuse.sources.indexed import IndexedFile
-from augfuse.sources.listing import numeric_order
-from augfuse.sources.shards import Shard
-from augfuse.sources.walking import Walk
-from augfuse.transforms import Compose
+from augfuse.sources.shard_index import Keys
+from augfuse.sources.shard_sets import InStore, OnDisk, open_shards
+from augfuse.sources.shards import BLOCK
+from augfuse.transforms import Compose, RandomHorizontalFlip
 
+# By these `pack` finds out what a source refuses, so that its shards can refuse the same.
+PROBES = {"flips": Compose([RandomHorizontalFlip()]), "white_fill": Compose([], mask_fill=WHITE)}
 LABEL_KEYS = ("cls", "cls2", "class")
 MASK_KEYS = {f"mask{suffix}" for suffix in IMAGE_SUFFIXES}
 
@@ -37,30 +37,12 @@ DECODERS: dict[str, Callable[[bytes], Any]] = {
 }
 
 
-def _shards(paths: Paths) -> Iterator[str]:
-    for path in path_list(paths):
-        if os.path.isdir(path):
-            yield from sorted(Walk([path], (".tar",)).files[0], key=numeric_order)
-        elif "{" in path and not os.path.exists(path):
-            yield from _install.require("braceexpand", "WebDataset", "braceexpand").braceexpand(
-                path
-            )
-        else:
-            yield path
-
-
-def _read_spans(spans: list[tuple[bytes, int, int]]) -> list[bytes]:
-    contents = _native.read_spans(spans)
-    if any(data is None and length for data, (_, _, length) in zip(contents, spans, strict=True)):
-        raise OSError("it can no longer be read; has the shard been moved?")
-    return [data or b"" for data in contents]
-
-
 class WebDataset(Source):
     """Uncompressed tar shards, in which the files of a sample share a name: `7.jpg` and `7.cls`.
 
-    `tars` is a file, a folder, a list, or a pattern such as "train-{000..127}.tar". The shards are
-    indexed when the source is made, so shuffling is over all their samples.
+    `tars` is a folder that `augfuse pack` wrote, or any file, folder, list, or pattern such as
+    "train-{000..127}.tar". Each may also be a URL: s3://, gs://, az:// or http(s)://. Shards
+    without an index are indexed when the source is made, so shuffling is over all their samples.
 
     The image becomes "image", and `.cls` becomes "label". Other files become fields: `7.json` is
     "json", and `7.mask.png` is "mask". Text, JSON and `.npy` are decoded; the rest stays bytes, and
@@ -69,9 +51,9 @@ class WebDataset(Source):
     image_key: the ending of the image's name, such as "left.png", if a sample has several.
     keys: the endings of the other files to read, such as ["cls"]. By default all are read.
     binary: for "mask", as in `MaskFolder`.
+    storage_options: for a URL, the keywords of `obstore.store.from_url`, such as `endpoint`,
+        `skip_signature` and `retry_config`. Credentials also come from the usual variables.
     """
-
-    ragged = ("json",)  # a record for each sample, whatever it holds
 
     def __init__(
         self,
@@ -80,6 +62,7 @@ class WebDataset(Source):
         image_key: str | None = None,
         keys: Collection[str] | None = None,
         binary: bool | None = None,
+        storage_options: remote.Options = None,
     ) -> None:
         if isinstance(keys, str):
             raise ValueError(f'keys must be a list of endings, such as ["cls"], but is {keys!r}')
@@ -87,28 +70,66 @@ class WebDataset(Source):
         wanted = {key.lower().lstrip(".") for key in keys or ()}
         image_keys = [self._image_key or x[1:] for x in IMAGE_SUFFIXES]
         self._keys = None if keys is None else sorted({*wanted, *image_keys})
-        self._shards = [Shard(path, self._keys) for path in _shards(tars)]
-        self._indexed = [shard.file for shard in self._shards]
-        self._parts = Parts(len(shard.names) for shard in self._shards)
-        self._fields: dict[tuple[str, ...], list[tuple[str, str, Any]]] = {}
-        if not self._parts:
-            raise ValueError(f"there are no samples in {tars}")
-        if missing := wanted.difference(*{own for shard in self._shards for own in shard.keys}):
+        self._shards = shards = open_shards(tars, storage_options)
+        self._fields: dict[Keys, list[tuple[str, str, Any]]] = {}
+        if not shards.parts:
+            where = tars if isinstance(shards, OnDisk) else "the shards at that URL"
+            raise ValueError(f"there are no samples in {where}")
+        if missing := wanted.difference(*shards.index.keys):
             raise ValueError(
                 f'keys has "{min(missing)}", but no file ends so; that of 7.mask.png is "mask.png"'
             )
-        self._binary = BinaryMasks(binary, self._read_mask, len(self))
+        if isinstance(shards, OnDisk):
+            self._indexed = shards.files
+        else:
+            self.rows_ahead = remote.rows_ahead(sum(x.size for x in shards.files) / len(self))
+        self._take_facts(shards.facts)
+        has_masks = not MASK_KEYS.isdisjoint(key for own in shards.index.keys for key in own)
+        is_settled = binary is None and (bool(shards.facts) or not has_masks)
+        self._binary = BinaryMasks(False if is_settled else binary, self._read_mask, len(self))
+        self._makes_masks_binary = bool(binary)
+
+    def _take_facts(self, facts: dict[str, Any]) -> None:
+        """Of the source that was packed."""
+        self.classes: list[str] = facts.get("classes", [])
+        self.category_ids: list[int | str] = facts.get("category_ids", [])
+        self.bad: dict[int, str] = {int(index): why for index, why in facts.get("bad", {}).items()}
+        self.roles, self.box_format = facts.get("roles", {}), facts.get("box_format")
+        self.keypoint_flip = facts.get("keypoint_flip", {})
+        self.ragged = facts.get("ragged", ["json"])  # a record for each sample, whatever it holds
+        self._refusals: dict[str, str] = facts.get("refusals", {})
+
+    def _members_of(self, index: int) -> tuple[Keys, list[tuple[int, int, int]]]:
+        keys, members = self._shards.index[index]
+        if self._keys is None:
+            return keys, members
+        kept = {key: x for key, x in zip(keys, members, strict=True) if key in self._keys}
+        return tuple(kept), list(kept.values())
 
     def _read_mask(self, index: int, most: int | None) -> bytes:
-        part, row = self._parts[index]
-        shard = self._shards[part]
-        for key, (path, offset, length) in zip(shard.keys[row], shard.spans(row), strict=True):
+        for key, (block, length, checksum) in zip(*self._members_of(index), strict=True):
             if key in MASK_KEYS and key != self._image_key:
-                return _read_spans([(path, offset, min(length, most or length))])[0]
+                length = length if self._shards.facts else min(length, most or length)
+                return self._shards.read(
+                    [(self._shards.parts[index][0], [(block, length, checksum)])]
+                )[0]
         return b""
 
     def check_recipe(self, recipe: Compose) -> None:
+        super().check_recipe(recipe)
         self._binary.check_recipe(recipe, type(self).__name__)
+        if "flips" in self._refusals:
+            self._refuse_flips(recipe, "the packed source could not tell left keypoints from right")
+        is_white = recipe.options["mask_fill"] == WHITE and not self._makes_masks_binary
+        if (
+            is_white
+            and "white_fill" in self._refusals
+            and recipe.field_roles.get("mask", "mask") == "mask"
+        ):
+            raise ValueError(
+                f"the masks are black and white, but the recipe pads them with mask_fill={WHITE}. "
+                "Pass WebDataset(binary=True) for masks of 0 and 1, or pack them with --no-binary"
+            )
 
     def _image_among(self, keys: tuple[str, ...]) -> str:
         images = [key for key in keys if f".{key}".endswith(IMAGE_SUFFIXES)]
@@ -128,45 +149,69 @@ class WebDataset(Source):
             image = self._image_among(keys)
             fields: list[tuple[str, str, Any]] = []
             for key in keys:
-                stem, _, kind = key.rpartition(".")
+                stem, _, kind = key.removesuffix(
+                    ".gz" if key.endswith(".npy.gz") else ""
+                ).rpartition(".")
                 name = "image" if key == image else "label" if key in LABEL_KEYS else stem or key
                 if any(name == other for _, other, _ in fields):
                     raise ValueError(f"two of its files would be the field {name!r}: {keys}")
-                is_mask = key in MASK_KEYS and key != image
-                fields.append((key, name, self._binary.uniform if is_mask else DECODERS.get(kind)))
+                fields.append((key, name, self._decoder_of(key, kind, key == image)))
             self._fields[keys] = fields
         return self._fields[keys]
 
+    def _decoder_of(self, key: str, kind: str, is_the_image: bool) -> Any:
+        if key in MASK_KEYS and not is_the_image:
+            return self._binary.uniform
+        if key == packed_fields.KEY:
+            return packed_fields.fields_in
+        return packed_fields.inflated_array if key.endswith(".npy.gz") else DECODERS.get(kind)
+
     def _indexed_for(self, ids: list[int]) -> Iterable[IndexedFile]:
-        return [self._indexed[part] for part in self._parts.holding(ids)]
+        parts = self._shards.parts.holding(ids) if self._indexed else ()
+        return [self._indexed[part] for part in parts]
 
     def _read_together(self, ids: list[int]) -> list[dict[str, Any]]:
-        places = [(self._shards[part], row) for part, row in map(self._parts.__getitem__, ids)]
+        ids = [index + len(self) if index < 0 else index for index in ids]
+        places = list(map(self._members_of, ids))
+        for index in self.bad.keys() & ids:
+            if not self._shards.index[index][0]:
+                raise ValueError(f"it was not packed: {self.bad[index]}")
+        parts, _ = self._shards.parts.of_each(ids)
         with self._as_indexed(ids):
-            contents = iter(_read_spans([x for shard, row in places for x in shard.spans(row)]))
+            wanted = [(part, members) for part, (_, members) in zip(parts, places, strict=True)]
+            contents = iter(self._shards.read(wanted))
         samples = []
-        for shard, row in places:
-            sample = {}
-            for (key, name, decode), data in zip(
-                self._fields_of(shard.keys[row]), contents, strict=False
-            ):
+        for keys, _ in places:
+            sample: dict[str, Any] = {}
+            for (key, name, decode), data in zip(self._fields_of(keys), contents, strict=False):
                 try:
-                    sample[name] = decode(data) if decode else data
+                    value: Any = decode(data) if decode else data
                 except (ValueError, RecursionError) as error:
                     raise ValueError(f"its .{key} cannot be decoded: {error}") from None
+                if key == packed_fields.KEY:
+                    sample.update(value)
+                else:
+                    sample[name] = value
             samples.append(sample)
         return samples
 
     def __len__(self) -> int:
-        return len(self._parts)
+        return len(self._shards.parts)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        return self._read_together([index])[0]
+        return self._read_together([range(len(self))[index]])[0]
 
     def name(self, index: int) -> str:
-        part, row = self._parts[index]
-        return f"{self._shards[part].file.path}, sample {self._shards[part].names[row]}"
+        shards, index = self._shards, range(len(self))[index]
+        path = shards.files[shards.parts[index][0]].path
+        if shards.names or shards.facts:
+            return f"{path}, sample {shards.names[index] if shards.names else f'{index:09}'}"
+        return f"{path}, the sample at byte {min(x[0] for x in shards.index[index][1]) * BLOCK}"
 
     def _identity(self) -> tuple[Iterable[str], Any]:
-        facts = self._image_key, self._keys, *self._binary.facts(self._read_mask, len(self))
+        facts: tuple[Any, ...] = self._image_key, self._keys
+        if isinstance(shards := self._shards, InStore):
+            versions = [(file.path, file.size, file.version) for file in shards.files]
+            return (), (*facts, self._binary.settings, versions, shards.facts.get("table_crc32"))
+        facts += self._binary.facts(self._read_mask, len(self))
         return [file.path for file in self._indexed], facts

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from augfuse.sources.base import Parts, Source
+from augfuse.sources.arrow_rows import DatasetRows
+from augfuse.sources.base import Grouping, Parts, Source
 from augfuse.transforms import Compose
 from augfuse.transforms.base import Role
 
@@ -62,6 +63,21 @@ def selection_of(dataset: object) -> str:
 class _Wrapper(Source):
     def __init__(self, wrapper: Any, parts: list[Source]) -> None:
         self._wrapper, self._parts = wrapper, parts
+        self.rows_ahead = max(part.rows_ahead for part in parts)
+
+    def grouping(self) -> Grouping | None:
+        found = [part.grouping() for part in self._parts]
+        if not any(found):
+            return None
+        window, groups, count = min(each.window for each in found if each), [], 0
+        for part, own in zip(self._parts, found, strict=True):
+            groups.append(count + (own.groups if own else np.arange(len(part))))
+            count = groups[-1].max(initial=count) + 1
+        joined = np.concatenate(groups)
+        is_subset = _is_subset(self._wrapper)
+        return Grouping(
+            joined[np.asarray(self._wrapper.indices, int)] if is_subset else joined, window
+        )
 
     def __len__(self) -> int:
         return len(self._wrapper)
@@ -102,6 +118,8 @@ class _Wrapper(Source):
 def as_source(dataset: object) -> Source | None:
     """None for a dataset of the user's, and for a wrapper around any of the user's code."""
     if (parts := _parts_of(dataset)) is None:
+        if DatasetRows.suits(dataset):
+            return DatasetRows(dataset)
         return dataset if isinstance(dataset, Source) else None
     sources = [
         source for source in map(as_source, parts) if source is not None and source.reads_as_ours

@@ -4,13 +4,14 @@ import contextlib
 import fcntl
 import json
 import math
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from augfuse._files import replacing
 
 FORMAT, VERSION = "augfuse-cache", 1
 MANIFEST = "manifest.json"
@@ -162,20 +163,6 @@ class _Column:
         self._file.write(stored.reshape(-1).data)
 
 
-@contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears whole or not at all. Its temporary name is fixed, so a kill leaves one."""
-    partial = path.with_name(path.name + ".partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def _write(
     folder: Path, fingerprint: str, notes: dict[str, Any], samples: int, entries: Iterable[Entry]
 ) -> None:
@@ -186,7 +173,7 @@ def _write(
     with contextlib.ExitStack() as files:
 
         def create(name: str) -> IO[bytes]:
-            return files.enter_context(_replacing(folder / name))
+            return files.enter_context(replacing(folder / name))
 
         for index, entry in zip(range(samples), entries, strict=True):
             if isinstance(entry, Failure):
@@ -212,7 +199,7 @@ def _write(
         "failures": failures,
         "notes": notes,
     }
-    with _replacing(folder / MANIFEST) as file:
+    with replacing(folder / MANIFEST) as file:
         file.write(json.dumps(manifest, indent=1).encode())
 
 

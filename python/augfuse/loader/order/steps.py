@@ -1,6 +1,6 @@
 """Deals an epoch's ids out to the ranks and their steps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from augfuse.loader import seeding
 from augfuse.loader.order.samplers import Draw, Ids, Sampling, Share
+from augfuse.sources.base import Grouping
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,24 @@ def occurrences(ids: Ids) -> Ids:
     return counts
 
 
+def _shuffled_by_groups(grouping: Grouping, ranks: int, shuffler: np.random.RandomState) -> Ids:
+    """The groups are shuffled and cut into a run for each rank. Each sample then moves on by up to
+    a window of groups, so that one group is opened as another is finished."""
+    groups, window = grouping
+    turns = shuffler.permutation(groups.max(initial=0) + 1)[groups]
+    # Where all are kept in memory, the shuffle is over all of them.
+    places = shuffler.random_sample(len(groups)) * window + turns * (
+        window <= groups.max(initial=0)
+    )
+    lined_up, ids = (
+        np.argsort(turns + shuffler.random_sample(len(groups)), kind="stable"),
+        np.empty_like(groups),
+    )
+    for rank, run in enumerate(np.array_split(lined_up, ranks)):
+        ids[rank::ranks] = run[np.argsort(places[run], kind="stable")]
+    return ids
+
+
 @dataclass(frozen=True)
 class Order:
     samples: int
@@ -63,6 +82,7 @@ class Order:
     world_size: int = 1
     share: Share | None = None  # if the sampler draws only this rank's ids
     pads_last: bool = False  # in the ranks' last batches, laid end to end, padding comes last
+    grouping: Callable[[], Grouping | None] | None = None  # of the source
 
     @property
     def _draws_batches(self) -> bool:
@@ -100,6 +120,8 @@ class Order:
         shuffler = np.random.RandomState(
             seeding.as_words(seeding.derive("order", self.seed, epoch))
         )
+        if self.shuffle and self.grouping and (grouping := self.grouping()):
+            return Draw(_shuffled_by_groups(grouping, self.world_size, shuffler), None)
         return Draw((shuffler.permutation if self.shuffle else np.arange)(self.samples), None)
 
     def epoch(self, number: int, is_preview: bool = False) -> Epoch:

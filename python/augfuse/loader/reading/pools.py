@@ -13,6 +13,7 @@ from augfuse.loader.order.steps import Rows
 from augfuse.loader.reading.reader import Loaded, Reader
 
 MOST_THREADS = 8  # more would only queue for the GIL
+MOST_WAITING_THREADS = 32
 # The next step is not read while one of more than this many bytes waits to be augmented.
 AHEAD_BYTES = 128 << 20
 WEIGHED_SAMPLES = 4
@@ -129,3 +130,21 @@ class Threads(Inline):
         # The garbage collector may be the caller, while a lock that joining needs is held.
         if not self.is_inherited:
             self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Distant(Threads):
+    """For a source that mostly waits. Several steps are on their way at once."""
+
+    def __init__(self, reader: Reader) -> None:
+        super().__init__(reader, 1)
+        self._pool = ThreadPoolExecutor(MOST_WAITING_THREADS, "augfuse-reader")
+
+    def read(self, steps: Iterable[tuple[Rows, int]], at_once: int = 0) -> Iterator[Read]:
+        ahead, pending = self.reader.dataset.rows_ahead, deque[Read]()
+        for rows, _ in steps:
+            pending.append(
+                Read(rows, [self._pool.submit(self.reader.load_many, rows.ids.tolist())])
+            )
+            if sum(len(read.rows) for read in pending) > ahead:
+                yield pending.popleft()
+        yield from pending

@@ -15,7 +15,9 @@ from augfuse.fields import kinds
 from augfuse.fields.lookalikes import SettingsAtFault
 from augfuse.loader import seeding
 from augfuse.loader.faults import BadSample
+from augfuse.sources.arrow_rows import IMAGE_PARTS, with_files
 from augfuse.sources.base import Source, SourceChanged
+from augfuse.sources.remote import StoreError
 from augfuse.sources.wrappers import name_of
 
 Loaded = Sample | BadSample
@@ -48,7 +50,7 @@ def stated_length(dataset: Any) -> int | None:
 
 def _is_the_machines(error: Exception) -> bool:
     return (
-        isinstance(error, (ImportError, MemoryError))
+        isinstance(error, (ImportError, MemoryError, StoreError))
         or (isinstance(error, OSError) and error.errno in OUT_OF_RESOURCES)
         or (isinstance(error, RuntimeError) and bool(OF_THE_MACHINE.search(str(error))))
     )
@@ -133,6 +135,8 @@ def _snapshot(value: Any) -> Any:
     kind = type(value)
     if kind in (bytes, int, float, str):
         return value
+    if kind is dict and value.keys() == IMAGE_PARTS:  # as Hugging Face gives a file
+        return with_files(value)
     if kind is dict:
         return {key: _snapshot(item) for key, item in value.items()}
     if kind in (list, tuple):
