@@ -16,6 +16,7 @@ nav:
   - labels.md
   - detection.md
   - sources.md
+  - shards.md
   - images.md
   - loader.md
   - commands.md
