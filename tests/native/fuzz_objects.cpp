@@ -63,6 +63,8 @@ class Samples {
       const auto [height, width] = sizes[sample];
       const int objects = choose.below(4);
       add(choose, sample, Role::kMask, DType::kUInt8, {height, width});
+      inputs.push_back(inputs.back());  // beside a GPU, draws read only a mask on the host
+      inputs.back().gives = SampleList::Gives::kNothing;
       add(choose, sample, Role::kInstances, DType::kUInt8, {objects, height, width});
       add(choose, sample, Role::kXywh, DType::kFloat64, {objects, 4});
       add(choose, sample, Role::kRotatedBoxes, DType::kFloat64, {objects, 5});

@@ -84,7 +84,7 @@ def test_fields_that_are_left_out_take_their_defaults():
         (saved({"step": "resize", "size": 8}), "did you mean 'Resize'"),
         (saved({"step": "RandomAffine", "degree": 9}), "field 'degree'; did you mean 'degrees'"),
         (saved(max_val=255), "did you mean 'max_value'"),
-        (saved({"step": "os.system"}), "there is no step 'os.system'; there are CenterCrop"),
+        (saved({"step": "os.system"}), "there is no step 'os.system'; there are Affine"),
         (saved({"step": "Step"}), "there is no step 'Step'"),
         (saved({"step": "Resize"}), "Resize needs the field 'size'"),
         (saved({"step": "Resize", "size": "2+2"}), r"steps\[0\]: Resize: size must be a whole"),
