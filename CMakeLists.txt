@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.26)
 project(augfuse LANGUAGES CXX)
 
+option(AUGFUSE_CUDA "Build the CUDA kernels" ON)
 option(AUGFUSE_TORCH "Build the torch extension" ON)
 option(AUGFUSE_DALI "Build the DALI plugin" ON)
 option(AUGFUSE_TESTS "Also build the native tests and the host build of the CUDA kernels" OFF)
@@ -9,12 +10,22 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/PythonPackages.cmake)
-include(cmake/Cuda.cmake)
+if(AUGFUSE_CUDA)
+  include(cmake/Cuda.cmake)
+else()
+  add_compile_definitions(AUGFUSE_WITHOUT_CUDA)
+  add_compile_options(-ffunction-sections)
+  add_link_options(LINKER:--gc-sections)
+endif()
 include(cmake/Kernels.cmake)
 include(cmake/Decoders.cmake)
 
 augfuse_add_cpu_library(augfuse_cpu)
-add_library(augfuse_cuda OBJECT ${AUGFUSE_CUDA_SOURCES} csrc/cuda/runtime.cu)
+if(AUGFUSE_CUDA)
+  add_library(augfuse_cuda OBJECT ${AUGFUSE_CUDA_SOURCES} csrc/cuda/runtime.cu)
+else()
+  add_library(augfuse_cuda OBJECT csrc/cuda/absent.cpp)
+endif()
 target_include_directories(augfuse_cuda PRIVATE csrc)
 
 # Each binding carries its own hidden copy of the kernels and of the CUDA runtime.
@@ -52,7 +63,8 @@ if(AUGFUSE_DALI)
   augfuse_install_binding(augfuse_dali)
 endif()
 
-pybind11_add_module(_native NO_EXTRAS csrc/bindings/numpy/module.cpp ${AUGFUSE_DECODER_SOURCES})
+pybind11_add_module(_native NO_EXTRAS csrc/bindings/numpy/module.cpp
+                    csrc/bindings/numpy/tensors.cpp ${AUGFUSE_DECODER_SOURCES})
 target_link_libraries(_native PRIVATE ${AUGFUSE_DECODER_LIBRARIES})
 target_compile_definitions(
   _native PRIVATE AUGFUSE_DALI_VERSION="${DALI_VERSION}"

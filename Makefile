@@ -6,7 +6,7 @@ export PATH := $(BIN):$(PATH)
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation
 NATIVE_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo test test-gpu bench lint docs format dev
+.PHONY: wheel demo test test-gpu bench lint docs format dev
 
 demo: .venv/build-tools
 	$(INSTALL) --editable '.[all]' -C build-dir=build/demo
@@ -14,6 +14,10 @@ demo: .venv/build-tools
 
 test: dev
 	$(BIN)/pytest -q -n auto --maxprocesses 8 $(ARGS)
+
+# CUDA=12 is for drivers older than 580.
+wheel:
+	scripts/build-wheel.sh
 
 # Uses the Python that is already there, and no network.
 test-gpu:

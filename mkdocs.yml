@@ -15,6 +15,7 @@ nav:
   - recipes.md
   - labels.md
   - detection.md
+  - volumes.md
   - sources.md
   - shards.md
   - images.md

@@ -19,6 +19,7 @@ SUITES = (
     "loading",
     "shards",
     "detection",
+    "volumes",
     "single_steps",
     "limits",
 )

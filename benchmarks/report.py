@@ -24,6 +24,7 @@ PACKAGES = (
     "transformers",
     "variopinta",
     "monai",
+    "batchgeneratorsv2",
     "webdataset",
     "datasets",
     "obstore",

@@ -15,7 +15,7 @@ file(GLOB_RECURSE AUGFUSE_CUDA_SOURCES CONFIGURE_DEPENDS ${CSRC}/kernels/*.cu)
 file(GLOB_RECURSE AUGFUSE_SIMD_SOURCES CONFIGURE_DEPENDS ${CSRC}/*_simd.cpp)
 file(GLOB_RECURSE AUGFUSE_HOST_SOURCES CONFIGURE_DEPENDS ${CSRC}/core/*.cpp ${CSRC}/cpu/*.cpp
      ${CSRC}/cuda/*.cpp ${CSRC}/kernels/*.cpp ${CSRC}/ops/*.cpp ${CSRC}/recipe/*.cpp)
-list(REMOVE_ITEM AUGFUSE_HOST_SOURCES ${AUGFUSE_SIMD_SOURCES})
+list(REMOVE_ITEM AUGFUSE_HOST_SOURCES ${AUGFUSE_SIMD_SOURCES} ${CSRC}/cuda/absent.cpp)
 
 include(${CMAKE_CURRENT_LIST_DIR}/PythonPackages.cmake)
 augfuse_find_on_python_path(JSON_HEADERS nlohmann_json/include)

@@ -1,4 +1,4 @@
-"""Draws docs/gallery.md and its pictures: python scripts/gallery.py"""
+"""Draws docs/gallery.md, its pictures and the README's: python scripts/gallery.py"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 import augfuse as af
-from augfuse.cli import overlays
+from augfuse.cli import overlays, slices
 from augfuse.transforms.compose import as_recipe
 from augfuse.transforms.output import OutputStep
 
@@ -18,8 +18,8 @@ EPOCH = 4  # in which a step of p=0.5 is drawn for two of the four
 INTRODUCTION = """# Gallery
 
 Each row has the input on the left, and then what the code above it made of it. A mask, a box and
-two keypoints follow the steps that move pixels. [Steps and presets](steps.md) explains each, and
-`scripts/gallery.py` draws this page.
+two keypoints follow the steps that move pixels; they are model-labelled.
+[Steps and presets](steps.md) explains each, and `scripts/gallery.py` draws this page.
 """
 SECTIONS = {
     "Size": [
@@ -122,7 +122,21 @@ SECTIONS = {
         "Views([RandomResizedCrop(224, (0.5, 1))] * 2 + [RandomResizedCrop(96, (0.05, 0.2))] * 2)",
         "Lambda(lambda image, generator: image[..., generator.permutation(3)])",
     ],
-    "Presets": [f"presets.{name}()" for name in af.presets.__all__],
+    "Presets": [f"presets.{name}()" for name in af.presets.__all__ if name != "nnunet"],
+    "Volumes": [
+        "volumes.RandomRotation(30)",
+        "volumes.RandomZoom((0.7, 1.4))",
+        "volumes.RandomElastic(0.15, 40)",
+        "volumes.RandomFlip()",
+        "volumes.RandomRotate90()",
+        "volumes.RandomPatch(40, foreground=0.5)",
+        "volumes.CenterPatch((30, 60, 120))",
+        "volumes.Resize(16)",
+        "volumes.GaussianBlur((1, 3))",
+        "volumes.RandomLowResolution((0.1, 0.3))",
+        "volumes.ZScore(clip=(0.3, 0.7))",
+        "presets.nnunet(64)",
+    ],
 }
 WITH_OBJECTS = ("detection", "segmentation", "yolo", "rtdetr", "ssd", "large_scale_jitter", "detr")
 LABELLED = ("Size", "Geometry", *(f"presets.{name}()" for name in (*WITH_OBJECTS, "ade20k")))
@@ -138,6 +152,39 @@ def labels_of_the_cat() -> dict[str, Any]:
     ImageDraw.Draw(mask).polygon([(228, 226), (298, 226), (264, 270)], 1)
     eyes, box = [[172, 114], [318, 136]], [[125, 80, 355, 175]]
     return {"mask": np.asarray(mask), "keypoints": np.array([eyes]), "boxes": np.array(box)}
+
+
+def cover() -> Image.Image:
+    """A cup and a spoon, each with its mask and box."""
+    outlines = [
+        "290 18 360 35 400 75 408 125 390 190 350 250 315 278 255 283 225 308 197 290 200 262 "
+        "217 236 185 195 173 110 190 58 235 27",
+        "398 70 415 66 425 77 400 165 384 235 405 275 392 310 362 326 335 314 326 282 338 255 "
+        "370 235 390 185 408 120",
+    ]
+    shapes = [np.array(each.split(), np.float32).reshape(-1, 2) for each in outlines]
+    boxes = np.array([[*shape.min(0), *shape.max(0)] for shape in shapes])
+    sample = {"image": photo("coffee"), "boxes": boxes, "box_labels": np.arange(2)}
+    sample["masks"] = af.PolygonMasks(shapes)
+    warp = af.Affine(
+        scale=(0.8, 1.3), rotate=(-40, 40), translate_percent=(-0.1, 0.1), fill=114, p=1
+    )
+    recipe = af.Compose(
+        [warp, af.RandomHorizontalFlip(), af.RandomHsv(0.03, 0.5, 0.3)], tight_boxes=True
+    )
+    draws = [af.Compose([])(sample), *(recipe(sample, ids=i, epoch=EPOCH) for i in range(3))]
+    row = side_by_side([overlays.picture(each, (0, 255), 300) for each in draws], 300)
+    return row.crop((0, 50, row.width - GAP, 250))
+
+
+def phantom() -> dict[str, Any]:
+    """A striped head with two classes in it."""
+    z, y, x = np.mgrid[-1:1:64j, -1:1:96j, -1:1:80j]
+    head = np.sqrt(z**2 + y**2 + x**2)
+    mask = 1 * (np.sqrt(z**2 + (y + 0.3) ** 2 + x**2) < 0.25)
+    mask[(abs(z - 0.2) < 0.3) & (abs(y - 0.15) < 0.2) & (abs(x - 0.15) < 0.25)] = 2
+    stripes = 0.45 + 0.12 * (np.sign(np.sin(14 * x)) + np.sign(np.sin(14 * y)))
+    return {"image": np.select([head < 0.8, head < 0.9], [stripes, 1])[None], "mask": mask}
 
 
 def results_of(step: Any, sample: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -170,21 +217,30 @@ def results_of(step: Any, sample: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def row_of(code: str, has_labels: bool) -> Image.Image:
     step = eval(code, vars(af))
+    if step.program.takes_volumes:
+        draws = (step(phantom(), ids=i, epoch=EPOCH) for i in range(DRAWS if step.is_random else 1))
+        return side_by_side([slices.picture(each) for each in (phantom(), *draws)])
     if code.startswith(("presets", "AsTensor")):  # as they look before they are normalised
         step = as_recipe(step).changed(lambda each: None if isinstance(each, OutputStep) else each)
     sample = {"image": photo(OTHER_PHOTOS.get(code, "cat"))}
     sample |= labels_of_the_cat() if has_labels else {}
     samples = [sample, *results_of(step, sample)]
-    row = Image.new("RGB", (len(samples) * (SIDE + GAP), SIDE), "white")
-    for column, each in enumerate(samples):
-        levels = (0, 1) if each["image"].dtype.kind == "f" else (0, 255)
-        cell = ImageOps.pad(overlays.picture(each, levels, SIDE), (SIDE, SIDE), color="white")
-        row.paste(cell, (column * (SIDE + GAP), 0))
+    whites = [1 if each["image"].dtype.kind == "f" else 255 for each in samples]
+    return side_by_side(
+        [overlays.picture(x, (0, white), SIDE) for x, white in zip(samples, whites, strict=True)]
+    )
+
+
+def side_by_side(pictures: list[Image.Image], side: int = SIDE) -> Image.Image:
+    row = Image.new("RGB", (len(pictures) * (side + GAP), side), "white")
+    for column, picture in enumerate(pictures):
+        row.paste(ImageOps.pad(picture, (side, side), color="white"), (column * (side + GAP), 0))
     return row
 
 
 def main() -> None:
     (DOCS / "gallery").mkdir(exist_ok=True)
+    cover().save(DOCS / "preview.jpg", quality=88, optimize=True)
     lines = [INTRODUCTION]
     for title, codes in SECTIONS.items():
         lines.append(f"## {title}\n")

@@ -42,7 +42,7 @@ step_gather() {
   "$PYTHON" -m pip download --quiet --no-deps --only-binary=:all: --dest "$EXTRAS" \
     --python-version "${HOST_PYTHON:-3.12}" --platform=manylinux{_2_28,_2_27,_2_17,2014}_x86_64 \
     nlohmann-json kornia==0.10.0 kornia-rs msgspec pycocotools braceexpand netpbmfile pydicom \
-    imagecodecs &&
+    imagecodecs nibabel &&
     (cd "$EXTRAS" && apt-get download libjpeg62-turbo libjpeg62-turbo-dev) && du -sh "$EXTRAS"
 }
 

@@ -20,7 +20,7 @@ build() { # name, target, compiler, flags, further CMake arguments
 }
 
 step_fuzz() {
-  for target in fuzz_operators fuzz_objects fuzz_files; do
+  for target in fuzz_operators fuzz_objects fuzz_volumes fuzz_files; do
     build fuzz $target "${CLANGXX:-clang++-16}" \
       '-O1;-fsanitize=fuzzer-no-link,address,undefined;-fno-sanitize-recover=all'
     mkdir -p build/fuzz/corpus/$target

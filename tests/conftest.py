@@ -31,6 +31,7 @@ OPTIONAL_PACKAGES = {
     *("msgspec", "pycocotools", "pydicom", "braceexpand", "monai"),
     *("pytorch_lightning", "accelerate", "paddle", "transformers", "variopinta"),
     *("obstore", "pyarrow", "datasets", "webdataset", "moto", "boto3", "ray"),
+    *("nibabel", "batchgeneratorsv2"),
 }
 
 settings.register_profile(

@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import nibabel
+import numpy as np
 import pytest
 
 import augfuse
@@ -29,6 +31,10 @@ def write_labelled_data(root):
     }.items():
         (root / name).parent.mkdir(parents=True)
         (root / name).write_bytes(content)
+    for name in ("imagesTr/a_0000", "imagesTr/a_0001", "labelsTr/a"):
+        (root / name).parent.mkdir(exist_ok=True)
+        volume = nibabel.Nifti1Image(np.arange(60, dtype=np.uint8).reshape(3, 4, 5), np.eye(4))
+        nibabel.save(volume, root / f"{name}.nii.gz")
     objects = [{"segmentation": [[0, 0, 2, 0, 2, 2]]}]
     data.write_coco(root / "coco.json", {"1.png": ((12, 16), objects)})
     for shard in range(2):
@@ -51,7 +57,9 @@ def test_code_runs(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     prose = "".join(page.read_text().split("```")[::2])
     targets = re.findall(r"\]\(([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert [
+        target for target in targets if not ("://" in target or (page.parent / target).exists())
+    ] == []
 
 
 @fronts.needs_dali_builtins
@@ -63,6 +71,7 @@ def test_public_names_have_docstrings():
         augfuse.dali,
         augfuse.sources,
         augfuse.presets,
+        augfuse.volumes,
     ):
         for name in module.__all__:
             docstring = getattr(module, name).__doc__
@@ -75,3 +84,11 @@ def test_every_step_and_preset_is_shown(page):
     text = (ROOT / "docs" / page).read_text()
     steps = [name for name in augfuse.__all__ if name[0].isupper() and name != "Step"]
     assert [name for name in steps + augfuse.presets.__all__ if f"{name}(" not in text] == []
+
+
+@pytest.mark.parametrize("page", ["volumes.md", "gallery.md"])
+def test_every_step_for_volumes_is_shown(page):
+    text = (ROOT / "docs" / page).read_text()
+    prefix = "volumes." if page == "gallery.md" else "`"
+    steps = [name for name in augfuse.volumes.__all__ if name[0].isupper()]
+    assert [name for name in steps if f"{prefix}{name}(" not in text] == []

@@ -27,6 +27,7 @@ def output_of(*command, **options):
         "fuzz",
         "fuzz_files",
         "fuzz_objects",
+        "fuzz_volumes",
         "guard_pages",
         "threads",
         "cubic_bound",

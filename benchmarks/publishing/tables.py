@@ -17,6 +17,7 @@ HEADLINES = {
     "JPEG files: the same with RandAugment": "load 500x375: RandAugment",
     "the first, from packed shards": "packed 500x375: crop, flip, normalise",
     "COCO: YOLO's recipe, with its mosaic": "files: yolo",
+    "volumes: nnU-Net's recipe, 128 cubed": "nnU-Net, 128 cubed, 1 channel",
     "arrays: crop, flip, normalise": "crop, flip, normalise, uncached, from 375x500 uint8",
     "arrays: the same with jitter, grey, blur, solarize": (
         "jitter, grey, blur, solarize, from 375x500 uint8"
@@ -143,6 +144,7 @@ TABLES: dict[str, Callable[[Record], str]] = {
     "converted": _converted,
     "shards": partial(_beside_peers, ("shards",)),
     "detection": partial(_beside_peers, ("detection",)),
+    "volumes": partial(_beside_peers, ("volumes",)),
     "tiles": partial(_beside_peers, ("tiles",)),
     "operators": partial(_beside_peers, ("operators", "dali_operators", "recipes")),
     "steps": _single_steps,

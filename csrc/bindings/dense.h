@@ -8,6 +8,7 @@ namespace augfuse::dense {
 
 // The default layout for each rank from 2 to 5.
 using DefaultLayouts = std::array<std::string_view, 4>;
+inline constexpr DefaultLayouts kTorchLayouts = {"HW", "CHW", "NCHW", "NTCHW"};
 
 // An input array, and the outputs shaped after it. `Front` supplies
 //   Array, kLayouts, kKeepsChannelsLast

@@ -44,7 +44,8 @@ inline SampleList::Recipes prepared_each(const std::string& programs) {
   return recipes;
 }
 
-// `sizes` is empty, or has a height and a width for each sample, end to end.
+// `sizes` is empty, or has a height and a width for each sample, end to end, and for a volume
+// its depth before those.
 inline SampleList::Options list_options(const std::string& layout, const Shape& sizes,
                                         bool stacks_images, int64_t pad_to, int64_t partners_only,
                                         const Shape& valid) {
@@ -55,6 +56,12 @@ inline SampleList::Options list_options(const std::string& layout, const Shape& 
                               partners_only,
                               {valid.begin(), valid.end()}};
   require(!options.layout.batch, "layout \"", layout, "\" must describe one sample, without N");
+  if (options.layout.has_depth()) {
+    for (size_t i = 2; i < sizes.size(); i += 3) {
+      options.extents.push_back(checked_extent({sizes[i - 2], sizes[i - 1], sizes[i]}, "a volume"));
+    }
+    return options;
+  }
   for (size_t i = 1; i < sizes.size(); i += 2) {
     options.sizes.push_back(*parse_size(Shape{sizes[i - 1], sizes[i]}));
   }

@@ -13,11 +13,37 @@ enum class Statistic : uint8_t {
   kExtremes,        // for each channel: its least value, and the slope that takes its most to white
   kEqualizer,       // for each channel: the new value of each bin
   kTileEqualizers,  // for each tile: the new lightness of each of 256
+  kMoments,         // of a volume's channel: the lines of `MeasuredLine`
 };
 
 // An equalised image has this many levels, and so has the histogram of bytes.
 inline constexpr int kByteLevels = 256;
 inline constexpr int kMostBins = 65536;
+
+// line(x - origin)
+struct LineAbout {
+  float origin;
+  Line line;
+
+  template <class F>
+  AF_INLINE F operator()(F x) const {
+    return line(x - origin);
+  }
+};
+
+// One of the lines that a volume's moments give. They lie in the measured table from `first` on.
+struct MeasuredLine {
+  static constexpr Reads kReads = kValueOnly;
+  static constexpr int kNumbers = sizeof(LineAbout) / sizeof(float);
+  // A unit runs from the least value to the most, and a standard has a mean of 0 and a spread of 1.
+  enum Use { kToUnit, kFromUnit, kToStandard, kFromStandard, kFromStandardWithinRange, kUses };
+  int first;
+
+  template <class Place>
+  AF_INLINE LineAbout at(const Place& place) const {
+    return *reinterpret_cast<const LineAbout*>(place.measured() + first);
+  }
+};
 
 struct Measurement {
   Statistic statistic = Statistic::kMeanGrey;
@@ -30,6 +56,7 @@ struct Measurement {
 
   size_t table_size(size_t channels) const {
     if (statistic == Statistic::kMeanGrey) return 1;
+    if (statistic == Statistic::kMoments) return MeasuredLine::kUses * MeasuredLine::kNumbers;
     if (statistic == Statistic::kTileEqualizers)
       return size_t(tiles.height) * tiles.width * kByteLevels;
     return channels * (statistic == Statistic::kExtremes ? 2 : bins.count());
@@ -53,18 +80,8 @@ struct Stretch {
   static constexpr Reads kReads = kChannel;
   Levels levels;
 
-  struct Bound {
-    float least;
-    Line line;
-
-    template <class F>
-    AF_INLINE F operator()(F x) const {
-      return line(x - least);
-    }
-  };
-
   template <class Place>
-  AF_INLINE Bound at(const Place& place) const {
+  AF_INLINE LineAbout at(const Place& place) const {
     const float* pair = place.measured() + 2 * place.channel;
     return {pair[0], {pair[1], levels.black, levels.black, levels.white}};
   }

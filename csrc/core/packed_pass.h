@@ -5,6 +5,7 @@
 #include "core/canvas.h"
 #include "core/effect.h"
 #include "core/packed_map.h"
+#include "core/packed_volume.h"
 #include "core/pixel_ops.h"
 #include "core/tiling.h"
 
@@ -24,6 +25,10 @@ enum class Sampling : uint8_t {
   kBilinear,
   kNearest,
   kNearestBits,  // copied without conversion or operations, in any element type
+  // These sample a volume.
+  kTrilinear,
+  kVote,  // the class with the most weight, in any element type
+  kSeparable,
 };
 
 // For the warp kernels. The switch has no default, so a new sampling must say what it is.
@@ -38,6 +43,9 @@ AF_INLINE Interpolation interpolation_of(Sampling sampling) {
     case Sampling::kMerge:
     case Sampling::kNearest:
     case Sampling::kNearestBits:
+    case Sampling::kTrilinear:
+    case Sampling::kVote:
+    case Sampling::kSeparable:
       return Interpolation::kNearest;
     case Sampling::kResize:
     case Sampling::kBilinear:
@@ -94,9 +102,10 @@ struct PackedPass {
   Effect effect;
   Blend blend;
   Merging merging;
+  Slices slices;
   Measurement measurement;
   float* measured = nullptr;  // the table that the measurement fills
-  uint64_t fill_bits = 0;     // for kNearestBits
+  uint64_t fill_bits = 0;     // for kNearestBits and kVote
   float cubic_slope = 0;      // for kBicubic
   Sampling sampling = Sampling::kSamePixel;
   uint8_t element_size = 1;    // of `in`

@@ -16,7 +16,7 @@ namespace augfuse {
 using PixelOp = PlainVariant<Scale, ScaleByChannel, Line, Gamma, Round<uint8_t>, Saturate, ShiftHue,
                              AboutMean, FillRect, Watch, Solarize, Posterize, Stretch, Equalize,
                              ChangeHsv, Permute, FillRectByChannel, Noise, Round<uint16_t>,
-                             Round<int16_t>, Round<Float16>, Round<BFloat16>>;
+                             Round<int16_t>, Round<Float16>, Round<BFloat16>, MeasuredLine>;
 
 template <class Op, class Place>
 AF_INLINE auto bound_to(const Op& op, const Place& place) {

@@ -187,4 +187,11 @@ void Plan::add_fill(const Clip& out, double fill) {
   add_padded(out.view(whole({1, 1})), -1, -1, out, fill);
 }
 
+void Plan::add_moments(const Clip& in, float* table) {
+  PackedPass& packed = measured.emplace_back();
+  packed.in = in.first, packed.slices = {in.stride_frame, int(in.frames)};
+  packed.element_size = static_cast<uint8_t>(info(in.first.type).size);
+  packed.measurement.statistic = Statistic::kMoments, packed.measured = table;
+}
+
 }  // namespace augfuse

@@ -8,7 +8,7 @@ namespace augfuse {
 struct Plan {
   std::vector<PackedPass> passes;
   std::vector<PackedPass> measured;  // the images to measure first, as `in`
-  std::vector<size_t> measuring;     // for each of those, the pass that reads the result
+  std::vector<size_t> measuring;     // for each without a table of its own, the pass that reads it
   std::vector<PackedMap> maps;
   std::vector<Knot<double>> knots;
   std::vector<PixelOp> operations;
@@ -24,6 +24,8 @@ struct Plan {
   // Copies `in` to `out` from (left, top) on, and sets all else to `fill`. Any type will do.
   void add_padded(const Clip& in, int left, int top, const Clip& out, double fill);
   void add_fill(const Clip& out, double fill);
+  // Measures one channel of a volume into `table`, which outlives the plan.
+  void add_moments(const Clip& in, float* table);
 
   Tables tables() {
     return {maps.data(), knots.data(), operations.data(), numbers.data(), parts.data()};

@@ -61,12 +61,15 @@ Layout Layout::parse(std::string_view name, int rank, std::string_view argument)
   std::string_view rest = name;
   layout.batch = rest.starts_with('N');
   rest.remove_prefix(layout.batch);
-  if (rest.starts_with('T') || rest.starts_with('F')) {
+  const bool is_volume = rest == "DHW" || rest == "DHWC" || rest == "CDHW";
+  if (rest == "CDHW") rest = "DCHW";
+  if (is_volume || rest.starts_with('T') || rest.starts_with('F')) {
     layout.frame_letter = rest[0];
     rest.remove_prefix(1);
   }
   require(rest == "HW" || rest == "HWC" || rest == "CHW", "layout \"", name,
-          "\" must be HW, HWC or CHW, after an optional N (batch) and T or F (frames)");
+          "\" must be HW, HWC or CHW, after an optional N (batch) and T or F (frames); or for "
+          "volumes DHW, CDHW or DHWC");
   require(std::ssize(name) == rank, "layout \"", name, "\" has ", name.size(), " axes, but ",
           argument, " has ", rank);
   layout.channels = rest != "HW";
@@ -76,6 +79,7 @@ Layout Layout::parse(std::string_view name, int rank, std::string_view argument)
 
 std::string Layout::name() const {
   std::string name = batch ? "N" : "";
+  if (has_depth() && channels_first) return name + "CDHW";
   if (frame_letter) name += frame_letter;
   return name + (!channels ? "HW" : channels_first ? "CHW" : "HWC");
 }
@@ -90,6 +94,8 @@ Layout OutputSpec::layout(const Layout& input) const {
 }
 
 Shape OutputSpec::shape(const Shape& input, const Layout& input_layout) const {
+  require(!input_layout.has_depth(), "layout ", input_layout.name(),
+          " needs a recipe with a step of ", "augfuse.volumes, or Compose(steps, volumes=True)");
   const int y = input_layout.height_axis();
   const Size image{static_cast<int>(input[y]), static_cast<int>(input[y + 1])}, plane = size(image);
   const int given =
@@ -111,7 +117,7 @@ Shape OutputSpec::shape(const Shape& input, const Layout& input_layout) const {
 void Batch::append(const Tensor& tensor, const Layout& layout, std::string_view argument,
                    bool has_tile_axis) {
   const int y = layout.height_axis() + has_tile_axis, x = y + 1;
-  const int c = layout.channels_first ? y - 1 : y + 2;
+  const int c = layout.channels_first ? y - 1 - layout.has_depth() : y + 2;
   const int64_t height = tensor.shape[y], width = tensor.shape[x];
   const int64_t channels = layout.channels ? tensor.shape[c] : 1;
   // An image without objects has no instance masks.
@@ -133,8 +139,8 @@ void Batch::append(const Tensor& tensor, const Layout& layout, std::string_view 
                 static_cast<int>(channels),
                 type};
   if (layout.frame_letter) {
-    clip.frames = tensor.shape[layout.batch];
-    clip.stride_frame = tensor.strides[layout.batch];
+    clip.frames = tensor.shape[layout.frame_axis()];
+    clip.stride_frame = tensor.strides[layout.frame_axis()];
   }
   if (has_tile_axis) clip.stride_tile = tensor.strides[layout.leading_axes()];
 

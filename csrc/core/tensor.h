@@ -39,7 +39,7 @@ void write_coordinates(std::span<const double> values, const Tensor& tensor);
 // The axes of a sample, or of a batch when the name starts with N.
 struct Layout {
   bool batch = false;
-  char frame_letter = 0;  // 'T' or 'F' if there are frames
+  char frame_letter = 0;  // 'T' or 'F' if there are frames, and 'D' for the slices of a volume
   bool channels = false, channels_first = false;
 
   // Throws unless `name` is a layout with `rank` axes.
@@ -47,6 +47,9 @@ struct Layout {
   std::string name() const;
   int leading_axes() const { return batch + (frame_letter != 0); }
   int height_axis() const { return leading_axes() + channels_first; }
+  bool has_depth() const { return frame_letter == 'D'; }
+  // A volume's channels come before its slices, and a clip's after its frames.
+  int frame_axis() const { return batch + (has_depth() && channels_first); }
 };
 
 // What an operator asks a binding to allocate for each sample.

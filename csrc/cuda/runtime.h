@@ -5,8 +5,14 @@
 
 namespace augfuse::cuda {
 
+#ifdef AUGFUSE_WITHOUT_CUDA
+inline constexpr bool kIsBuilt = false;
+#else
+inline constexpr bool kIsBuilt = true;
+#endif
+
 struct Versions {
-  int runtime, driver;  // as 1000 * major + 10 * minor; the driver's is 0 if there is none
+  int runtime, driver;  // as 1000 * major + 10 * minor; each is 0 if there is none
 };
 
 Versions versions();
@@ -16,12 +22,13 @@ int gpu_count();
 inline std::string driver_problem(Versions versions) {
   const std::string needed = std::to_string(versions.runtime / 1000);
   const std::string offered = std::to_string(versions.driver / 1000);
+  if (versions.runtime == 0)
+    return "this build of augfuse has no CUDA kernels; use a wheel for a GPU";
   if (versions.driver == 0) return "no NVIDIA driver is installed, so only the CPU can be used";
   if (versions.driver / 1000 >= versions.runtime / 1000) return "";
   return "augfuse was built with CUDA " + needed + ", but the NVIDIA driver supports only CUDA " +
-         offered + ". Update the driver (CUDA 13 needs 580 or newer), or rebuild in the augfuse " +
-         "checkout with a CUDA " + offered + " compiler: CUDACXX=/usr/local/cuda-" + offered +
-         "/bin/nvcc pip install --force-reinstall --no-deps .";
+         offered + ". Update the driver (CUDA 13 needs 580 or newer), or install the wheel for " +
+         "CUDA 12, which the augfuse checkout builds with: make wheel CUDA=12";
 }
 
 // Throws if the driver is too old, or if `stream` is being captured into a graph.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cpu/parallel.h"
+#include "cuda/runtime.h"
 #include "kernels/blend/blend.h"
 #include "kernels/copy/convert.h"
 #include "kernels/copy/copy.h"
@@ -13,6 +14,7 @@
 #include "kernels/pointwise/pointwise.h"
 #include "kernels/reduce/measure.h"
 #include "kernels/resample/resample.h"
+#include "kernels/volume/volume.h"
 #include "kernels/warp/picking.h"
 #include "kernels/warp/warp.h"
 
@@ -53,6 +55,12 @@ void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int botto
     case Sampling::kBilinear:
     case Sampling::kBicubic:
       return run(AF_ACTIVE_SIMD(warp_rows));
+    case Sampling::kTrilinear:
+      return run(AF_ACTIVE_SIMD(trilinear_rows));
+    case Sampling::kVote:
+      return run(AF_ACTIVE_SIMD(vote_rows));
+    case Sampling::kSeparable:
+      return run(AF_ACTIVE_SIMD(separable_rows));
   }
 }
 
@@ -82,6 +90,12 @@ cuda::Kernel cuda_kernel(const PackedPass& pass, const Tables& tables) {
     case Sampling::kNearest:
     case Sampling::kNearestBits:
       return (pass.canvas.count ? canvas_cuda_kernel : warp_cuda_kernel)(pass, tables);
+    case Sampling::kTrilinear:
+      return trilinear_cuda_kernel();
+    case Sampling::kVote:
+      return vote_cuda_kernel(pass);
+    case Sampling::kSeparable:
+      return separable_cuda_kernel();
   }
   __builtin_unreachable();
 }
@@ -135,8 +149,10 @@ void execute_on_gpu(Gpu& gpu, Plan& plan) {
 
 void execute(const Device& device, Plan& plan) {
   if (plan.passes.empty()) return;
-  if (device.gpu) return execute_on_gpu(*device.gpu, plan);
-  execute_on_cpu(device.threads, plan);
+  if (!device.gpu) return execute_on_cpu(device.threads, plan);
+  // Without CUDA, nothing then refers to the kernels, and the linker drops the code that picks
+  // them.
+  cuda::kIsBuilt ? execute_on_gpu(*device.gpu, plan) : cuda::require_ready(nullptr);
 }
 
 }  // namespace augfuse

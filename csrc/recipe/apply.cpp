@@ -215,6 +215,13 @@ class Runner {
   size_t host_bytes_ = 0;
 };
 
+// Backwards, what stands for the image is a mask that shows what the output saw.
+Role role_within(const Recipe& recipe, Role role) {
+  return role == Role::kImage && recipe.inverse_of ? Role::kInstances : role;
+}
+
+}  // namespace
+
 void require_fit_for(Role role, const Recipe& recipe, DType type) {
   if (role == Role::kImage) return require_image_type(type);
   if (!recipe.inverse_of) recipe.require_to_take(role);
@@ -223,13 +230,6 @@ void require_fit_for(Role role, const Recipe& recipe, DType type) {
   require(fill >= info(type).lowest && fill <= info(type).highest, "mask_fill is ", fill,
           ", which a ", type, " mask cannot hold");
 }
-
-// Backwards, what stands for the image is a mask that shows what the output saw.
-Role role_within(const Recipe& recipe, Role role) {
-  return role == Role::kImage && recipe.inverse_of ? Role::kInstances : role;
-}
-
-}  // namespace
 
 double fill_of(const Recipe& recipe, Role role) {
   return role == Role::kMask ? recipe.mask_fill : 0;

@@ -21,6 +21,9 @@ void run_passes(const Device& device, const Recipe& recipe, std::span<const Draw
                 Role role, const Batch& field, const std::vector<Batch>& outputs,
                 std::span<const Canvas> canvases = {});
 
+// Throws unless the recipe can move such a field.
+void require_fit_for(Role role, const Recipe& recipe, DType type);
+
 // What lies beyond a constant border, in a field that is no image.
 double fill_of(const Recipe& recipe, Role role);
 

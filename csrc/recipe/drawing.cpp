@@ -82,13 +82,31 @@ struct Walker {
   void draw(const Node& node, RandomStream random) {
     if (options.only && node.step.does != options.only) return;
     if (node.follows_normalize) values = recipe.output.normalize->values();
+    if (node.step.per_channel) {
+      for (int channel = 0; channel < sample.volume->given.channels; ++channel) {
+        sample.volume->channel = channel;
+        random = draw_once(node, random);
+      }
+      sample.volume->channel.reset();
+    } else {
+      draw_once(node, random);
+    }
+    if (node.step.makes_floats)
+      values = {.type = DType::kFloat32, .levels = {0, 1}, .units = values.units};
+    if (node.step.unbinds_values)
+      values = {.type = DType::kFloat32, .levels = {0, 1}, .are_unbounded = true};
+  }
+
+  // Returns the rest of the stream.
+  RandomStream draw_once(const Node& node, RandomStream random) {
     Note* note = options.takes_notes ? &sample.notes.emplace_back(Note{node.position}) : nullptr;
     Draw draw(random, std::exchange(opens_recipe, false), options.company, node.step.does, values,
               sample, note);
+    if (node.step.per_channel) draw.note("channel", *sample.volume->channel);
     node.step.draw(draw);
-    if (node.step.makes_floats)
-      values = {.type = DType::kFloat32, .levels = {0, 1}, .units = values.units};
-    if (note) note->actions_so_far = sample.actions.size();
+    if (note)
+      note->actions_so_far = sample.volume ? sample.volume->actions.size() : sample.actions.size();
+    return draw.random;
   }
 };
 
@@ -101,16 +119,31 @@ Drawer::Drawer(const Recipe& recipe, const Identities& identities, DType type, D
   values_ = {type, given.resolve(type), false, options.knows_type && !recipe.inverse_of,
              recipe.units};
   if (!given.min_value) values_.blank = float(std::max(recipe.darkest, info(type).lowest));
+  values_.are_unbounded = recipe.takes_volumes && !given.max_value;
+}
+
+void Drawer::walk(DrawnSample& sample) const {
+  const int64_t index = sample.index;
+  const uint64_t key = identities_.key(recipe_.seed, index, recipe_.view.count, recipe_.view.index);
+  Walker{recipe_, key, identities_.epoch_of(index), values_, options_, sample}.visit(recipe_.root);
+}
+
+DrawnSample Drawer::draw_volume(int64_t index, GivenVolume volume) const {
+  DrawnSample sample{index, {}, {}};
+  sample.volume = std::make_shared<DrawnVolume>(std::move(volume));
+  walk(sample);
+  return sample;
 }
 
 DrawnSample Drawer::draw(int64_t index, Size image) const {
+  require(!recipe_.takes_volumes, "this recipe is for volumes, which it must be called on");
+  require(recipe_.needer_of_volumes.empty(), recipe_.needer_of_volumes,
+          ": per_channel and keep_statistics are for volumes; for an image's channels there is "
+          "RandomChannelShift");
   const Size input = recipe_.inverse_of.value_or(image);
   DrawnSample sample{index, input, input};
   try {
-    const uint64_t key =
-        identities_.key(recipe_.seed, index, recipe_.view.count, recipe_.view.index);
-    Walker{recipe_, key, identities_.epoch_of(index), values_, options_, sample}.visit(
-        recipe_.root);
+    walk(sample);
     require(sample.size.can_be_stored(), "Resize would make ", input, " into ", sample.size,
             ", past the limit of ", kMaxSide, " pixels a side");
     if (recipe_.inverse_of) sample = inverted(sample);

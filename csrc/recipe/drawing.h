@@ -19,8 +19,11 @@ class Drawer {
  public:
   Drawer(const Recipe& recipe, const Identities& identities, DType type, DrawOptions options = {});
   DrawnSample draw(int64_t index, Size image) const;
+  DrawnSample draw_volume(int64_t index, GivenVolume volume) const;
 
  private:
+  void walk(DrawnSample& sample) const;
+
   const Recipe& recipe_;
   const Identities& identities_;
   const DrawOptions options_;

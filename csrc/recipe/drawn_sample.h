@@ -2,12 +2,14 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <variant>
 
 #include "core/map.h"
 #include "core/packed_pass.h"
+#include "recipe/volumes/drawn_volume.h"
 
 namespace augfuse {
 
@@ -76,6 +78,7 @@ struct DrawnSample {
   // If it drew a mosaic, `input` is the size of the canvas. Its own image comes first.
   std::vector<Placement> mosaic = {};
   std::vector<float> mosaic_fill = {};
+  std::shared_ptr<DrawnVolume> volume = {};  // if it is one, this holds its sizes and actions
 
   template <class Body>
   void for_each_map(Body body) const {

@@ -9,7 +9,7 @@ namespace {
 
 bool shapes(const Node& node) {
   const Step& step = node.step;
-  return step.fixed_size || step.size_for || step.sets_channels ||
+  return step.fixed_size || step.size_for || step.extent_for || step.sets_channels ||
          std::ranges::any_of(node.children, shapes);
 }
 
@@ -68,6 +68,15 @@ SizeSoFar size_after(const Node& root, SizeSoFar input) {
     return a.size == b.size ? a : SizeSoFar{{}, true};
   };
   return fold(root, input, through, either);
+}
+
+std::optional<Extent> extent_after(const Node& root, const std::optional<Extent>& input) {
+  using Known = std::optional<Extent>;
+  const auto through = [](const Node& node, const Known& before) {
+    return node.step.extent_for ? node.step.extent_for(before) : before;
+  };
+  return fold(root, input, through,
+              [](const Node&, Known a, Known b) { return a == b ? a : Known(); });
 }
 
 int channels_after(const Node& root, int input) {

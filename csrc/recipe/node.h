@@ -39,6 +39,8 @@ struct SizeSoFar {
 
 SizeSoFar size_after(const Node& node, SizeSoFar input);
 
+std::optional<Extent> extent_after(const Node& node, const std::optional<Extent>& input);
+
 // These two throw if the answer would vary by draw.
 int channels_after(const Node& node, int input);
 bool makes_floats(const Node& node, bool has_before = false);

@@ -4,9 +4,15 @@
 #include <unordered_map>
 
 #include "core/error.h"
+#include "recipe/volumes/advice.h"
 
 namespace augfuse {
 namespace {
+
+bool has_volume_step(const Fields& fields) {
+  return fields.step.starts_with(kVolumePrefix) ||
+         std::ranges::any_of(fields.steps, has_volume_step);
+}
 
 class Reader {
  public:
@@ -42,6 +48,7 @@ class Reader {
       if (const Field area = fields["min_area"]; area.is_given())
         recipe_.min_area = area.number({0});
     }
+    recipe_.takes_volumes = fields["volumes"].flag() || has_volume_step(fields);
     recipe_.drops_hidden = fields["drop_hidden"].flag();
     recipe_.tightens_boxes = fields["tight_boxes"].flag();
     if (const Field stage = fields["stage"]; stage.is_given())
@@ -68,6 +75,7 @@ class Reader {
   void read_into(Node& parent, Fields& fields, Within within) {
     const int position = positions_++;
     if (recipe_.output.read(fields)) {
+      if (recipe_.takes_volumes) refuse_for_volumes(fields.step);
       require(!within.chance || fields.step == "Layout",
               "Normalize and GridSplit cannot be within a OneOf, or a Compose whose "
               "p is below 1 or that has epochs, since every sample of a batch needs them");
@@ -166,6 +174,8 @@ class Reader {
 
   void read_step(Node& node, Fields& fields, Within within) {
     const Step step = step_named(fields.step)(fields);
+    if (recipe_.takes_volumes && !step.takes_volumes) refuse_for_volumes(fields.step);
+    if (step.per_channel || step.keeps_statistics) recipe_.needer_of_volumes = fields.step;
     const bool mixes = step.does == Does::kMixSamples;
     require(last_output_.empty() || (step.may_follow_normalize && !recipe_.output.grid),
             fields.step, " cannot follow ", last_output_,
@@ -203,7 +213,7 @@ class Reader {
     if (step.refuses_labels) recipe_.refuser_of_labels = node.name;
     recipe_.moves_pixels |= moves(step.does);
     recipe_.clamps |= adjusts(step.does) && !recipe_.makes_floats;
-    recipe_.has_size_step |= step.fixed_size || step.size_for || step.mosaic;
+    recipe_.has_size_step |= step.fixed_size || step.size_for || step.extent_for || step.mosaic;
     recipe_.has_channel_rule |= bool(step.channels_for);
     recipe_.makes_floats |= step.makes_floats;
   }
@@ -277,6 +287,8 @@ Recipe::Recipe(std::string_view program, std::optional<Stage> wanted_stage) {
   removes_objects = drops_hidden || pastes;
   aligns_objects = removes_objects || tightens_boxes;
   works_by_object = aligns_objects || scaling || stage != Stage::kWhole;
+  require(!takes_volumes || !(works_by_object || inverse_of),
+          "drop_hidden, tight_boxes and invert are for flat images, not volumes");
 }
 
 std::optional<Size> Recipe::output_size(Size input) const {

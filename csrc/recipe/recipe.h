@@ -40,6 +40,9 @@ class Recipe {
   Values output_values(DType input) const;
   bool has_size_step = false, has_channel_rule = false, makes_floats = false;
 
+  bool takes_volumes = false;     // and nothing else
+  std::string needer_of_volumes;  // a step whose fields have no meaning for flat images
+
   uint64_t seed = 0;
   ViewShare view;
   GivenLevels levels;

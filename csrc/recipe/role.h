@@ -23,12 +23,16 @@ enum class Role {
   kPolygons,
   kPolygonMasks,  // polygons that come back as instance masks
   kObject,        // values that follow their object
+  // Of a volume.
+  kSpacing,
+  kForeground,  // it is only read
 };
 
 // A binding takes a role as an index into these.
-inline constexpr std::array<std::string_view, 13> kRoleNames = {
-    "image",  "mask",    "instances",     "map",      "keypoints",     "xyxy",  "xywh",
-    "cxcywh", "visible", "rotated_boxes", "polygons", "polygon_masks", "object"};
+inline constexpr std::array<std::string_view, 15> kRoleNames = {
+    "image",    "mask",          "instances", "map",     "keypoints",
+    "xyxy",     "xywh",          "cxcywh",    "visible", "rotated_boxes",
+    "polygons", "polygon_masks", "object",    "spacing", "foreground"};
 
 inline Role role_at(int64_t index) {
   require(index >= 0 && index < std::ssize(kRoleNames), "there is no role ", index);

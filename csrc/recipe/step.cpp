@@ -30,6 +30,10 @@ Levels Draw::levels() const {
   return values_.levels;
 }
 
+Levels Draw::limits() const {
+  return is_unbounded() ? Levels{-__builtin_inff(), __builtin_inff()} : levels();
+}
+
 double Draw::value_of(double given) const {
   const auto [black, white] = values_.levels;
   return values_.units ? black + given * (double(white) - black) / *values_.units : given;
@@ -94,6 +98,7 @@ void Draw::add(Map map) {
 }
 
 void Draw::add(const PixelOp& operation) {
+  if (is_volume()) return volume().add(operation);
   if (values_.are_normalized) return sample_.after_normalize.push_back(operation);
   sample_.actions.emplace_back(operation);
 }

@@ -37,10 +37,14 @@ struct Values {
   bool are_known = true;             // if not, floats stand in for them
   std::optional<double> units = {};  // the white of fills and thresholds, if not the image's own
   std::optional<float> blank = {};   // what a fill that is not given is, if not black
+  bool are_unbounded = false;        // a volume's, unless it was told of a white
 };
 
 // From the channels that a step is given to those that it leaves. Throws if they do not suit it.
 using ChannelRule = std::function<int(int)>;
+
+// From a volume's extent, if known, to what a step makes of it, unless that varies by draw.
+using ExtentRule = std::function<std::optional<Extent>(const std::optional<Extent>&)>;
 
 // A field that holds one value for all channels, or one for each. Without any, it is black.
 struct Fill {
@@ -80,11 +84,16 @@ class Draw {
 
   Size size() const { return sample_.size; }  // of the step's input, until it adds a map
   const DrawnSample& so_far() const { return sample_; }
+  bool is_volume() const { return bool(sample_.volume); }
+  DrawnVolume& volume() const { return *sample_.volume; }
   bool knows_type() const { return values_.are_known; }
   DType type() const { return values_.type; }
   bool has_integers() const { return !info(values_.type).is_float; }
   // Those of floats are only assumed, unless the step declares that it adjusts values.
   Levels levels() const;
+  bool is_unbounded() const { return values_.are_unbounded; }
+  // What results are clamped to, which for unbounded values is nothing.
+  Levels limits() const;
   // From the recipe's units to the image's.
   double value_of(double given) const;
   std::vector<float> values_of(const Fill& fill) const;
@@ -155,6 +164,16 @@ struct Step {
   bool reads_boxes = false, reads_mask = false;       // to draw
   bool blends = false, cuts = false, pastes = false;  // as it mixes
   std::optional<MosaicFacts> mosaic = {};
+  bool takes_volumes = false;
+  ExtentRule extent_for = {};
+  bool per_channel = false;  // it draws for each of a volume's in turn
+  bool keeps_statistics = false;
+  bool unbinds_values = false;
+
+  Step for_volumes(bool draws_per_channel = false) && {
+    takes_volumes = true, per_channel = draws_per_channel;
+    return std::move(*this);
+  }
 
   Step fixed_if(bool condition = true) && {
     is_fixed = condition;
@@ -172,10 +191,14 @@ using StepFunction = Step (*)(Fields&);
 bool define_step(std::string_view name, StepFunction function);
 StepFunction step_named(std::string_view name);
 
-// Starts the function for the Python class `Name`. Its argument is `fields`.
-#define AF_STEP(Name)                                                              \
-  Step read_##Name(Fields& fields);                                                \
-  [[maybe_unused]] const bool is_defined_##Name = define_step(#Name, read_##Name); \
+inline constexpr std::string_view kVolumePrefix = "volumes.";
+
+// These start the function for the Python class `Name`. Its argument is `fields`.
+#define AF_STEP(Name) AF_NAMED_STEP(Name, #Name)
+#define AF_VOLUME_STEP(Name) AF_NAMED_STEP(Name, "volumes." #Name)
+#define AF_NAMED_STEP(Name, text)                                                 \
+  Step read_##Name(Fields& fields);                                               \
+  [[maybe_unused]] const bool is_defined_##Name = define_step(text, read_##Name); \
   Step read_##Name([[maybe_unused]] Fields& fields)
 
 // A length in whole pixels. Halves go to the even side, as Python's `round` takes them.

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from augfuse import calls, transforms
 from augfuse import presets as presets
+from augfuse import volumes as volumes
 from augfuse.converting import convert as convert
 from augfuse.converting.like_albumentations import LikeAlbumentations as LikeAlbumentations
 from augfuse.converting.like_kornia import LikeKornia as LikeKornia

@@ -22,15 +22,10 @@ def require(module: str, purpose: str, package: str) -> ModuleType:
         ) from None
 
 
-def binding_path(framework: str) -> str:
-    """The native library for `torch` or `dali`."""
+def binding_path(framework: str) -> str | None:
+    """The native library for `torch` or `dali`, unless the build left it out."""
     path = Path(_native.__file__).with_name(f"libaugfuse_{framework}.so")
-    if not path.exists():
-        raise ImportError(
-            f"augfuse was built without its {framework} binding. "
-            f"In the augfuse checkout, run: {REBUILD}"
-        )
-    return str(path)
+    return str(path) if path.exists() else None
 
 
 def require_dali_version(installed: str) -> None:
@@ -44,11 +39,13 @@ def require_dali_version(installed: str) -> None:
         )
 
 
-def gpu_is_usable() -> bool:
-    """Whether there is a GPU. Raises, with the fix, if its driver is too old for our kernels."""
+def gpu_problem() -> str:
+    """Why our kernels cannot run on this machine's driver, with the fix. Empty without a driver."""
     runtime, driver = _native.cuda_versions()
-    if not driver or os.environ.get("CUDA_VISIBLE_DEVICES") == "":
-        return False
-    if problem := _native.driver_problem(runtime, driver):
-        raise ImportError(f'{problem} (to use the CPU instead, set CUDA_VISIBLE_DEVICES="")')
-    return _native.gpu_count() > 0
+    is_wanted = driver and os.environ.get("CUDA_VISIBLE_DEVICES") != ""
+    return _native.driver_problem(runtime, driver) if is_wanted else ""
+
+
+def gpu_is_usable() -> bool:
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") == ""
+    return not (is_hidden or gpu_problem()) and _native.gpu_count() > 0

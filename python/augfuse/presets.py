@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from augfuse import transforms as t
+from augfuse import volumes as v
 
 __all__ = [
     "ade20k",
@@ -14,6 +15,7 @@ __all__ = [
     "imagenet",
     "large_scale_jitter",
     "mammography",
+    "nnunet",
     "rtdetr",
     "segmentation",
     "ssd",
@@ -312,5 +314,28 @@ def face(size: int = 112) -> t.Compose:
             t.ColorJitter(0.5, 0.5, 0.5, p=0.2),
             t.RandomHorizontalFlip(),
             t.Normalize(0.5, 0.5),
+        ]
+    )
+
+
+def nnunet(patch: int | Sequence[int] = 128, foreground: float = 1 / 3) -> t.Compose:
+    """nnU-Net's 3-D recipe (Isensee et al., 2021), for volumes that are already normalised.
+
+    foreground: the share of patches that are centred on a class. With 0 it needs no mask.
+    """
+    gamma = {"balanced": True, "keep_statistics": True, "per_channel": True}
+    return t.Compose(
+        [
+            v.RandomRotation(30, p=0.2),
+            v.RandomZoom((0.7, 1.4), p=0.2, of_view=True),
+            v.RandomPatch(patch, foreground),
+            t.GaussianNoise(sigma=(0, 0.1), p=0.1),
+            v.GaussianBlur((0.5, 1), p=0.2, per_channel=True, per_axis=True, channel_p=0.5),
+            t.RandomContrast((0.75, 1.25), per_channel=True, p=0.15),
+            t.RandomContrast((0.75, 1.25), about_mean=True, per_channel=True, p=0.15),
+            v.RandomLowResolution((0.5, 1), p=0.25, per_channel=True, channel_p=0.5),
+            t.RandomGamma((0.7, 1.5), on_negative=True, **gamma, p=0.1),
+            t.RandomGamma((0.7, 1.5), **gamma, p=0.3),
+            v.RandomFlip(),
         ]
     )

@@ -335,6 +335,9 @@ def test_keypoints_need_no_names_and_may_be_missing(tmp_path):
     source = made(tmp_path, [{"keypoints": [7, 9, 2, float("nan"), None, 0]}, {}], keypoints=True)
     assert source[0]["keypoints"].tolist() == [[[7, 9, 2], [0, 0, 0]], [[0, 0, 0]] * 2]
     assert not source.keypoint_flip
+    for mirror in (FLIP, af.Transpose(), af.RandomDihedral()):
+        with pytest.raises(ValueError, match="does not name its keypoints"):
+            fitted(af.Compose([mirror]), source)
 
 
 def test_a_shorter_skeleton_is_padded(tmp_path):

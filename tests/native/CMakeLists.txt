@@ -22,12 +22,12 @@ augfuse_add_cpu_library(augfuse_checked ${AUGFUSE_TEST_FLAGS})
 target_compile_options(augfuse_checked_archive
                        PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_library(trials OBJECT any_program.cpp trial.cpp fuzz_operators.cpp fuzz_objects.cpp
-                          ${HOST_CUDA_SOURCES})
+                          fuzz_volumes.cpp ${HOST_CUDA_SOURCES})
 target_link_libraries(trials PUBLIC augfuse_checked)
 add_executable(native_tests native_tests.cpp)
 target_link_libraries(native_tests PRIVATE trials)
 
-set(FUZZ_TARGETS fuzz_operators fuzz_objects)
+set(FUZZ_TARGETS fuzz_operators fuzz_objects fuzz_volumes)
 if(JPEG_IS_TURBO AND PNG_FOUND)
   list(APPEND FUZZ_TARGETS fuzz_files)
   target_sources(trials PRIVATE fuzz_files.cpp ${AUGFUSE_DECODER_SOURCES})

@@ -4,17 +4,12 @@
 #include <deque>
 
 #include "choices.h"
-#include "core/error.h"
-#include "cpu/isa.h"
-#include "host_gpu.h"
-#include "recipe/lists/sample_list.h"
-#include "trial.h"
+#include "list_trial.h"
 
 namespace augfuse::testing {
 namespace {
 
 using Input = SampleList::Input;
-using Results = std::vector<std::vector<uint8_t>>;
 
 std::string any_detection_program(Choices& choose) {
   std::string steps = choose.among<const char*>({
@@ -96,24 +91,6 @@ class Samples {
   std::deque<GuardedArray> arrays_;
 };
 
-std::optional<Results> run(const Samples& samples, int count, const std::string& program,
-                           int pad_to, Gpu* gpu) {
-  SampleList list(samples.inputs, count, {std::make_shared<const Recipe>(program)}, {},
-                  {.layout = samples.layout, .stacks_images = true, .pad_to = pad_to});
-  Threads own_thread;
-  Results results;
-  list.draw({own_thread, gpu}, nullptr);
-  list.allocate([&](int64_t, DType type, const Shape& shape) {
-    size_t bytes = info(type).size;
-    for (int64_t extent : shape) bytes *= extent;
-    require(bytes <= 1 << 22, "too large");
-    return Tensor{results.emplace_back(bytes).data(), type, shape, contiguous_strides(shape)};
-  });
-  list.run({own_thread, gpu}, nullptr);
-  return std::ranges::all_of(list.faults(), &std::string::empty) ? std::optional(results)
-                                                                 : std::nullopt;
-}
-
 }  // namespace
 
 bool fuzz_objects(std::span<const uint8_t> bytes) try {
@@ -130,18 +107,9 @@ bool fuzz_objects(std::span<const uint8_t> bytes) try {
       require(int64_t{map.to.height} * map.to.width <= 1 << 19, "too large");
     });
   }
-  const auto expected = run(samples, count, program, pad_to, nullptr);
-  if (!expected) return false;
-  const std::string_view best = cpu::isa_name(cpu::active_isa());
-  cpu::set_isa("portable");
-  const auto portable = run(samples, count, program, pad_to, nullptr);
-  cpu::set_isa(best);
-  check(portable == expected, "instruction sets agree on " + program);
-  HostGpu gpu;
-  const auto on_gpu = run(samples, count, program, pad_to, &gpu);
-  check(on_gpu && std::ranges::equal(*on_gpu, *expected, {}, std::ranges::size, std::ranges::size),
-        "CUDA gives as much as the CPU for " + program);
-  return true;
+  const SampleList::Options options{
+      .layout = samples.layout, .stacks_images = true, .pad_to = pad_to};
+  return ListTrial{samples.inputs, count, program, options}.compare_devices();
 } catch (const std::invalid_argument&) {
   return false;
 }

@@ -2,6 +2,7 @@
 #include "fuzz_files.h"
 #include "fuzz_objects.h"
 #include "fuzz_operators.h"
+#include "fuzz_volumes.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   augfuse::testing::AUGFUSE_FUZZ_TARGET({data, size});

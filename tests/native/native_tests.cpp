@@ -12,6 +12,7 @@
 #include "fuzz_files.h"
 #include "fuzz_objects.h"
 #include "fuzz_operators.h"
+#include "fuzz_volumes.h"
 #include "kernels/resample/footprint.h"
 #include "kernels/warp/cubic_bound.h"
 #include "ops/gamma.h"
@@ -237,10 +238,10 @@ int main(int count, char** arguments) {
 #ifdef AUGFUSE_HAS_DECODERS
       {"fuzz_files", fuzz<fuzz_files>},
 #endif
-      {"fuzz", fuzz<fuzz_operators>},   {"fuzz_objects", fuzz<fuzz_objects>},
-      {"guard_pages", guard_pages},     {"threads", threads},
-      {"cubic_bound", cubic_bound},     {"races", races},
-      {"arithmetic", arithmetic}};
+      {"fuzz", fuzz<fuzz_operators>},       {"fuzz_objects", fuzz<fuzz_objects>},
+      {"guard_pages", guard_pages},         {"threads", threads},
+      {"cubic_bound", cubic_bound},         {"races", races},
+      {"fuzz_volumes", fuzz<fuzz_volumes>}, {"arithmetic", arithmetic}};
   check(count >= 2 && tests.contains(arguments[1]), "usage: native_tests NAME [NUMBER]");
   tests.at(arguments[1])(count > 2 ? std::stoi(arguments[2]) : 1000);
   std::cout << "passed" << std::endl;

@@ -26,7 +26,7 @@ PADDING = [
 ]
 
 
-@pytest.mark.parametrize("name", af.presets.__all__)
+@pytest.mark.parametrize("name", [name for name in af.presets.__all__ if name != "nnunet"])
 @pytest.mark.parametrize(("dtype", "white"), [(np.uint16, 65535), (np.float32, 1)])
 def test_presets_give_the_same_picture_in_every_type(name, dtype, white, rng):
     recipe = getattr(af.presets, name)(

@@ -49,7 +49,8 @@ Layout input_layout(const dali::OpSpec& spec, const dali::Workspace& workspace, 
       const auto shape = shapes.tensor_shape_span(sample);
       if (rank == 2 || (rank == 3 && shape[2] <= 4)) continue;
       fail("image of sample ", sample, " has shape ", to_string(Shape(shape.begin(), shape.end())),
-           " and no layout; set layout= to HWC, CHW, FHWC or FCHW on its source");
+           " and no layout; set layout= to HWC, CHW, FHWC or FCHW, or for a volume DHW, CDHW or "
+           "DHWC, on its source");
     }
     name = rank == 2 ? "HW" : "HWC";
   }

@@ -101,7 +101,7 @@ class ListOperator : public PureOperator<Backend> {
     if (field > 0 && has_pixels(input.role)) {
       input.channels_first = field_layout(workspace, field, input.role, image).channels_first;
     }
-    if (input.role == Role::kImage) {
+    if (input.role == Role::kImage && !recipes_[0]->takes_volumes) {
       require_max_value_for_floats(recipes_[0]->levels.max_value || !recipes_[0]->needs_levels(),
                                    type_of(workspace.GetInputDataType(field)));
     }

@@ -54,7 +54,8 @@ Batch image_shapes(const dali::Workspace& workspace, Layout layout) {
 
 Layout field_layout(const dali::Workspace& workspace, int input, Role role, Layout image) {
   const std::string name = workspace.GetInputLayout(input).str();
-  const bool channels_first = name.empty() ? image.channels_first : name.ends_with("CHW");
+  const bool channels_first =
+      name.empty() ? image.channels_first : name.ends_with("CHW") || name == "CDHW";
   return layout_beside(image, role, workspace.GetInputDim(input), channels_first);
 }
 

@@ -13,6 +13,19 @@ inline py::object to_python(std::optional<Size> size) {
   return size ? py::object(py::make_tuple(size->height, size->width)) : py::none();
 }
 
+inline py::object to_python(std::optional<Extent> extent) {
+  return extent ? py::object(py::tuple(py::cast(*extent))) : py::none();
+}
+
+// Of the output, or None if it varies. Without an input, the one that every input gives.
+inline py::object size_after(const Recipe& recipe, const std::optional<Shape>& input) {
+  if (!recipe.takes_volumes) {
+    return to_python(input ? recipe.output_size(*parse_size(input)) : recipe.fixed_output_size());
+  }
+  if (!input) return to_python(extent_after(recipe.root, {}));
+  return to_python(extent_after(recipe.root, checked_extent(*input, "the volume")));
+}
+
 // The fields of `augfuse.transforms.program.Program`.
 inline py::dict facts_of(const std::string& program) {
   using namespace py::literals;
@@ -27,7 +40,10 @@ inline py::dict facts_of(const std::string& program) {
                            grid->stack);
   std::optional<std::pair<int, int>> mosaic;
   if (recipe->mosaic) mosaic = {recipe->mosaic->size, recipe->mosaic->pool};
-  const bool varies = !recipe->output_size({1009, 1013});  // which no step is likely to name
+  // No step is likely to name these sides.
+  const bool varies =
+      size_after(*recipe, recipe->takes_volumes ? Shape{101, 103, 107} : Shape{1009, 1013})
+          .is_none();
   return py::dict(
       "varies"_a = varies, "mosaic"_a = mosaic, "draws_mosaic"_a = bool(recipe->scaling),
       "works_by_object"_a = recipe->works_by_object, "removes_objects"_a = recipe->removes_objects,
@@ -36,7 +52,7 @@ inline py::dict facts_of(const std::string& program) {
       "reads_mask"_a = recipe->reads_mask, "has_epochs"_a = recipe->has_epochs,
       "moves_pixels"_a = recipe->moves_pixels, "clamps"_a = recipe->clamps,
       "is_fixed"_a = recipe->is_fixed, "keeps_size"_a = !recipe->has_size_step,
-      "fixed_size"_a = to_python(recipe->fixed_output_size()),
+      "fixed_size"_a = size_after(*recipe, {}), "takes_volumes"_a = recipe->takes_volumes,
       "reads_channels"_a = recipe->has_channel_rule, "mixes"_a = recipe->mixes,
       "classes"_a = recipe->classes, "dtype"_a = type, "channels_first"_a = channels_first,
       "calls_on_fields"_a = recipe->calls_on_fields, "gives_tensors"_a = gives_tensors,
@@ -47,6 +63,19 @@ inline py::object to_python(const Note::Parameter& parameter) {
   if (!parameter.columns) return py::float_(parameter.values[0]);
   const Shape shape{std::ssize(parameter.values) / parameter.columns, parameter.columns};
   return py::array_t<double>(shape, parameter.values.data());
+}
+
+// The position, pass and parameters of each step drawn.
+inline py::list steps_of(const DrawnSample& sample, const std::vector<int>& pass_of_action) {
+  py::list steps;
+  for (const Note& note : sample.notes) {
+    py::dict parameters;
+    for (const auto& [name, parameter] : note.parameters)
+      parameters[name.c_str()] = to_python(parameter);
+    const int pass = note.actions_so_far ? pass_of_action[note.actions_so_far - 1] : 0;
+    steps.append(py::make_tuple(note.position, pass, parameters));
+  }
+  return steps;
 }
 
 // For each sample: (position, pass, parameters) of each step drawn, the pass of the outputs, and
@@ -85,15 +114,8 @@ inline py::list draws_of(const std::string& program, const Shape& size, py::arra
     const size_t passes = fusion.kept.size();
     if (!sample.mosaic.empty()) fusion.read_canvas(sample.input, images.type, 3, 0);
     const int for_canvas = int(fusion.kept.size() - passes);
-    py::list steps;
-    for (const Note& note : sample.notes) {
-      py::dict parameters;
-      for (const auto& [name, parameter] : note.parameters)
-        parameters[name.c_str()] = to_python(parameter);
-      const int pass =
-          note.actions_so_far ? pass_of_action[note.actions_so_far - 1] + for_canvas : 0;
-      steps.append(py::make_tuple(note.position, pass, parameters));
-    }
+    for (int& pass : pass_of_action) pass += for_canvas;
+    const py::list steps = steps_of(sample, pass_of_action);
     samples.append(py::make_tuple(steps, fusion.kept.size(), to_python(sample.size)));
   }
   return samples;
@@ -162,7 +184,7 @@ inline void define_inspection(py::module_& module) {
   module.def("recipe_facts", facts_of);
   module.def("recipe_draws", draws_of);
   module.def("recipe_size", [](const std::string& program, const Shape& input) {
-    return to_python(prepared(program)->output_size(*parse_size(input)));
+    return size_after(*prepared(program), input);
   });
   module.def("recipe_channels", [](const std::string& program, int input) {
     return prepared(program)->output_channels(input);

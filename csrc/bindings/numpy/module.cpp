@@ -4,7 +4,9 @@
 #include "bindings/numpy/jpeg.h"
 #include "bindings/numpy/lists.h"
 #include "bindings/numpy/rings.h"
+#include "bindings/numpy/tensors.h"
 #include "bindings/numpy/tiles.h"
+#include "bindings/numpy/volumes.h"
 #include "cpu/isa.h"
 #include "cuda/runtime.h"
 
@@ -13,6 +15,8 @@ PYBIND11_MODULE(_native, module) {
   numpy::define_operators<numpy::Front>(module);
   numpy::define_inspection(module);
   numpy::define_lists(module);
+  numpy::define_volumes(module);
+  numpy::define_for_tensors(module.def_submodule("for_tensors"));
   module.def("tile_origins", numpy::tile_origins);
   module.def("tile_weights", numpy::tile_weights);
   module.def("grid_edges", numpy::grid_edges);

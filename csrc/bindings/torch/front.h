@@ -11,7 +11,7 @@ namespace augfuse::torch_binding {
 
 struct Front {
   using Array = torch::stable::Tensor;
-  static constexpr dense::DefaultLayouts kLayouts = {"HW", "CHW", "NCHW", "NTCHW"};
+  static constexpr dense::DefaultLayouts kLayouts = dense::kTorchLayouts;
   static constexpr bool kKeepsChannelsLast = true;
 
   class Call final : Threads, Gpu {
@@ -34,6 +34,9 @@ struct Front {
 
   static Tensor view(const Array& array);
   static Tensor host_view(const Array& array);
+  static bool share_device(const Array& a, const Array& b) {
+    return a.is_cuda() == b.is_cuda() && a.get_device_index() == b.get_device_index();
+  }
   static Array empty(const Array& like, const Tensor& tensor);
 };
 

@@ -33,6 +33,7 @@ SampleList::SampleList(std::vector<Input> inputs, int64_t samples, Recipes recip
   require(options_.partners_only >= 0 && options_.partners_only <= samples, "too many partners");
   require(options_.pad_to >= 0 && options_.pad_to <= kMaxSide, "pad_to must be at most ", kMaxSide);
   for (const auto& recipe : recipes_) {
+    require(recipe->takes_volumes == recipes_[0]->takes_volumes, "all views must be for volumes");
     require(!recipe->scaling || recipes_.size() == 1, "Views cannot go with Mosaic");
     require(!recipe->output.grid || !options_.pad_to, "pad_to cannot go with GridSplit");
   }
@@ -70,7 +71,8 @@ bool SampleList::is_label(int64_t input) const {
 
 bool SampleList::is_moved(int64_t input) const {
   const Input& given = inputs_[input];
-  return given.role != Role::kVisible && given.gives != Gives::kNothing && given.sample < wanted();
+  return given.role != Role::kVisible && given.role != Role::kForeground &&
+         given.gives != Gives::kNothing && given.sample < wanted();
 }
 
 const DrawnSample& SampleList::draw_of(size_t recipe, int64_t input) const {
@@ -93,6 +95,7 @@ Clip SampleList::clip_of(const Tensor& tensor, Layout layout, std::string_view n
 }
 
 void SampleList::draw(const Device& device, const Decode& decode) {
+  if (recipes_[0]->takes_volumes) return draw_volumes(device);
   Threads& threads = device.threads;
   for (int64_t sample = 0; sample < samples(); ++sample) {
     for_sample(sample, [&] { read_shapes(sample); });
@@ -188,6 +191,7 @@ void SampleList::read_labels(int64_t sample) {
       require_beside(sample, image, given.role, clips_[input]);
     }
     if (!is_label(input)) continue;
+    require(given.role < Role::kSpacing, name_of(given.role), " needs a recipe for volumes");
     Rows rows{given.tensor, {}};
     if (input + 1 < std::ssize(inputs_) && inputs_[input + 1].role == Role::kVisible) {
       rows.visible = inputs_[input + 1].tensor;

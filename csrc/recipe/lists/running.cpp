@@ -25,6 +25,7 @@ double nanoseconds_for(const Clip& clip, const std::optional<Window>& region) {
 }  // namespace
 
 void SampleList::run(const Device& device, const Decode& decode) {
+  if (recipes_[0]->takes_volumes) return run_volumes(device);
   if (device.gpu) return run_on_gpu(device);
   std::vector<double> costs(samples());
   for (size_t input = 0; input < inputs_.size(); ++input) {

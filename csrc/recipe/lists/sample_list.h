@@ -5,13 +5,15 @@
 // What is wrong with one sample becomes its entry in `faults`, and leaves its outputs undefined.
 //
 // Only here do samples see each other and their labels, so all work on objects comes this way.
-// reading.cpp, outputs.cpp and running.cpp each hold one phase.
+// reading.cpp, outputs.cpp and running.cpp each hold one phase, and volumes.cpp what differs for
+// volumes.
 #pragma once
 
 #include "core/plan.h"
 #include "recipe/company.h"
 #include "recipe/drawing.h"
 #include "recipe/labels/label.h"
+#include "recipe/volumes/chain.h"
 
 namespace augfuse {
 
@@ -42,6 +44,10 @@ class SampleList {
     int pad_to = 0;
     int64_t partners_only = 0;       // so many samples at the end give nothing themselves
     std::vector<double> valid = {};  // whether each may be a partner; all may if it is empty
+    // In place of `sizes` for volumes. An image may then be only its `box_of`, and so may its
+    // fields.
+    std::vector<Extent> extents = {};
+    DrawOptions drawing = {};  // for volumes
   };
   static constexpr int64_t kOnHost = -1;
   // Appends an output on the device of an input or on the host, and returns a view of it.
@@ -75,6 +81,9 @@ class SampleList {
   const std::vector<Output>& outputs_of(size_t recipe, int64_t input) {
     return job(recipe, input).outputs;
   }
+  const DrawnSample& draw_of(size_t recipe, int64_t input) const;
+  // All that the recipes read of a volume and its fields.
+  std::optional<Box> box_of(int64_t sample) const { return boxes_[sample]; }
 
  private:
   // What one recipe does with one input.
@@ -83,6 +92,7 @@ class SampleList {
     std::optional<Label> moved;
     std::vector<uint8_t> stencil;  // of a sample's first image, if something is pasted into it
     std::vector<Output> outputs;
+    std::vector<Chain> chains;  // for each channel of a volume
   };
   // Inputs of one role and type, which go through their passes together.
   struct Group {
@@ -101,7 +111,6 @@ class SampleList {
   bool is_label(int64_t input) const;
   bool is_moved(int64_t input) const;
   Job& job(size_t recipe, int64_t input) { return jobs_[recipe * inputs_.size() + input]; }
-  const DrawnSample& draw_of(size_t recipe, int64_t input) const;
   Layout layout_of(int64_t input) const;
   static Clip clip_of(const Tensor& tensor, Layout layout, std::string_view name,
                       bool has_tile_axis = false);
@@ -129,6 +138,11 @@ class SampleList {
   void move_pixels(const Device& device, int64_t input, const Decode& decode);
   void run_on_gpu(const Device& device);
 
+  void draw_volumes(const Device& device);
+  GivenVolume given_volume(int64_t sample, const Device& device) const;
+  void draw_volume(size_t recipe, int64_t input, GivenVolume given, const Device& device);
+  void run_volumes(const Device& device);
+
   std::vector<Input> inputs_;
   const Recipes recipes_;
   const Identities who_;
@@ -138,6 +152,7 @@ class SampleList {
   std::vector<std::optional<Window>> regions_;          // to decode, of each file
   std::vector<std::unique_ptr<char[]>> scaled_;         // what the host holds at a mosaic's scale
   std::vector<Labels> labels_;                          // of each sample, as given
+  std::vector<std::optional<Box>> boxes_;
   Company company_;
   std::vector<int64_t> mixing_partners_;
   std::vector<Size> padded_sizes_;  // for each recipe

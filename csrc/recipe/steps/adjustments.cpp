@@ -39,13 +39,42 @@ std::vector<float> gaussian(int radius, double sigma, double negligible) {
 
 }  // namespace
 
+OwnRange::OwnRange(Draw& draw, bool keeps_statistics)
+    : draw_(draw), keeps_statistics_(keeps_statistics) {
+  if (draw.is_unbounded() || keeps_statistics) before_ = draw.volume().measure();
+  if (draw.is_unbounded()) draw.add(before_->line(MeasuredLine::kToUnit));
+}
+
+void OwnRange::restore() const {
+  if (keeps_statistics_) {
+    draw_.add(draw_.volume().measure().line(MeasuredLine::kToStandard));
+    draw_.add(before_->line(MeasuredLine::kFromStandard));
+    clamp(draw_);
+  } else if (before_) {
+    draw_.add(before_->line(MeasuredLine::kFromUnit));
+  }
+}
+
+void clamp(Draw& draw) {
+  if (!draw.is_unbounded()) draw.add(Line{1, 0, draw.levels().black, draw.levels().white});
+}
+
 void adjust_brightness(Draw& draw, double factor) {
-  const auto [black, white] = draw.levels();
-  draw.add(Line{float(factor), float(black - factor * black), black, white});
+  const float black = draw.levels().black;
+  const auto [low, high] = draw.limits();
+  draw.add(Line{float(factor), float(black - factor * black), low, high});
 }
 
 void adjust_contrast(Draw& draw, double factor) {
   if (factor == 1) return;
+  if (draw.is_volume()) {
+    const Measuring own = draw.volume().measure();
+    draw.add(own.line(MeasuredLine::kToStandard));
+    draw.add(Scale{float(factor), 0});
+    draw.add(own.line(draw.is_unbounded() ? MeasuredLine::kFromStandardWithinRange
+                                          : MeasuredLine::kFromStandard));
+    return clamp(draw);
+  }
   draw.add(Measurement{Statistic::kMeanGrey, draw.levels()});
   draw.add(AboutMean{float(factor), 1 - float(factor), 0, draw.levels()});
 }
@@ -64,7 +93,7 @@ void adjust_sharpness(Draw& draw, double factor) {
   filter.sharpens = true;
   filter.own_weight = float(factor + 4 * (1 - factor) / 13);
   draw.add(filter);
-  draw.add(Line{1, 0, draw.levels().black, draw.levels().white});
+  clamp(draw);
 }
 
 void blur(Draw& draw, int radius_x, int radius_y, double sigma) {

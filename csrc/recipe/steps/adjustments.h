@@ -5,6 +5,22 @@
 
 namespace augfuse {
 
+// For a step that needs a black and a white. An unbounded volume's are its own extremes, which this
+// takes to 0 and 1 until `restore`.
+class OwnRange {
+ public:
+  explicit OwnRange(Draw& draw, bool keeps_statistics = false);
+  // With `keeps_statistics`, the volume gets back its mean and spread instead.
+  void restore() const;
+
+ private:
+  Draw& draw_;
+  const bool keeps_statistics_;
+  std::optional<Measuring> before_;
+};
+
+void clamp(Draw& draw);
+
 // A factor of 1 changes nothing.
 void adjust_brightness(Draw& draw, double factor);
 void adjust_contrast(Draw& draw, double factor);

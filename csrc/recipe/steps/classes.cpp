@@ -1,38 +1,13 @@
 #include "recipe/steps/classes.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 #include <unordered_map>
 
 #include "recipe/company.h"
+#include "recipe/mask_runs.h"
 
 namespace augfuse {
 namespace {
-
-// Calls body(bits, y, first, end) for each run of one value in a row. Masks have long runs, so they
-// are compared a word at a time.
-template <class Body>
-void for_each_run(const Image& mask, Body body) {
-  with_element_size(info(mask.type).size, [&]<class T>(T) {
-    constexpr int kPerWord = sizeof(uint64_t) / sizeof(T);
-    const int width = mask.size.width;
-    for (int y = 0; y < mask.size.height; ++y) {
-      const T* row = mask.at<T>(y);
-      for (int first = 0, end = 1; first < width; first = end++) {
-        for (uint64_t words[2]; end + kPerWord <= width; end += kPerWord) {
-          std::memcpy(&words[0], row + end - 1, sizeof(uint64_t));
-          std::memcpy(&words[1], row + end, sizeof(uint64_t));
-          if (words[0] == words[1]) continue;
-          end += std::countr_zero(words[0] ^ words[1]) / (8 * sizeof(T));
-          break;
-        }
-        while (end < width && row[end] == row[first]) ++end;
-        body(uint64_t{row[first]}, y, first, end);
-      }
-    }
-  });
-}
 
 std::optional<Patch> mask_in(const Draw& draw, Rect rect) {
   return draw.company ? draw.company->mask_in(draw.so_far(), rect.within(draw.size()))

@@ -139,7 +139,14 @@ AF_STEP(Grayscale) {
       });
 }
 
-AF_STEP(RandomInvert) { return Step{Does::kAdjustValues, invert}.fixed_if(); }
+AF_STEP(RandomInvert) {
+  const auto draw_inverse = [](Draw& draw) {
+    const OwnRange range(draw);
+    invert(draw);
+    range.restore();
+  };
+  return Step{Does::kAdjustValues, draw_inverse}.fixed_if().for_volumes();
+}
 
 AF_STEP(RandomSolarize) {
   const bool is_of_white = fields["as_share"].flag();

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "recipe/step.h"
+#include "recipe/steps/adjustments.h"
 
 namespace augfuse {
 namespace {
@@ -42,23 +42,23 @@ AF_STEP(GaussianNoise) {
         noise_in(draw, all_of(draw), mean * levels.range(), sigma * levels.range(), Noise::kAdd);
     noise.is_shared = is_shared;
     draw.add(noise);
-    if (clips) draw.add(Line{1, 0, levels.black, levels.white});
+    if (clips) clamp(draw);
   };
-  return {Does::kAdjustValues, draw_noise};
+  return Step{Does::kAdjustValues, draw_noise}.for_volumes();
 }
 
 AF_STEP(MultiplicativeNoise) {
   const auto [least, most] = fields["multiplier"].interval({0, 1e6});
   const bool is_shared = !fields["per_channel"].flag();
   const auto draw_noise = [=, middle = (least + most) / 2, reach = (most - least) / 2](Draw& draw) {
-    const auto [black, white] = draw.levels();
+    const float black = draw.levels().black;
     Noise noise = noise_in(draw, all_of(draw), middle, reach, Noise::kMultiply);
     noise.is_even = true, noise.is_shared = is_shared;
     if (black != 0) draw.add(Scale{1, -black});
     draw.add(noise);
-    draw.add(Line{1, black, black, white});
+    draw.add(Line{1, black, draw.limits().black, draw.limits().white});
   };
-  return {Does::kAdjustValues, draw_noise};
+  return Step{Does::kAdjustValues, draw_noise}.for_volumes();
 }
 
 std::optional<Rect> rect_to_erase(RandomStream& random, Size image, Interval scale,

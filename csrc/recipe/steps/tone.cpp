@@ -7,20 +7,36 @@ namespace {
 
 AF_STEP(RandomGamma) {
   const Interval gammas = fields["gamma"].interval({kTiny}), gains = fields["gain"].interval({0});
+  const bool inverts = fields["on_negative"].flag(), keeps = fields["keep_statistics"].flag();
+  const bool is_balanced = fields["balanced"].flag() && gammas.least < 1 && gammas.most > 1;
   const auto draw_gamma = [=](Draw& draw) {
-    const double gamma = draw.uniform("gamma", gammas), gain = draw.uniform("gain", gains);
+    Interval side = gammas;
+    if (is_balanced) (draw.random.next() < 0.5 ? side.most : side.least) = 1;
+    const double gamma = draw.uniform("gamma", side), gain = draw.uniform("gain", gains);
+    const OwnRange range(draw, keeps);
+    if (inverts) invert(draw);
     gamma_operations(gamma, gain, draw.levels(), [&](const PixelOp& op) { draw.add(op); });
+    if (inverts) invert(draw);
+    range.restore();
   };
-  return Step{Does::kAdjustValues, draw_gamma}.fixed_if(gammas.is_point() && gains.is_point());
+  return Step{.does = Does::kAdjustValues, .draw = draw_gamma, .keeps_statistics = keeps}
+      .fixed_if(gammas.is_point() && gains.is_point())
+      .for_volumes(fields["per_channel"].flag());
 }
 
 // What Kornia calls contrast, torchvision calls brightness.
 AF_STEP(RandomContrast) {
   const Interval contrasts = fields["contrast"].interval_about(1, {0});
+  const bool is_about_mean = fields["about_mean"].flag();
   const auto draw_contrast = [=](Draw& draw) {
-    adjust_brightness(draw, draw.uniform("contrast", contrasts));
+    (is_about_mean ? adjust_contrast : adjust_brightness)(draw,
+                                                          draw.uniform("contrast", contrasts));
   };
-  return Step{Does::kAdjustValues, draw_contrast}.fixed_if(contrasts.is_point());
+  const ChannelRule rule = is_about_mean ? grey_or_rgb(fields) : nullptr;  // of a flat image
+  return Step{Does::kAdjustValues, draw_contrast}
+      .with(rule)
+      .fixed_if(contrasts.is_point())
+      .for_volumes(fields["per_channel"].flag());
 }
 
 AF_STEP(RandomBrightness) {
@@ -28,9 +44,13 @@ AF_STEP(RandomBrightness) {
   const auto draw_brightness = [=](Draw& draw) {
     const Levels levels = draw.levels();
     const double offset = (draw.uniform("brightness", brightnesses) - 1) * levels.range();
+    const OwnRange range(draw);
     draw.add(Line{1, float(offset), levels.black, levels.white});
+    range.restore();
   };
-  return Step{Does::kAdjustValues, draw_brightness}.fixed_if(brightnesses.is_point());
+  return Step{Does::kAdjustValues, draw_brightness}
+      .fixed_if(brightnesses.is_point())
+      .for_volumes(fields["per_channel"].flag());
 }
 
 AF_STEP(RandomBrightnessContrast) {
@@ -45,13 +65,17 @@ AF_STEP(RandomBrightnessContrast) {
     if (is_safe) shift = std::max(shift, 0.0), gain = std::min(gain, 1 - shift);
     if (!by_mean) {
       const double offset = levels.black * (1 - gain) + shift * levels.range();
-      return draw.add(Line{float(gain), float(offset), levels.black, levels.white});
+      const OwnRange range(draw);
+      draw.add(Line{float(gain), float(offset), levels.black, levels.white});
+      return range.restore();
     }
     draw.add(Measurement{.levels = levels, .weighs_alike = true});
     draw.add(
         AboutMean{float(gain), float(shift), float(levels.black * (1 - gain - shift)), levels});
   };
-  return Step{Does::kAdjustValues, draw_line}.fixed_if(shifts.is_point() && changes.is_point());
+  Step step = Step{Does::kAdjustValues, draw_line}.for_volumes(fields["per_channel"].flag());
+  step.is_fixed = shifts.is_point() && changes.is_point(), step.takes_volumes = !by_mean;
+  return step;
 }
 
 AF_STEP(Window) {
@@ -64,7 +88,8 @@ AF_STEP(Window) {
     draw.add(Line{slope, 0, 0, 1});
     draw.add(Change::kToFloat32);
   };
-  return {.does = Does::kSetValues, .draw = draw_window, .makes_floats = true, .darkest = low};
+  return Step{.does = Does::kSetValues, .draw = draw_window, .makes_floats = true, .darkest = low}
+      .for_volumes();
 }
 
 }  // namespace

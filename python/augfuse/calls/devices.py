@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 import augfuse.torch._recipe as front
 from augfuse import _native
 from augfuse._arguments import MIXED_DECODER
+from augfuse.calls import volumes
 from augfuse.calls.lists import Faults, ListCall
 from augfuse.calls.stages import Who
-from augfuse.calls.transfers import Parcel, tensor_at, wait_for
+from augfuse.calls.transfers import Parcel, tensor_at, upload, wait_for
 from augfuse.fields import NativeFields
 from augfuse.fields.native import BESIDE_IMAGE
 from augfuse.formats import EncodedImage, Pixels, damage_of, png
@@ -113,6 +115,8 @@ class OnGpu(InTorch):
         self._dali = DaliDecoder(device, threads) if has_dali else None
 
     def place(self, images: list[Any], fields: NativeFields, recipe: Step, who: Who) -> Faults:
+        if recipe.program.takes_volumes:
+            return self._place_volumes(images, fields, recipe, who)
         arrays, owners = [*images, *fields.arrays], [*range(len(images)), *fields.owners]
         further = [len(images) + place - 1 for place in fields.places_of("image")]
         pictures = [*range(len(images)), *further]
@@ -148,6 +152,22 @@ class OnGpu(InTorch):
         fields.arrays = arrays[len(images) :]
         super().place(images, fields, recipe, who)
         return {owners[i]: cause for i, cause in faults.items()}
+
+    def _place_volumes(
+        self, images: list[Any], fields: NativeFields, recipe: Step, who: Who
+    ) -> Faults:
+        """Only what the recipe reads is uploaded. A mask that the draws read is not even copied."""
+        boxes, faults = volumes.boxes_read(images, fields, recipe, who)
+        images[:] = upload(list(map(volumes.part_of, images, boxes)), self.device)
+        moved = {}
+        for index, (array, row) in enumerate(zip(fields.arrays, fields.owners, strict=True)):
+            if not fields.is_read_on_host(index, recipe.program):
+                moved[index] = np.zeros(0) if row in faults else volumes.part_of(array, boxes[row])
+            elif fields.has_pixels(index):
+                fields.arrays[index] = from_dlpack(np.ascontiguousarray(array))
+        for index, tensor in zip(moved, upload(list(moved.values()), self.device), strict=True):
+            fields.arrays[index] = tensor
+        return faults | super().place(images, fields, recipe, who)
 
     def _gives_masks_beside(self, image: Tensor, given: Tensor) -> bool:
         return True

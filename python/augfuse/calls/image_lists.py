@@ -65,11 +65,10 @@ def on_array(
 def _sample_of(subject: Subject, item: Record, key: Any) -> Sample:
     program = subject.step.program
     record, fields = subject.find(item, key)
-    size = subject.canvas().size or (1, 1)  # the native call says what is wrong with its axes
     if program.works_by_object or program.mixes:
         has_frames = subject.letters().startswith(("T", "F"))
         fields = objects.stacked_lists(fields, record, has_frames)
-    return Sample(record, key, subject.image, size, fields, subject.like)
+    return Sample(record, key, subject.image, subject.size(), fields, subject.like)
 
 
 def _on_batch(
@@ -83,6 +82,9 @@ def _on_batch(
 ) -> list[Record]:
     """Images that `are_alike` in size are stacked again if they stay so, and others only if the
     recipe sets one size."""
+    spacing = labels.get("spacing") if step.program.takes_volumes and not is_one else None
+    if spacing is not None and kinds.shape_of(spacing) == (3,):  # of them all
+        labels = labels | {"spacing": [spacing] * len(images)}
     items = batches.split(images, batches.without_mixed(step, labels), key)
     subjects = [Subject(step, image, options.get("layout")) for image in images]
     samples = [

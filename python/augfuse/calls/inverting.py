@@ -170,6 +170,8 @@ def _boxes_of_one_image(
 def invert(
     step: Step, size: Any, ids: Any, epoch: Any, view: Any, labels: Any, **given: Any
 ) -> dict[str, Any]:
+    if step.program.takes_volumes:
+        raise ValueError("invert is for flat images, not volumes")
     if (quick := _boxes_of_one_image(step, size, (ids, epoch, view), given)) is not None:
         return quick
     recipe = _geometry_of(step)

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from augfuse import _native
+from augfuse.calls import volumes
 from augfuse.calls.sample_functions import after_function
 from augfuse.calls.samples import Origin, Sample
 from augfuse.calls.stages import Who, finished_fields, layout_after, one_of, run_parts
@@ -83,6 +84,8 @@ class OnCpu:
         return cls(_native.get_num_threads(), memory)
 
     def place(self, images: list[Any], fields: NativeFields, recipe: Step, who: Who) -> Faults:
+        if recipe.program.takes_volumes:
+            return volumes.read_stored(images, fields, recipe, who)
         return {}
 
     def run(self, call: ListCall) -> tuple[list[Any], Faults]:
@@ -317,7 +320,8 @@ def run_list(
     if mixes_objects or batching.scales:  # after which the masks are read on the host again
         fields.gives = [ON_ITS_DEVICE if x == BESIDE_IMAGE else x for x in fields.gives]
     views = _run_views(front, recipe, images, fields, who, layout, sizes)
-    moved = Moved(views, [x for x in places if x[1] < wanted], front.faults, front.content_sizes)
+    places = [x for x in places if x[1] < wanted and x[0].role != "foreground"]
+    moved = Moved(views, places, front.faults, front.content_sizes)
     if mixes_objects:
         _mix_objects(engine, recipe, moved, fields, who, layout)
     for field, row, place in moved.places if entries and not batching.scales else ():

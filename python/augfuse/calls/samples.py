@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augfuse import formats
-from augfuse.calls import pictures
+from augfuse.calls import pictures, volumes
 from augfuse.calls.exif import require_unambiguous
 from augfuse.calls.pictures import Reading
 from augfuse.fields import Canvas, Field, find_fields, image_name, kinds, objects, with_names
@@ -49,7 +49,7 @@ class Sample:
     record: Record  # a copy of all that was given, into which the fields put their results
     key: Hashable  # of the image that the draws are for
     image: Pixels
-    size: Size  # that the labels belong to
+    size: Size  # that the labels belong to; a volume's has its depth first
     fields: Sequence[Field] = ()
     like: Any = None  # what the image's result is to be like
     is_filler: bool = False  # it only keeps a bad sample's row, and has no fields
@@ -95,6 +95,9 @@ class SampleMaker:
         return record, key, image, turns
 
     def make(self, item: Any) -> Sample:
+        if self.recipe.program.takes_volumes:
+            record, key, volume, fields = volumes.read_item(item, self.recipe)
+            return Sample(record, key, volume, volume.shape[1:], fields)
         record, key, image, turns = self.named(item)
         given, labelled = record[key], record.pop(LABELLED_SIZE, None)
         size = _size_of(image) if labelled is None else tuple(labelled.tolist()[-2:])

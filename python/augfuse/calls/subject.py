@@ -12,6 +12,8 @@ from augfuse.fields.search import axis_is_first
 from augfuse.transforms import Step
 from augfuse.transforms.base import Role
 
+VOLUME_LAYOUTS = {3: "DHW", 4: "CDHW", 5: "NCDHW"}
+
 
 def _beside(output: Any, like: Any) -> Any:
     """A tensor on the device of `like`."""
@@ -34,6 +36,13 @@ class Subject:
         self.image, self.layout = self.front.adopt(array, "image"), layout
         if layout is None and kinds.torchvision_type(image) == "Video":
             self.layout = "NTCHW"[-image.ndim :]  # it has frames, not samples
+        if step.program.takes_volumes and layout is None and not kinds.is_node(image):
+            if self.image.ndim not in VOLUME_LAYOUTS:
+                raise ValueError(
+                    "a recipe for volumes takes (D, H, W), (C, D, H, W) or (N, C, D, H, W), not "
+                    f"{tuple(self.image.shape)}"
+                )
+            self.layout = VOLUME_LAYOUTS[self.image.ndim]
 
     def letters(self) -> str:
         """Empty if the layout is not known, or is wrong, which the native call will report."""
@@ -46,6 +55,11 @@ class Subject:
             return Canvas()
         shape, y = self.image.shape, letters.index("H")
         return Canvas((shape[y], shape[y + 1]), shape[0] if letters[0] == "N" else None)
+
+    def size(self) -> Any:
+        """With its depth, if it has one. The native call says what is wrong with its axes."""
+        depth = [self.image.shape[self.letters().index("D")]] if "D" in self.letters() else []
+        return (*depth, *(self.canvas().size or (1, 1)))
 
     def find(self, sample: Mapping[Any, Any], key: Hashable) -> tuple[dict[Any, Any], list[Field]]:
         """As `find_fields`, but their values are the front's arrays."""
@@ -74,6 +88,8 @@ class Subject:
 
     def restore(self, field: Field, outputs: list[Any], image: Any) -> None:
         """Puts a field's outputs into its record. `image` is the image's first output."""
+        if field.role == "foreground":
+            return None
         if kinds.is_tensor(field.like):
             outputs = [_beside(output, field.like) for output in outputs]
         if ROLES[field.role].has_pixels:
@@ -88,6 +104,8 @@ class Subject:
     def _has_channels_first(self, field: Field, array: Any, canvas: Canvas) -> bool:
         if canvas.size is None or array.ndim < 3:
             return False
+        if "D" in self.letters():
+            return not self.letters().endswith("C")
         as_image = kinds.is_tensor(field.value)
         if as_image == kinds.is_tensor(self.image) and "C" in self.letters():
             as_image = self.letters().endswith("CHW")

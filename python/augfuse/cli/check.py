@@ -14,6 +14,7 @@ from augfuse.loader import BadSample, Loader
 from augfuse.loader.placement import find_threads
 from augfuse.sources import Source
 from augfuse.transforms import Resize
+from augfuse.volumes import CenterPatch
 
 
 def _is_no_skip(record: logging.LogRecord) -> bool:
@@ -22,6 +23,8 @@ def _is_no_skip(record: logging.LogRecord) -> bool:
 
 def _bad_code_in(samples: Source, index: int) -> str | None:
     """The loader's decoder is too hasty to see a lone one."""
+    if samples.gives_volumes:
+        return None
     try:
         for data in files_of(samples[index].get("image")) if _native.LIBJPEG_VERSION else ():
             if read_header(data).is_ordinary_jpeg:
@@ -37,8 +40,8 @@ def run(source: Path | str, channels: int, exif: Any, roles: list[str], **option
     samples = open_source(source, **options)
     loader = Loader(
         samples,
-        32,
-        Resize((8, 8)),
+        1 if samples.gives_volumes else 32,
+        CenterPatch(1) if samples.gives_volumes else Resize((8, 8)),
         channels=channels,
         exif=exif,
         roles=given,

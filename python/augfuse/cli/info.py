@@ -12,6 +12,8 @@ def _cuda_version(number: int) -> str:
 
 
 def _gpus() -> str:
+    if problem := _install.gpu_problem():
+        return f"unusable: {problem}"
     return f"{_native.gpu_count()} usable" if _install.gpu_is_usable() else "none; the CPU is used"
 
 
@@ -39,8 +41,10 @@ def run() -> None:
         "instruction set": lambda: (
             f"{_native.active_isa()} (of {', '.join(_native.available_isas())})"
         ),
-        "CUDA build": lambda: f"{_cuda_version(runtime)}, for {_native.CUDA_ARCHITECTURES}",
-        "driver": lambda: f"supports CUDA {_cuda_version(driver)}" if driver else "not installed",
+        "CUDA build": lambda: (
+            f"{_cuda_version(runtime)}, for {_native.CUDA_ARCHITECTURES}" if runtime else "none"
+        ),
+        "driver": lambda: f"supports CUDA {_cuda_version(driver)}" if driver else "not found",
         "GPUs": _gpus,
         "NumPy binding": lambda: _binding("numpy", "numpy"),
         "torch binding": lambda: _binding("torch", "torch"),

@@ -8,6 +8,7 @@ from typing import Any
 
 from augfuse import sources
 from augfuse.formats import IMAGE_SUFFIXES
+from augfuse.formats.volume import NIFTI_SUFFIXES
 from augfuse.sources.shard_index import DESCRIPTION, UNFINISHED
 from augfuse.sources.video import VIDEO_SUFFIXES
 from augfuse.sources.voc_file import root_of
@@ -46,7 +47,7 @@ def _lists_only_images(path: Path) -> bool:
     )
 
 
-def open_source(path: Path | str, **options: Any) -> sources.Source:
+def open_source(path: Path | str, for_volumes: bool = False, **options: Any) -> sources.Source:
     """Picks the kind of source from the path. `options` that do not apply to it are ignored."""
 
     def given(*names: str) -> dict[str, Any]:
@@ -60,6 +61,9 @@ def open_source(path: Path | str, **options: Any) -> sources.Source:
         return sources.WebDataset(path, **given("image_key", "keys", "binary"))
     if not path.exists():
         raise ValueError(f"{path} does not exist")
+    has_arrays = options["masks"] and _holds(options["masks"], (".npy",))
+    if for_volumes or has_arrays or _holds(path, NIFTI_SUFFIXES):
+        return sources.Volumes(path, options["masks"], **given("suffix"))
     details: dict[str, Any] = dict.fromkeys(options["details"] or (), True)
     if path.suffix.lower() == ".json":
         if "rotated_boxes" in details:

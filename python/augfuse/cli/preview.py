@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from augfuse import formats, presets
-from augfuse.cli import overlays, sheet
+from augfuse.cli import overlays, sheet, slices
 from augfuse.cli.opening import open_source
 from augfuse.sources.base import Source
 from augfuse.sources.wrappers import fitted
@@ -177,6 +177,10 @@ def _cells_of_source(
     """A row for each of a few samples from all over it, with its draws in successive epochs."""
     rows, cells = min(math.ceil(count / (COLUMNS - 1)), len(source)), []
     for index in np.linspace(0, len(source) - 1, rows).astype(int).tolist():
+        if source.gives_volumes:
+            epochs = range(epoch, epoch + COLUMNS - 1)
+            cells += slices.row_of(previewer.recipe, source[index], index, epochs)
+            continue
         sample = _read_sample(source, index, exif)
         epochs = range(epoch, epoch + COLUMNS)
         others = range(index + 1, index + 1 + PARTNERS) if previewer.needs_partners else ()
@@ -202,12 +206,16 @@ def run(
     if recipe or preset:
         steps = load_recipe(recipe) if recipe else getattr(presets, str(preset))()
     if isinstance(source, Path) and _is_image(source):
+        if steps.program.takes_volumes:
+            raise ValueError(f"the recipe is for volumes, but {source} is a flat image")
         sheet.require_writable(output, [source])
         previewer = Previewer(steps, fits_levels=not recipe)
         cells = _cells_of_image(previewer, source, count, epoch)
     else:
-        samples = open_source(source, **options)
+        samples = open_source(source, steps.program.takes_volumes, **options)
         sheet.require_writable(output, map(Path, samples.files()))
+        if samples.gives_volumes and not (recipe or preset):
+            steps = presets.nnunet(np.minimum(samples[0]["image"].shape[1:], 128))
         previewer = Previewer(fitted(steps, samples), not recipe)
         cells = _cells_of_source(previewer, samples, count, epoch, exif)
 

@@ -1,4 +1,4 @@
-"""Runs a recipe on NHWC arrays through any front and device, for `augfuse selftest`."""
+"""Runs a recipe on NHWC or NCDHW arrays through any front and device, for `augfuse selftest`."""
 
 import contextlib
 import functools
@@ -31,6 +31,10 @@ class Runner:
     prepare: Callable[[Compose, Fields, Any], Job]
 
 
+def _layout_of(fields: Fields) -> str:
+    return "CDHW" if fields["image"].ndim == 5 else "HWC"
+
+
 def in_numpy(recipe: Compose, fields: Fields, ids: Any) -> Job:
     def run() -> Any:
         return list(recipe(fields, ids=ids, epoch=0).values())[-1]
@@ -49,7 +53,8 @@ def _in_torch(device: str, recipe: Compose, fields: Fields, ids: Any) -> Job:
         return result
 
     def run() -> Any:
-        return awaited(list(recipe(tensors, ids=ids, epoch=0, layout="NHWC").values())[-1])
+        result = recipe(tensors, ids=ids, epoch=0, layout=f"N{_layout_of(fields)}")
+        return awaited(list(result.values())[-1])
 
     return Job(
         run, lambda: awaited([x.clone() for x in tensors.values()]), lambda: run().cpu().numpy()
@@ -69,7 +74,7 @@ def _in_dali(device: str, recipe: Compose, fields: Fields, ids: Any) -> Job:
         return fn.external_source(lambda: batch, **options)
 
     def uploads() -> list[Any]:
-        nodes = [fed(array, layout="HWC") for array in fields.values()]
+        nodes = [fed(array, layout=_layout_of(fields)) for array in fields.values()]
         return [node.gpu() for node in nodes] if device == "gpu" else nodes
 
     upload = pipeline(uploads)  # which owns the memory of `staged`
@@ -77,7 +82,7 @@ def _in_dali(device: str, recipe: Compose, fields: Fields, ids: Any) -> Job:
 
     def sources(no_copy: bool) -> Fields:
         return {
-            name: fed(batch, device=device, no_copy=no_copy, layout="HWC")
+            name: fed(batch, device=device, no_copy=no_copy, layout=_layout_of(fields))
             for name, batch in staged.items()
         }
 

@@ -19,6 +19,7 @@ DISTINCT_IMAGES, GPU_BATCH = 4, 128
 WARP_ERROR, LEVEL = 4 / 32, 1.01 / 255
 AFFINE = af.RandomAffine(20, translate=0.1, scale=(0.8, 1.2), p=1)
 FLIP, GAMMA = af.RandomHorizontalFlip(1), af.RandomGamma((0.6, 1.6), p=1)
+VOLUME_WARP = af.volumes.RandomRotation(), af.volumes.RandomElastic(), af.volumes.RandomPatch(25)
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,19 @@ class MergeTrial(Trial):
         return _tile_and_merge
 
 
+class VolumeTrial(Trial):
+    def inputs(self) -> dict[str, Any]:
+        sample, _, z, y, x = np.ogrid[:DISTINCT_IMAGES, :1, :21, :45, :51]
+        image = (0.5 + 0.5 * np.sin(x / 5 + y / 7 + z / 3 + sample)).astype(self.dtype)
+        return {"image": image} | ({"field": np.uint8(image * 4)} if self.role else {})
+
+    def error(self, actual: Any, expected: Any) -> float:
+        """For a mask, the share of its voxels that differ, since classes may nearly tie."""
+        if self.role and actual.shape == expected.shape:
+            return float(np.mean(actual != expected))
+        return super().error(actual, expected)
+
+
 def _tile_and_merge(fields: dict[str, Any], **_: Any) -> dict[str, Any]:
     image = fields["image"]
     front = af.numpy if isinstance(image, np.ndarray) else af.torch
@@ -93,6 +107,11 @@ TRIALS = (
     Trial("mask", (FLIP, af.RandomRoll(p=1)), tolerance=0, role="mask"),
     Trial("map", (af.Resize((112, 112)),), np.float64, 2e-5, role="map"),
     MergeTrial("tile and merge", (), np.float32, 2e-5),
+    VolumeTrial("volume warp", VOLUME_WARP, np.float32, 1e-4),
+    VolumeTrial("volume mask", VOLUME_WARP, np.float32, 1e-3, role="mask"),
+    VolumeTrial(
+        "volume filter", (af.volumes.GaussianBlur(), af.volumes.ZScore()), np.float32, 1e-4
+    ),
 )
 
 

@@ -10,7 +10,12 @@ __all__ = ["library_path"]
 
 def library_path() -> str:
     """The plugin library, for `nvidia.dali.plugin_manager.load_library` or a serving system."""
-    return _install.binding_path("dali")
+    if (path := _install.binding_path("dali")) is None:
+        raise ImportError(
+            "augfuse was built without its DALI plugin. Install DALI, and then a wheel of augfuse, "
+            "or build for your DALI in the augfuse checkout: scripts/build-here.sh"
+        )
+    return path
 
 
 def _load() -> None:

@@ -50,6 +50,8 @@ class NativeFields:
     def add_field(self, field: Field, owner: int) -> int:
         """For a field whose value and flags are arrays."""
         place = self.add(field.value, field.native_role, owner, field.channels_first, field.flip)
+        if field.role == "foreground":
+            self.gives[-1] = NOTHING
         if field.visible is not None:
             self.add(field.visible, "visible", owner)
         return place

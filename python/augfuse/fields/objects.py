@@ -72,7 +72,7 @@ def require_fit(program: Program, fields: Sequence[Field]) -> None:
         (program.reads_boxes and "boxes" not in roles, "RandomIoUCrop needs the sample's boxes"),
         (
             program.reads_mask and "mask" not in roles,
-            "RandomCrop with max_class_share or foreground needs the sample's mask",
+            "RandomCrop or RandomPatch with max_class_share or foreground needs the sample's mask",
         ),
         (
             program.tightens_boxes and "boxes" in roles and not has_shapes,

@@ -26,7 +26,10 @@ ROLES: dict[Role, RoleFacts] = {
     "polygons": RoleFacts("polygons", has_flags=True, needs_lists=True),
     "polygon_masks": RoleFacts(None, needs_lists=True),
     "object": RoleFacts("box_labels", needs_lists=True),
+    "spacing": RoleFacts(None, is_of_objects=False, needs_lists=True),
+    "foreground": RoleFacts(None, is_of_objects=False, needs_lists=True),  # it is used up
 }
+VOLUME_ROLES: dict[str, Role] = {"spacing": "spacing", "foreground": "foreground"}  # by name
 ROLE_OF_NAME = {facts.default_name: role for role, facts in ROLES.items() if facts.default_name}
 ROW_ROLES = tuple(role for role, facts in ROLES.items() if facts.columns)
 FLAGGED_ROLES = tuple(role for role, facts in ROLES.items() if facts.has_flags)

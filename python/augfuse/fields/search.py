@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from augfuse.fields import kinds, lookalikes
-from augfuse.fields.roles import FLAGGED_ROLES, ROLE_OF_NAME, ROLES, ROW_ROLES
+from augfuse.fields.roles import FLAGGED_ROLES, ROLE_OF_NAME, ROLES, ROW_ROLES, VOLUME_ROLES
 from augfuse.transforms import Step
 from augfuse.transforms.base import Role, Roles
 
@@ -118,6 +118,8 @@ def with_names(items: Sequence[Any], roles: Roles, canvas: Canvas) -> dict[Any, 
 class _Search:
     def __init__(self, step: Step, canvas: Canvas) -> None:
         self.step, self.roles, self.canvas = step, step.field_roles, canvas
+        if step.program.takes_volumes:
+            self.roles = {**VOLUME_ROLES, **self.roles}
         self.moves = step.program.moves_pixels or step.program.needs_lists or canvas.is_turned
         self.has_objects = step.program.works_by_object or step.program.mixes
         self.found: list[Field] = []
@@ -246,7 +248,7 @@ class _Search:
 
 def _holds_several(items: Sequence[Any], role: str | None, is_by_sample: bool) -> bool:
     """Whether a list is of separate values, rather than of the rows of one array."""
-    if role in ("polygons", "polygon_masks", "object"):
+    if role in ("polygons", "polygon_masks", "object", "foreground"):
         return is_by_sample
     if len(items) == 0:
         return role is not None and role not in ROW_ROLES
@@ -290,6 +292,9 @@ def find_fields(
     if step.field_flips:
         _require_flips_used(step.field_flips, search.found)
     program = step.program
+    for field in search.found:
+        if field.role == "foreground":
+            del field.place[0][field.place[1]]
     mixes_objects = program.mixes and any(ROLES[field.role].is_of_objects for field in search.found)
     if search.unjoined and (program.draws_mosaic or program.removes_objects or mixes_objects):
         raise lookalikes.unjoined(search.unjoined)

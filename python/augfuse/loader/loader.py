@@ -67,6 +67,7 @@ class Loader:
     on_error: "raise" names the bad file or record; "skip" logs it and marks its row invalid,
         unless most of an epoch is bad.
     framework: "torch" and "paddle" give (N, C, H, W) images, and "numpy" gives (N, H, W, C).
+        Volumes are (N, C, D, H, W) in all three.
     """
 
     prefetch_factor = None  # Accelerate copies it into a DataLoader without workers

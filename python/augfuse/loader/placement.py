@@ -1,5 +1,7 @@
 """The device and the threads of this rank, from the environment unless given."""
 
+import functools
+import logging
 import os
 import re
 import sys
@@ -34,11 +36,27 @@ def launchers_gpu(framework: str, count: int) -> int:
     return (number_in(*LOCAL_RANKS) or 0) % count  # a launcher may show each rank only its own GPU
 
 
+def _problem_for_torch() -> str:
+    if _install.binding_path("torch") is None and _framework_gpus("torch"):
+        return "this build of augfuse takes only CPU tensors; use a wheel for a GPU"
+    return _install.gpu_problem()
+
+
+@functools.cache
+def _say_once(problem: str) -> None:
+    logging.getLogger("augfuse").warning("the loader uses the CPU, since %s", problem)
+
+
 def find_gpu(device: str, framework: str) -> int | None:
     """The index of the GPU to use, or None for the CPU."""
     if device == "cpu":
         return None
     # Paddle gets the CPU's batches, so our own kernels need not run on its GPU.
+    if framework == "torch" and (problem := _problem_for_torch()):
+        if device:
+            raise ValueError(f"device is {device!r}, but {problem}")
+        _say_once(problem)
+        return None
     if not (_framework_gpus(framework) and (framework == "paddle" or _install.gpu_is_usable())):
         if device:
             raise ValueError(f"device is {device!r}, but {framework} can use no GPU here")

@@ -38,13 +38,14 @@ logger = logging.getLogger("augfuse")
 
 STEPS_AHEAD = 2
 MOST_SPARES = 1000
-EXAMPLES = 32
+EXAMPLES, EXAMPLE_VOLUMES = 32, 3  # a volume may take seconds and a gigabyte
 Collated = tuple[Augmented, Batch | None, Any]  # with the framework's mark
 
 
-def spread_ids(count: int) -> list[int]:
+def spread_ids(count: int, reader: Reader) -> list[int]:
     """A few ids from the first to the last."""
-    ids: list[int] = np.linspace(0, count - 1, min(count, EXAMPLES)).round().astype(int).tolist()
+    most = EXAMPLE_VOLUMES if reader.maker.recipe.program.takes_volumes else EXAMPLES
+    ids: list[int] = np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
     return ids
 
 
@@ -80,7 +81,8 @@ def _examples(
 def examples_of(pool: Inline, skips: bool) -> list[Sample]:
     """Of a map-style dataset. They do not depend on the rank, the epoch or the seed."""
     opening = (read.samples()[0] for read in _spares(pool, 0))
-    return _examples(opening, lambda: pool.load(spread_ids(len(pool.reader.dataset)), 0), skips)
+    ids = spread_ids(len(pool.reader.dataset), pool.reader)
+    return _examples(opening, lambda: pool.load(ids, 0), skips)
 
 
 def make_pool(reader: Reader, num_workers: int, threads: int) -> Inline:

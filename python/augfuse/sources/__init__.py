@@ -17,6 +17,7 @@ from augfuse.sources.remote import StoreError
 from augfuse.sources.tfrecord import TFRecord
 from augfuse.sources.video import VideoClips
 from augfuse.sources.voc import Voc
+from augfuse.sources.volumes import Volumes
 from augfuse.sources.web_dataset import WebDataset
 from augfuse.sources.yolo import Yolo
 
@@ -36,6 +37,7 @@ __all__ = [
     "TFRecord",
     "VideoClips",
     "Voc",
+    "Volumes",
     "WebDataset",
     "Yolo",
     "pack",

@@ -17,7 +17,13 @@ from augfuse.sources.indexed import FileState, IndexedFile
 from augfuse.sources.indexed import SourceChanged as SourceChanged
 from augfuse.sources.indexed import read_file as read_file
 from augfuse.sources.walking import Walk, numeric_order
-from augfuse.transforms import Compose, RandomHorizontalFlip, RandomVerticalFlip
+from augfuse.transforms import (
+    Compose,
+    RandomDihedral,
+    RandomHorizontalFlip,
+    RandomVerticalFlip,
+    Transpose,
+)
 from augfuse.transforms.base import Roles
 from augfuse.transforms.groups import walk
 
@@ -38,6 +44,7 @@ class Source(ABC):
 
     roles: Roles = MappingProxyType({})  # of its fields whose names do not tell
     ragged: Sequence[str] = ()  # its fields that are never stacked
+    gives_volumes = False
     box_format: str | None = None  # if it has boxes
     rows_ahead = 0  # that the loader is to ask for at once, where each takes long to come
     # By field, the permutation of its keypoint rows under a mirror.
@@ -64,7 +71,7 @@ class Source(ABC):
 
     def _refuse_flips(self, recipe: Compose, cause: str) -> None:
         """For keypoints whose sides are not known."""
-        flips = (RandomHorizontalFlip, RandomVerticalFlip)
+        flips = RandomHorizontalFlip, RandomVerticalFlip, RandomDihedral, Transpose
         if recipe.options["keypoint_flip"] is None and any(
             isinstance(x, flips) for x in walk(recipe)
         ):

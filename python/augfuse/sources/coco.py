@@ -83,7 +83,7 @@ class Coco(WholeFiles):
         self._starts = np.searchsorted(index.owners[self._by_image], np.arange(len(self) + 1))
 
         self._point_counts: list[int] = []  # by label
-        self._points, self._has_one_flip = 0, True
+        self._points, self._has_one_flip, self._has_unnamed_points = 0, True, False
         if keypoints:
             self._find_keypoints()
 
@@ -94,6 +94,7 @@ class Coco(WholeFiles):
             names = category.keypoints if isinstance(category.keypoints, list) else []
             if not names and label in used:
                 names = [""] * used[label].most_common(1)[0][0]
+                self._has_unnamed_points |= len(names) > 1
             self._point_counts.append(len(names))
             if label in used:
                 flips.append(flip_of(list(map(str, names))))
@@ -107,6 +108,9 @@ class Coco(WholeFiles):
 
     def check_recipe(self, recipe: Compose) -> None:
         super().check_recipe(recipe)
+        if self._has_unnamed_points:
+            cause = f"{self._path} does not name its keypoints, so left and right cannot be swapped"
+            self._refuse_flips(recipe, cause)
         if not self._has_one_flip:
             self._refuse_flips(
                 recipe,

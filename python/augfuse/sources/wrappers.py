@@ -144,4 +144,7 @@ def fitted(recipe: Compose, dataset: object) -> Compose:
                 "a keypoint_flip"
             )
         flip = merged[0] or flip
-    return recipe.changed(roles={**roles, **recipe.field_roles}, keypoint_flip=flip)
+    volumes = recipe.options["volumes"] or any(source.gives_volumes for source in sources)
+    return recipe.changed(
+        roles={**roles, **recipe.field_roles}, keypoint_flip=flip, volumes=volumes
+    )

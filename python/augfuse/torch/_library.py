@@ -2,7 +2,7 @@
 
 import torch
 
-from augfuse import _install
+from augfuse import _install, _native
 
 SCHEMAS = (
     "gamma(Tensor image, Tensor gamma, Tensor gain, float? min_value, float? max_value,"
@@ -32,8 +32,18 @@ if torch.__version__ < "2.11":
         'Run: pip install "torch>=2.11"'
     )
 
+
+def _refuse_gpu(*arguments: object) -> None:
+    raise RuntimeError("this build of augfuse takes only CPU tensors; use a wheel for a GPU")
+
+
 library = torch.library.Library("augfuse", "FRAGMENT")
 for schema in SCHEMAS:
     # Parameters are read on the host, which a CUDA graph's replay would skip.
     library.define(schema, tags=(torch.Tag.cudagraph_unsafe, torch.Tag.pt2_compliant_tag))
-torch.ops.load_library(_install.binding_path("torch"))
+if path := _install.binding_path("torch"):
+    torch.ops.load_library(path)
+else:
+    for name in (schema.partition("(")[0] for schema in SCHEMAS):
+        library.impl(name, getattr(_native.for_tensors, name), "CPU")
+        library.impl(name, _refuse_gpu, "CUDA")

@@ -25,6 +25,8 @@ Role = Literal[
     "polygons",
     "polygon_masks",
     "object",
+    "spacing",
+    "foreground",
 ]
 Roles = Mapping[str, Role | None]
 KeypointFlip = Sequence[int] | Mapping[str, Sequence[int]]
@@ -99,6 +101,7 @@ class Step:
     """One step of a recipe. Steps are immutable, and check their arguments when they are built."""
 
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+    step_name: ClassVar[str]  # in programs and saved recipes
     program: Program
     is_random: bool
     # How the fields of a sample move. They come from the options of `Compose`.
@@ -113,8 +116,9 @@ class Step:
     turning_epochs: ClassVar[Sequence[int]] = ()  # in which some of its steps start or stop
 
     def __init_subclass__(cls) -> None:
+        cls.step_name = "volumes." * (cls.__module__ == "augfuse.volumes") + cls.__name__
         if cls.__module__.startswith("augfuse.") and not cls.__name__.startswith("_"):
-            STEP_CLASSES[cls.__name__] = cls
+            STEP_CLASSES[cls.step_name] = cls
         # Each class needs its own, or `dataclass` would write one.
         setattr(cls, "__repr__", Step._shown)  # noqa: B010
 
@@ -245,7 +249,8 @@ class Step:
                 code = self._field_as_code(field.name, value)
                 arguments.append(code if is_by_position else f"{field.name}={code}")
         name, module = type(self).__name__, type(self).__module__
-        home = "" if hasattr(sys.modules["augfuse"], name) else module.removeprefix("augfuse")
+        is_at_top = hasattr(sys.modules["augfuse"], self.step_name)
+        home = "" if is_at_top else module.removeprefix("augfuse")
         return f"af{home}.{name}({', '.join(arguments)})"
 
     def _field_as_code(self, name: str, value: Any) -> str:
@@ -270,7 +275,7 @@ class Step:
     def _description(self, is_saved: bool = False) -> dict[str, Any]:
         fields = {k: list(v) if isinstance(v, tuple) else v for k, v in self._fields().items()}
         fields |= {k: None for k, v in fields.items() if isinstance(v, _Black)}
-        return {"step": type(self).__name__, **fields}
+        return {"step": self.step_name, **fields}
 
     def _program_description(self) -> dict[str, Any]:
         return self._description()

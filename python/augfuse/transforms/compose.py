@@ -1,5 +1,6 @@
 """Steps that hold other steps."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, get_args
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from augfuse.transforms.base import KeypointFlip, Role, Roles, Step, plain
 from augfuse.transforms.batches import Mosaic
-from augfuse.transforms.explaining import draws_of, passes_of
+from augfuse.transforms.explaining import ANY_VOLUME, draws_of, passes_of
 from augfuse.transforms.groups import Group, rebuilt, walk
 from augfuse.transforms.program import Program
 
@@ -97,8 +98,12 @@ class RandomOrder(_Choosing):
 
 
 def _order_by_size(step: Step | None) -> tuple[int, str, str]:
-    height, width = (step and step.program.size_for(ANY_SIZE)) or ANY_SIZE
-    return height * width, type(step).__name__, repr(step)
+    given = ANY_VOLUME if step and step.program.takes_volumes else ANY_SIZE
+    return (
+        math.prod((step and step.program.size_for(given)) or given),
+        type(step).__name__,
+        repr(step),
+    )
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,7 @@ class Compose(Group):
         or (height, width).
     drop_hidden: remove each object that is not visible from all fields that have a row for it.
     tight_boxes: bound each box anew around its object's moved polygon or instance mask.
+    volumes: whether it takes volumes, even without a step of `augfuse.volumes`.
     box_format: "xyxy", "xywh" or "cxcywh", in pixels.
     roles: how fields without one of the usual names follow the image, such as `{"right": "image",
         "seg": "mask", "depth": "map", "target.bbox": "boxes", "labels": "object"}`. A field whose
@@ -146,6 +152,7 @@ class Compose(Group):
     min_area: float = 0.0
     drop_hidden: bool = False
     tight_boxes: bool = False
+    volumes: bool = False
     box_format: str = "xyxy"
     roles: Roles | None = field(default=None, hash=False)
 
@@ -182,7 +189,9 @@ class Compose(Group):
     ) -> list[list[tuple[Step, dict[str, Any]]]]:
         """For each id, the steps that an image of (height, width) draws, with their parameters.
 
-        labels: that image's "boxes" or "mask", if the recipe's draws read those.
+        For a volume, `size` is its shape. A step that draws for each channel is listed for each.
+
+        labels: that image's "boxes" or "mask", if the recipe's draws read those, or its "spacing".
         """
         if self.views:
             raise ValueError("each view has draws of its own; ask recipe.views[i].draws")
@@ -215,7 +224,8 @@ class Compose(Group):
         is_certain = self.p == 1 and (not self.epochs or self.epochs[1] is None)
         given = self.steps if is_certain else [x for x in walk(self) if isinstance(x, Mosaic)]
         steps = [step for step in map(remains, given) if step]
-        return replace(self, steps=steps, p=1.0, epochs=None, **self.options)
+        options: dict[str, Any] = self.options | {"volumes": self.program.takes_volumes}
+        return replace(self, steps=steps, p=1.0, epochs=None, **options)
 
     def _for_evaluation(self) -> "Compose":
         return self._with_only(lambda step: step._for_evaluation())

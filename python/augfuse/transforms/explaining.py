@@ -14,6 +14,8 @@ from augfuse.transforms.groups import walk
 from augfuse.transforms.output import OutputStep
 
 SIZES, DRAWS = ((1009, 1013), (1009, 1009), (8191, 8191)), 256
+ANY_VOLUME = (101, 103, 107)
+READ_OF_VOLUMES = ("mask", "spacing")
 
 
 class Drawn(NamedTuple):
@@ -36,6 +38,8 @@ def draws_of(
             raise ValueError(f"the recipe's draws read the {name}; pass labels={{'{name}': ...}}")
         if is_read and labels is not None and program.draws_mosaic:
             raise ValueError(f"the recipe's draws read the {name} of a mosaic's partners too")
+    if program.takes_volumes:
+        return _draws_of_volume(program.text, size, who, labels)
     boxes = given.get("boxes") if program.reads_boxes else None
     stated = getattr(getattr(boxes, "format", None), "name", recipe.field_box_format)
     mask = _on_host(given.get("mask") if program.reads_mask else None)
@@ -51,9 +55,35 @@ def draws_of(
     return [Drawn(*each) for each in found]
 
 
+def _draws_of_volume(
+    program: str, size: Sequence[int], who: tuple[Any, ...], labels: Mapping[str, Any] | None
+) -> list[Drawn]:
+    ids, epoch, view = (np.ravel(_on_host(each)) for each in who)
+    read = {x: _on_host(labels[x]) for x in READ_OF_VOLUMES if labels and labels.get(x) is not None}
+    image = np.broadcast_to(np.float32(0), (1, *size)[-4:])
+    arrays = [image] * len(ids) + list(read.values()) * len(ids)
+    roles = list(map(_native.ROLES.index, read)) * len(ids)
+    owners, zeros = np.repeat(range(len(ids)), len(read)).tolist(), [0] * len(roles)
+    faults, drawn = _native.volume_draws(
+        arrays, roles, owners, zeros, zeros, program, ids, epoch, view, labels is None
+    )
+    for cause in faults.values():
+        raise ValueError(cause)
+    return [Drawn(*each[2]) for each in drawn.values()]
+
+
+def _channels_for(recipe: Step) -> int:
+    """As many as its `ZScore` has means."""
+    return max(
+        np.size(getattr(x, "mean", 0)) if "ZScore" in x.step_name else 1 for x in walk(recipe)
+    )
+
+
 def _all_draws(recipe: Step) -> list[Drawn]:
     """On the first size that the recipe takes."""
     who = np.arange(DRAWS), 0, 0
+    if recipe.program.takes_volumes:
+        return draws_of(recipe, (_channels_for(recipe), *ANY_VOLUME), who, None)
     for size in SIZES[:-1]:
         with contextlib.suppress(ValueError):
             return draws_of(recipe, size, who, None)

@@ -21,6 +21,7 @@ OPTION_DEFAULTS: dict[str, Any] = {
     "min_area": 0.0,
     "drop_hidden": False,
     "tight_boxes": False,
+    "volumes": False,
     "box_format": "xyxy",
     "roles": None,
 }

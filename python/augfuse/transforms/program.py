@@ -44,6 +44,7 @@ class Program:
     reads_boxes: bool  # to draw
     reads_mask: bool
     calls_on_fields: bool  # it has a `Lambda` that takes the whole sample
+    takes_volumes: bool  # its sizes then have a depth too
     has_views: bool = False
 
     @classmethod
@@ -89,8 +90,9 @@ class Program:
 
     @property
     def needs_lists(self) -> bool:
-        """Whether samples must see each other or their labels, as they only do in a list."""
-        return self.works_by_object or self.reads_boxes or self.reads_mask or self.calls_on_fields
+        """Only in a list do samples see each other and their labels, or have a depth."""
+        reads_labels = self.reads_boxes or self.reads_mask or self.calls_on_fields
+        return reads_labels or self.works_by_object or self.takes_volumes
 
     def size_for(self, size: Sequence[int]) -> Size | None:
         """Of the output. None if it varies by draw."""

@@ -227,7 +227,8 @@ class Augmenter:
     def _require_one_size(self, samples: dict[int, Sample], rows: Rows) -> None:
         if pair := self._two_sizes(samples):
             a, b = (f"{self.reader.name(int(rows.ids[row]))} gives {size}" for row, size in pair)
+            advice = "Resize((224, 224)), or pass pad_to=, and give clips one length"
             raise ValueError(
                 f"a batch needs images of one size, but {a} and {b}; add a size step, such as "
-                "Resize((224, 224)), or pass pad_to=, and give clips one length"
+                + ("volumes.RandomPatch(128)" if self.schema.has_volumes else advice)
             )

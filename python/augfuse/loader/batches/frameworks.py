@@ -52,9 +52,8 @@ class Numpy:
     def __init__(self, recipe: Compose, gpu: int | None, threads: int) -> None:
         given = recipe.program.channels_first
         self.channels_first = self.has_planes if given is None else given
-        self.recipe = recipe.changed(
-            _without_bfloat16, [Layout("CHW")] if self.channels_first else []
-        )
+        last = [Layout("CHW")] if self.channels_first and not recipe.program.takes_volumes else []
+        self.recipe = recipe.changed(_without_bfloat16, last)
         self.engine: Engine = OnCpu(threads)
         self.decodes_on_gpu, self._gpu = False, gpu
         self._to_bfloat16 = recipe.program.dtype == "bfloat16"

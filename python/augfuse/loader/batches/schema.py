@@ -74,7 +74,10 @@ class Schema:
         self.dtype = np.dtype(wishes.dtype or first.image.dtype)
         self.layout, self.size = "THWC"[-first.image.ndim :], first.size
         program = wishes.recipe.program
-        self.has_partners = program.draws_mosaic
+        self.has_partners, self.has_volumes = program.draws_mosaic, program.takes_volumes
+        if self.has_volumes:  # whose type matters only to a cache
+            types = (sample.image.dtype for sample in examples)
+            self.layout, self.dtype = "CDHW", np.dtype(wishes.dtype or np.result_type(*types))
         for sample in examples:
             _stack_lists_of_masks(sample)
         # For each label that is a field of its own, an example that shows its form.
@@ -107,10 +110,12 @@ class Schema:
         """Changes the sample to suit the others in a batch, or raises ValueError."""
         if sample.record.keys() != self.stacking.keys():
             self._add_no_objects(sample)
-        if sample.image.dtype != self._image.dtype or sample.image.dtype != self.dtype:
+        if self.has_volumes:
+            _require_like_channels(sample.image, self._image)
+        elif sample.image.dtype != self._image.dtype or sample.image.dtype != self.dtype:
             self._require_one_scale(sample.image)
             sample.image = self._converted(sample.image, self.dtype)
-        if sample.image.ndim != 3 or self._image.ndim != 3:
+        if not self.has_volumes and (sample.image.ndim != 3 or self._image.ndim != 3):
             _require_like_frames(sample.image, self._image)
         sample.like = self.like
         if self.labels or sample.fields:
@@ -172,7 +177,9 @@ class Schema:
                 raise ValueError(f"it has no {path!r}, unlike the first sample")
         for path, field in own.items():
             like = self.labels.get(path, field)
-            if field.role == "image":
+            if field.role == "image" and self.has_volumes:
+                _require_like_channels(field.value, like.value)
+            elif field.role == "image":
                 dtype = np.dtype(self.wishes.dtype or like.value.dtype)
                 field.value = self._converted(field.value, dtype)
             elif ROLES[field.role].has_pixels:
@@ -195,7 +202,7 @@ class Schema:
                     f"its {field.path} is {array.dtype} with {array.ndim} axes, unlike the first "
                     f"sample's {wanted.dtype} with {wanted.ndim}"
                 )
-        if array.ndim < len(self.layout):
+        if array.ndim < len(self.layout) or self.has_volumes:
             return
         if _fits_either_way(field):
             field.channels_first = like.channels_first and not self.has_axes_last
@@ -205,6 +212,11 @@ class Schema:
         if goes_first != field.channels_first:
             field.value = np.moveaxis(field.value, *((-1, -3) if goes_first else (-3, -1)))
             field.channels_first = goes_first
+
+
+def _require_like_channels(volume: Pixels, first: Pixels) -> None:
+    if volume.shape[0] != first.shape[0]:
+        raise ValueError(f"it has {volume.shape[0]} channels, but the first has {first.shape[0]}")
 
 
 def _require_like_frames(image: Pixels, first: Pixels) -> None:

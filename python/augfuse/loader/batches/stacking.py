@@ -55,7 +55,7 @@ class Judge:
         ragged: Collection[str],
         joins: bool,
     ) -> None:
-        self._joins = joins
+        self._joins, self._are_volumes = joins, len(examples[0].size) == 3
         self._labels, self._ragged, self._rank = labels, ragged, examples[0].image.ndim
         self._listed = {x.path for sample in examples for x in sample.fields if x.is_listed}
         # An image without objects may lack their fields.
@@ -97,7 +97,7 @@ class Judge:
         if like.role == "keypoints":
             shapes = {own[path].value.shape for own in self._own}
             return like.value.ndim <= 2 and like.value.size > 0 and len(shapes) == 1
-        if like.value.ndim < self._rank:
+        if like.value.ndim < self._rank or (self._are_volumes and like.role != "instances"):
             return True
         counts = [_count_of(own[path]) for own in self._own]
         if len(set(counts)) > 1 or like.role == "map":

@@ -23,7 +23,7 @@ from augfuse.loader.reading.pools import Inline, Read
 from augfuse.loader.stages import Stages, examples_of, require_skippable
 from augfuse.transforms import Compose, Resize
 
-FILLING_BATCH = 32
+FILLING_BATCH, FILLING_VOLUMES = 32, 2
 FILLING_BYTES = 256 << 20  # of pixels to store, at one time
 
 
@@ -60,9 +60,10 @@ class Filler:
 
     def entries(self, ids: Sequence[int], seed: int = 0, is_trial: bool = False) -> Iterator[Entry]:
         """`seed` is for any randomness inside the dataset."""
-        starts, tally = range(0, len(ids), FILLING_BATCH), Tally(len(ids), False)
+        count = FILLING_VOLUMES if self.schema.has_volumes else FILLING_BATCH
+        starts, tally = range(0, len(ids), count), Tally(len(ids), False)
         steps = (
-            (Rows.of(ids[start : start + FILLING_BATCH]), seeding.derive(seed, number))
+            (Rows.of(ids[start : start + count]), seeding.derive(seed, number))
             for number, start in enumerate(starts)
         )
         for read in self._pool.read(steps):
@@ -86,7 +87,9 @@ class Filler:
         read.release()
         entries: dict[int, dict[str, Any] | BadSample] = {**bad}
         for row in range(len(ids)):
-            if row not in entries:
+            if row not in entries and self.schema.has_volumes:
+                entries[row] = self._entry_of_volume(good.pop(row))
+            elif row not in entries:
                 entries |= self._decoded(self._group_from(good), ids)
             yield entries.pop(row)
 
@@ -120,6 +123,13 @@ class Filler:
             else self._entry(sample, pixels[number])
             for number, (row, sample) in enumerate(group.items())
         }
+
+    def _entry_of_volume(self, sample: Sample) -> dict[Any, Any]:
+        for field in sample.fields:
+            field.put(field.value)
+        image = np.asarray(sample.image)
+        is_kept = np.can_cast(image.dtype, self.schema.dtype) or self.schema.dtype.kind == "f"
+        return sample.record | {sample.key: image.astype(self.schema.dtype) if is_kept else image}
 
     def _entry(self, sample: Sample, image: Any) -> dict[str, Any]:
         """Labels are stored unmoved, and masks with any further axis last."""

@@ -42,6 +42,8 @@ def _fingerprint(stages: Stages, dataset: Any, key: str | None, filler: Filler) 
             facts.append(("aliased", step.align_corners))
     if maker.reading.exif == "ignore":
         facts.append("exif ignored")
+    if maker.recipe.program.takes_volumes:
+        facts.append("volumes")
     if images := sorted(name for name, role in maker.recipe.field_roles.items() if role == "image"):
         facts.append(images)
     return hashlib.sha256(repr(tuple(facts)).encode()).hexdigest()
@@ -91,7 +93,7 @@ class _Opening:
         if not ids:
             return
         tqdm = _install.require("tqdm", "The cache", "tqdm").tqdm
-        examples = self.filler.trial([ids[i] for i in spread_ids(len(ids))])
+        examples = self.filler.trial([ids[i] for i in spread_ids(len(ids), self.reader)])
         sizes = [sum(np.asarray(x).nbytes for x in entry.values()) for entry in examples.values()]
         needed, free = np.mean(sizes or [0]) * len(ids), shutil.disk_usage(self.folder).free
         size, room = (tqdm.format_sizeof(count, "B") for count in (needed, free))
@@ -134,7 +136,7 @@ class _Opening:
     def _corrected(self, store: Store) -> Cached:
         """Leaves the old files as they are, and stores what differs in a folder beside them."""
         # Another dataset's samples must not get into the corrections, so this comes first.
-        probes = spread_ids(self.count)
+        probes = spread_ids(self.count, self.reader)
         self._require_agreement(
             Cached(self.dataset, store), probes, [i for i in probes if self._is_misread(store, i)]
         )
@@ -156,7 +158,7 @@ class _Opening:
             return Cached(self.dataset, store)
         stores, ids = Cached(self.dataset, store, corrections), corrections.notes["ids"]
         if not self.has_built:
-            self._require_agreement(stores, [ids[i] for i in spread_ids(len(ids))])
+            self._require_agreement(stores, [ids[i] for i in spread_ids(len(ids), self.reader)])
         return stores
 
     def stores(self) -> Cached:
@@ -174,7 +176,9 @@ class _Opening:
         if store.notes.get("reading", 1) < READING:
             return self._corrected(store)
         if not self.has_built:
-            self._require_agreement(Cached(self.dataset, store), spread_ids(self.count))
+            self._require_agreement(
+                Cached(self.dataset, store), spread_ids(self.count, self.reader)
+            )
         return Cached(self.dataset, store)
 
 
