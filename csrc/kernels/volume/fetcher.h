@@ -9,6 +9,20 @@ namespace augfuse::AUGFUSE_SIMD {
 
 using Found = Neighbours<Floats>;
 
+AF_INLINE Words gather_two_bytes(const char* base, const uint32_t* offsets) {
+  constexpr int kGroup = kLanes < 8 ? kLanes : 8;  // as many as one instruction can insert into
+  base = opaque(base);
+  uint16_t pairs[kLanes];
+  AF_UNROLL
+  for (int first = 0; first < kLanes; first += kGroup) {
+    Vector<uint16_t, kGroup> group = {};
+    AF_UNROLL
+    for (int i = 0; i < kGroup; ++i) group[i] = load<uint16_t>(base + offsets[first + i]);
+    store(pairs + first, group);
+  }
+  return Words(load_widened(pairs));
+}
+
 // One row of the output.
 struct Row {
   const PackedWarp& warp;
@@ -29,22 +43,19 @@ class Fetcher {
       : data_(pass.in.at<T>(0)), steps_(pass.in, pass.slices) {
     const auto [height, width] = pass.in.size;
     const int64_t bytes = steps_.to_voxel(pass.slices.in_depth, height, width) * int64_t{sizeof(T)};
-    const bool takes_pairs = steps_.strides[0] >= 0 && steps_.strides[1] >= 0 &&
-                             steps_.strides[2] == 1 && bytes <= INT32_MAX;
-    last_column_ = takes_pairs ? width - (sizeof(T) == 1 ? 4 : 2) : -1;
+    takes_pairs_ = width > 1 && steps_.strides[0] >= 0 && steps_.strides[1] >= 0 &&
+                   steps_.strides[2] == 1 && bytes <= INT32_MAX;
     const auto later = [&](int axis) {
       return int(round_to_even(kSlicesAhead * warp.places[axis].z));
     };
     bytes_ahead_ = steps_.to_voxel(later(0), later(1), later(2)) * int64_t{sizeof(T)};
   }
 
-  int last_column() const { return last_column_; }
+  bool takes_pairs() const { return takes_pairs_; }
 
   AF_INLINE void fetch(const Found& found, Words (&bits)[8]) const {
-    if (last_column_ < 0) return fetch_singly(found.first, bits);
-    const Ints column = lesser(found.first[2], splat<Ints>(last_column_));
-    const Ints offsets = offsets_of(found.first[0], found.first[1], column);
-    fetch_pairs(offsets, Words(found.first[2] - column), bits);
+    if (!takes_pairs_) return fetch_singly(found.first, bits);
+    fetch_pairs(offsets_of(found.first[0], found.first[1], found.first[2]), bits);
   }
 
   // For vectors well inside: calls take(vector, its bits). Offsets are read back from memory, so
@@ -72,7 +83,7 @@ class Fetcher {
         prefetch_far(own.data_, own.bytes_ahead_ + reinterpret_cast<const int*>(offsets + v)[lane]);
       }
       Words bits[8];
-      own.fetch_pairs(offsets[v], Words{}, bits);
+      own.fetch_pairs(offsets[v], bits);
       take(v, bits);
     }
   }
@@ -84,7 +95,7 @@ class Fetcher {
     return (z * int(steps_.strides[0]) + y * int(steps_.strides[1]) + x) * int(sizeof(T));
   }
 
-  AF_INLINE void fetch_pairs(const Ints& offsets, Words skipped, Words (&bits)[8]) const {
+  AF_INLINE void fetch_pairs(const Ints& offsets, Words (&bits)[8]) const {
     const auto* own = reinterpret_cast<const uint32_t*>(&offsets);
     const auto row = [&](int i) {
       return reinterpret_cast<const char*>(data_ + steps_.to_neighbour(i));
@@ -96,8 +107,9 @@ class Fetcher {
       constexpr uint32_t kBits = 8 * sizeof(T), kOne = (1 << kBits) - 1;
       AF_UNROLL
       for (int i = 0; i < 8; i += 2) {
-        const Words word = gather_word(row(i), own) >> skipped * kBits;
-        bits[i] = word & kOne, bits[i + 1] = word >> kBits & kOne;
+        const Words pair =
+            sizeof(T) == 1 ? gather_two_bytes(row(i), own) : gather_word(row(i), own);
+        bits[i] = pair & kOne, bits[i + 1] = pair >> kBits;
       }
     }
   }
@@ -114,7 +126,7 @@ class Fetcher {
 
   const T* data_;
   VoxelSteps steps_;
-  int last_column_;
+  bool takes_pairs_;
   int64_t bytes_ahead_;
 };
 

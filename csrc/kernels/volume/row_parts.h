@@ -17,14 +17,14 @@ struct RowParts {
 
 class RowCutter {
  public:
-  // `last_column` is the last at which a load may start, or negative if there is no quick way.
-  RowCutter(const PackedWarp& warp, int last_column) : warp_(warp) {
-    can_cut_ = warp.wave_count == 0 && last_column >= 0 && warp.limits[0].low < 0;
+  // Unless there is a quick way for the inside, all of a row counts as near a face.
+  RowCutter(const PackedWarp& warp, bool has_quick_way) : warp_(warp) {
+    can_cut_ = has_quick_way && warp.wave_count == 0 && warp.limits[0].low < 0;
     for (int axis = 0; axis < 3; ++axis) {
       const PackedWarp::Limits& limits = warp.limits[axis];
       const float slope = warp.places[axis].x;
       per_place_[axis] = magnitude(slope) < kFlat ? 1 / kFlat : 1 / slope;
-      ends_[axis] = (axis == 2 ? last_column : limits.last_first) + limits.has_second;
+      ends_[axis] = limits.last_first + limits.has_second;
     }
   }
 

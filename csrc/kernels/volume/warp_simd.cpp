@@ -35,7 +35,7 @@ template <class T>
 void interpolate(const PackedPass& pass, const Tables& tables, int top, int bottom) {
   const PackedWarp warp = record_of<PackedWarp>(pass, tables);
   const Fetcher<T> fetcher(pass, warp);
-  const RowCutter cutter(warp, fetcher.last_column());
+  const RowCutter cutter(warp, fetcher.takes_pairs());
   Span span;
   Floats* const results = span.planes[0];
   const auto fill_span = [&](const Row& row) __attribute__((always_inline)) {
@@ -72,7 +72,7 @@ class Voter {
  public:
   Voter(const PackedPass& pass, const PackedWarp& warp)
       : fetcher_(pass, warp),
-        cutter_(warp, fetcher_.last_column()),
+        cutter_(warp, fetcher_.takes_pairs()),
         fill_(splat<Words>(uint32_t(pass.fill_bits))) {}
 
   void vote(const Row& row, const Span& span, int first, int end, T* winners) const {
@@ -80,18 +80,36 @@ class Voter {
     const auto put = [&](int v, Words winner) __attribute__((always_inline)) {
       store_narrowed(winners + v * kLanes, Ints(winner));
     };
+    Floats pasts[kSpanVectors][3];
+    const auto note = [&](int v, int axis, Floats past) { pasts[v][axis] = past; };
     const auto inside = [&](int v, const Words(&bits)[8]) __attribute__((always_inline)) {
-      put(v, any(Found::differ(bits)) ? with_care(row, v) : bits[0]);
+      put(v, any(Found::differ(bits)) ? at_an_edge(row, v, pasts[v], bits) : bits[0]);
     };
-    fetcher_.fetch_inside(
-        row, greater(parts.inside, first), lesser(parts.past_inside, end), [](int, int, Floats) {},
-        inside);
+    fetcher_.fetch_inside(row, greater(parts.inside, first), lesser(parts.past_inside, end), note,
+                          inside);
     for (int v = first; v < end; ++v) {
       if (!parts.is_inside(v)) put(v, parts.is_beyond(v) ? fill_ : with_care(row, v));
     }
   }
 
  private:
+  // Mostly only two classes meet, and one of them clearly has more than half.
+  AF_INLINE Words at_an_edge(const Row& row, int v, const Floats (&pasts)[3],
+                             const Words (&bits)[8]) const {
+    Words other = {};  // as its difference from the first
+    Floats is_first[8];
+    AF_UNROLL
+    for (int i = 0; i < 8; ++i) {
+      other |= bits[i] ^ bits[0];
+      is_first[i] = bits[i] == bits[0] ? splat<Floats>(1.0f) : Floats{};
+    }
+    const Floats lead = Found::inside(pasts).weighted_sum(is_first) - 0.5f;
+    Ints is_unclear = magnitude(lead) < 1e-5f;
+    AF_UNROLL
+    for (int i = 1; i < 8; ++i) is_unclear |= (bits[i] != bits[0]) & ((bits[i] ^ bits[0]) != other);
+    return any(is_unclear) ? with_care(row, v) : lead > 0 ? bits[0] : bits[0] ^ other;
+  }
+
   [[gnu::noinline]] Words with_care(const Row& row, int v) const {
     const Found found = row.found(v);
     Words bits[8];

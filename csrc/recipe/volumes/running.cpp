@@ -148,22 +148,34 @@ struct Packer {
   }
 };
 
-// A chain's table of measurements, and two buffers in which its passes take turns.
+// A chain's table of measurements, and two buffers in which its passes take turns. The second is
+// the output itself, if that is large enough and its voxels lie side by side.
 struct Scratch {
   static constexpr size_t kAlignment = 256;
   std::array<size_t, 3> bytes = {};
 
   explicit Scratch(const ChainRun& run) {
     const std::vector<VolumePass>& passes = run.chain->passes;
+    const auto bytes_of = [&](const VolumePass& pass) {
+      return size_t(voxels_in(pass.extent())) * info(run.out.first.type).size;
+    };
     bytes[0] = run.chain->measured_numbers * sizeof(float);
     for (size_t i = 0; i + 1 < passes.size(); ++i) {
-      const size_t own = voxels_in(passes[i].extent()) * info(run.out.first.type).size;
-      bytes[1 + i % 2] = std::max(bytes[1 + i % 2], own);
+      size_t& own = bytes[is_in_second(run, i) ? 2 : 1];
+      own = std::max(own, bytes_of(passes[i]));
     }
+    if (bytes[2] <= bytes_of(passes.back()) && run.out.first.stride_x == 1) bytes[2] = 0;
     for (size_t& each : bytes) each = divide_up(each, kAlignment) * kAlignment;
   }
   size_t total() const { return bytes[0] + bytes[1] + bytes[2]; }
-  size_t start_for(size_t pass) const { return bytes[0] + pass % 2 * bytes[1]; }
+
+  static bool is_in_second(const ChainRun& run, size_t pass) {
+    return (run.chain->passes.size() - pass) % 2;
+  }
+  void* buffer_for(const ChainRun& run, size_t pass, char* memory) const {
+    if (!is_in_second(run, pass)) return memory + bytes[0];
+    return bytes[2] ? memory + bytes[0] + bytes[1] : run.out.first.data;
+  }
 };
 
 // Plan i gains the chain's i-th pass.
@@ -178,7 +190,7 @@ void add_chain(std::vector<Plan>& plans, const ChainRun& run, char* memory) {
     for (int axis = 0; i == 0 && axis < 3; ++axis) box.first[axis] -= run.origin[axis];
     Clip out = run.out;
     if (i + 1 < passes.size()) {
-      out.first.data = memory + scratch.start_for(i);
+      out.first.data = scratch.buffer_for(run, i, memory);
       out = clip_at(out.first, extent, {int64_t{extent[1]} * extent[2], extent[2], 1});
     }
     Packer{plans[i], run, passes[i], cut(in, box), out, reinterpret_cast<float*>(memory)}.add();

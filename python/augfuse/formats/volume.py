@@ -83,8 +83,8 @@ def read_nifti(path: str) -> VolumeFile:
     damage = nibabel.filebasedimages.ImageFileError, nibabel.spatialimages.HeaderDataError
     try:
         file = nibabel.load(path, mmap="r")
-        width, height, depth, *more = [*file.shape, 1, 1]
-        shape = math.prod(more), depth, height, width
+        sides: list[int] = [*file.shape, 1, 1]
+        shape = math.prod(sides[3:]), *sides[2::-1]
         require_volume(shape, file.get_data_dtype())
         stored = np.asarray(file.dataobj.get_unscaled()).T.reshape(shape)
     except (*damage, EOFError, zlib.error) as error:
