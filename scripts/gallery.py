@@ -166,8 +166,8 @@ def cover() -> Image.Image:
     boxes = np.array([[*shape.min(0), *shape.max(0)] for shape in shapes])
     sample = {"image": photo("coffee"), "boxes": boxes, "box_labels": np.arange(2)}
     sample["masks"] = af.PolygonMasks(shapes)
-    warp = af.Affine(
-        scale=(0.8, 1.3), rotate=(-40, 40), translate_percent=(-0.1, 0.1), fill=114, p=1
+    warp = af.RandomAffine(
+        40, translate=0.1, scale=(0.8, 1.3), padding_mode="fill", fill_value=114, p=1
     )
     recipe = af.Compose(
         [warp, af.RandomHorizontalFlip(), af.RandomHsv(0.03, 0.5, 0.3)], tight_boxes=True
