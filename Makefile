@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-INSTALL := $(BIN)/pip install --quiet --no-build-isolation
+INSTALL := $(BIN)/pip install --quiet --no-compile --no-build-isolation
 NATIVE_FILES = $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: wheel demo test test-gpu bench lint docs format dev
@@ -48,5 +48,5 @@ dev: .venv/build-tools
 .venv/build-tools: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
-	$(BIN)/python scripts/build_requirements.py | xargs -d '\n' $(BIN)/pip install --quiet
+	$(BIN)/python scripts/build_requirements.py | xargs -d '\n' $(BIN)/pip install --quiet --no-compile
 	touch $@

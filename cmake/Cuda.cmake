@@ -24,7 +24,13 @@ else()
 endif()
 
 # The kernels read bytes as subnormal floats.
-add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--ftz=false;--threads=0;-Xfatbin=-compress-all>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--ftz=false;--threads=0>")
+# Drivers for CUDA 12 may not read the tight form, and a wheel packs plain code better than the other.
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--no-compress>")
+else()
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size;-Xfatbin=-compress-all>")
+endif()
 # A kernel that spills registers or uses local memory fails the tests' build.
 if(AUGFUSE_TESTS)
   add_compile_options(

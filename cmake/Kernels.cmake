@@ -39,6 +39,10 @@ function(augfuse_add_cpu_library name)
   target_compile_options(${name}_archive PUBLIC ${ARGN})
   target_link_options(${name}_archive PUBLIC ${ARGN})
   target_link_libraries(${name}_archive PUBLIC Threads::Threads)
+  # Parsing these for each file would take much of the time.
+  target_precompile_headers(
+    ${name}_archive PRIVATE <algorithm> <cmath> <functional> <map> <memory> <numeric> <optional>
+    <span> <sstream> <string> <variant> <vector>)
   # Steps register themselves, so nothing refers to their files, which a linker would leave out.
   add_library(${name} INTERFACE)
   target_link_libraries(${name} INTERFACE $<LINK_LIBRARY:WHOLE_ARCHIVE,${name}_archive>)

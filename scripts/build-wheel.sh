@@ -54,7 +54,8 @@ for release in $pythons; do
   rm "$stage"/*.whl
   about=$(echo "$stage"/tree/*/*.dist-info)
   licences=$about/licenses
-  for name in libjpeg-turbo libpng cuda-cudart-static libstdcxx; do copy_licence $name "$licences"; done
+  for name in libjpeg-turbo libpng cuda-cudart-static; do copy_licence $name "$licences"; done
+  cp -r "$tools/share/licenses/libstdc++" "$licences"
   for name in pybind11 nlohmann_json; do
     mkdir "$licences/$name"
     find "$work/python-$release" -ipath "*/$name-*.dist-info/*LICEN*" -type f \

@@ -52,6 +52,7 @@ struct Walker {
 
   void visit(const Node& node) {
     RandomStream random(key, node.stream);
+    if (node.step.lasting_fill && !values.units) values.blank = float(*node.step.lasting_fill);
     if (!is_drawn(node, random)) {
       if (node.holds_mosaic && !options.only) {
         Draw draw(random, true, nullptr, Does::kMovePixels, values, sample, nullptr);

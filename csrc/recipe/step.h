@@ -169,6 +169,7 @@ struct Step {
   bool per_channel = false;  // it draws for each of a volume's in turn
   bool keeps_statistics = false;
   bool unbinds_values = false;
+  std::optional<double> lasting_fill = {};  // for later steps too, whether this is drawn or not
 
   Step for_volumes(bool draws_per_channel = false) && {
     takes_volumes = true, per_channel = draws_per_channel;

@@ -90,7 +90,8 @@ def test_outputs_carry_layouts_that_dalis_operators_take(rng):
     [
         (np.zeros((4, 4, 3), np.float32), "HWC", {}, "needs max_value"),
         (np.zeros((3, 8, 8), np.uint8), None, {}, "no layout"),
-        (np.zeros((3, 8, 8, 1), np.uint8), "DHWC", {}, "must be HW, HWC or CHW"),
+        (np.zeros((3, 8, 8, 1), np.uint8), "XHWC", {}, "must be HW, HWC or CHW"),
+        (np.zeros((3, 8, 8, 1), np.uint8), "DHWC", {}, "augfuse.volumes"),
         (np.zeros((3, 8, 8, 1), np.uint8), "FHWC", {"gain": "F"}, "the image has 3 frames"),
         (np.zeros((3, 8, 8, 1), np.uint8), "FHWC", {"gain": None}, "must be one number"),
     ],

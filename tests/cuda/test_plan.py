@@ -68,11 +68,14 @@ def test_the_machine_code_has_wide_loads_and_stores():
             env={"PATH": str(tools)},
         )
         kernels |= dict(re.findall(r"Function : (\S+)(.*?)(?=Function : |\Z)", listing, re.DOTALL))
-    assert len(kernels) == 56
+    assert len(kernels) == 64
     for name, code in kernels.items():
         assert not re.search(r"\b(STL|LDL)\b", code), name
-        stores_no_pixels = re.search(
-            "ConvertBody|ClearBody|TallyBody|JoinBody|JpegPlanes|Tile", name
-        )
-        assert re.search(r"STG\.E\.128", code) or stores_no_pixels, name
+        stores_no_pixels = re.search("ConvertBody|ClearBody|Tally|Join|JpegPlanes|Tile", name)
+        widest = {
+            "VoteBodyIh": "STG.E.STRONG",
+            "VoteBodyIt": "STG.E.64",
+        }  # of a quad of narrow classes
+        store = next((x for kind, x in widest.items() if kind in name), "STG.E.128")
+        assert store in code or stores_no_pixels, name
         assert re.search(r"LDG\.E\.128", code) or "PointwiseBody" not in name, name

@@ -9,7 +9,7 @@ import io, os, signal, sys, numpy as np, torch, augfuse as af
 from PIL import Image
 signal.alarm(90)
 Image.new("RGB", (40, 30), "red").save(file := io.BytesIO(), "JPEG")
-loader = af.Loader([file.getvalue()] * 8, 2, framework="numpy", device="cpu", num_workers={workers})
+loader = af.Loader([file.getvalue()] * 80, 2, framework="numpy", num_workers={workers})
 large = torch.from_numpy(np.full((3, 2000, 2000), 0.5, np.float32))
 af.RandomGamma(2)(large)
 list(loader)
@@ -21,7 +21,7 @@ for action in ("nothing", "new loop", "old loop", "close", "recipe"):
     if os.fork() == 0:
         signal.alarm(30)
         if action == "new loop":
-            assert [batch["image"][0, 0, 0, 0] for batch in loader] == [254] * 4
+            assert [batch["image"][0, 0, 0, 0] for batch in loader] == [254] * 40
         if action == "old loop":
             try:
                 next(unfinished)
@@ -50,5 +50,5 @@ def test_a_child_forked_after_use_works_or_raises(workers):
         "old loop 0",
         "close 0",
         "recipe 0",
-        "parent 3",
+        "parent 39",
     ]

@@ -18,6 +18,11 @@ set(HOST_CUDA_SOURCES ${AUGFUSE_CUDA_SOURCES} host_gpu.cpp)
 set_source_files_properties(${AUGFUSE_CUDA_SOURCES} PROPERTIES LANGUAGE CXX)
 
 augfuse_add_cpu_library(augfuse_checked ${AUGFUSE_TEST_FLAGS})
+# Code that this processor cannot run only has to link.
+file(STRINGS /proc/cpuinfo HAS_AVX512 REGEX avx512bw LIMIT_COUNT 1)
+if(TARGET augfuse_checked_avx512 AND NOT HAS_AVX512)
+  target_compile_options(augfuse_checked_avx512 PRIVATE -fno-sanitize=all)
+endif()
 # Under the sanitizers, GCC takes the other members of a variant for uninitialised.
 target_compile_options(augfuse_checked_archive
                        PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

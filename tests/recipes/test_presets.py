@@ -26,7 +26,11 @@ SHAPES = {
 
 def test_those_are_all_of_them():
     functions = dict(inspect.getmembers(af.presets, inspect.isfunction))
-    assert {name for name in functions if not name.startswith("_")} == {*SHAPES, *DETECTION}
+    assert {name for name in functions if not name.startswith("_")} == {
+        *SHAPES,
+        *DETECTION,
+        "nnunet",
+    }
 
 
 @pytest.mark.parametrize("name", SHAPES)

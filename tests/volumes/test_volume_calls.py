@@ -158,3 +158,13 @@ def test_mistakes_are_named(call, message):
 def test_the_mask_may_not_be_only_what_is_read():
     with pytest.raises(ValueError, match="its mask is"):
         v.CenterPatch(3)(VOLUME, mask=np.zeros((3, 3, 3), np.uint8))
+
+
+def test_spacings_as_torch_collates_them():
+    sample, resize = {"image": VOLUME, "spacing": (5.0, 1.0, 1.0)}, v.Resize((4, 5, 3))
+    assert (
+        resize(torch.utils.data.default_collate([sample] * 2))["spacing"].tolist()
+        == [[5, 1, 2]] * 2
+    )
+    with pytest.raises(ValueError, match="a sample's or an axis's"):
+        resize(torch.utils.data.default_collate([sample] * 3))

@@ -154,7 +154,9 @@ def test_foreground_patches_find_single_voxels_as_often_as_large_classes(run, be
 def test_a_warped_patch_keeps_the_one_voxel_that_it_was_drawn_for(voxel):
     mask = np.zeros((40, 40, 40), np.uint8)
     mask[voxel] = 1
-    recipe = af.Compose([v.RandomRotation(), v.RandomZoom((0.5, 1.5)), v.RandomPatch(24, 1)])
+    recipe = af.Compose(
+        [v.RandomElastic(), v.RandomRotation(), v.RandomZoom(0.5), v.RandomPatch(24, 1)]
+    )
     assert all(recipe(mask, mask=mask, ids=i, epoch=0)["mask"].any() for i in range(50))
 
 
@@ -191,3 +193,9 @@ def test_large_even_regions_keep_their_specks(run, name, classes, rng):
     mask[:, 24:], mask[8:11, 15:17, 31:33], mask[23:26, 39:42, 55:58] = 0, 1, 2
     sample = {"image": rng.normal(size=(1, *mask.shape)).astype(np.float32), "mask": mask}
     check(run, af.Compose(WARPS[name]), sample)
+
+
+def test_a_fill_holds_for_later_steps_whatever_is_drawn():
+    recipe = af.Compose([v.RandomRotation(p=0.5, fill=-1000), v.RandomPatch(12)])
+    for index in range(8):
+        assert recipe(np.full((8, 8, 8), -1000), ids=index, epoch=0) == pytest.approx(-1000)

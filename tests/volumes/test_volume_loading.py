@@ -135,7 +135,7 @@ def test_a_dataset_of_ones_own_and_whole_volumes(tmp_path, rng):
 def test_the_preset_on_a_real_mri(name):
     file, sample = nibabel.load(SHIPPED / name), Volumes(SHIPPED / name)[0]
     assert (sample["image"] == file.get_fdata().T.reshape(sample["image"].shape)).all()
-    assert sample["spacing"] == pytest.approx(file.header.get_zooms()[2::-1])
+    assert sample["spacing"] == pytest.approx(file.header.get_zooms()[2::-1], rel=1e-4)
     sample["mask"] = (sample["image"][0] > np.quantile(sample["image"], 0.9)).astype(np.uint8)
     recipe = af.Compose([v.ZScore(), af.presets.nnunet((16, 32, 32), 1)])
     for index in range(30):
@@ -213,3 +213,32 @@ def test_the_example_reports_both_scores():
     command = [sys.executable, ROOT / "examples/train_volumes.py", "--steps", "2", "--seeds", "1"]
     printed = subprocess.check_output(command, text=True, timeout=200)
     assert "augfuse" in printed and "batchgeneratorsv2" in printed and printed.count("Dice") == 2
+
+
+def test_a_cache_holds_cases_of_any_types(tmp_path):
+    for index in range(6):
+        save(
+            tmp_path / f"images/{index}.nii", np.full((2, 2, 2), 0.5 if index == 1 else np.int16(3))
+        )
+    (batch,) = af.Loader(Volumes(tmp_path / "images"), 6, cache=tmp_path / "cache", device="cpu")
+    assert batch["image"][:, 0, 0, 0, 0].tolist() == [3, 0.5, 3, 3, 3, 3]
+
+
+def test_spacing_comes_from_whichever_field_states_it(tmp_path):
+    for name, affine, zooms in (
+        ("a", np.diag([1, 2, 3, 1]), (1, 1, 1)),
+        ("b", np.eye(4), (1, 2, 3)),
+    ):
+        file = nibabel.Nifti1Image(np.zeros((2, 2, 2), np.uint8), affine)
+        file.header.set_zooms(zooms)
+        nibabel.save(file, tmp_path / f"{name}.nii")
+    assert [x["spacing"].tolist() for x in Volumes(tmp_path)] == [[3, 2, 1]] * 2
+
+
+def test_a_stray_file_does_not_split_the_channels(tmp_path, rng):
+    write(tmp_path, "nnunet", rng)
+    save(tmp_path / "images/stray.nii", np.zeros((2, 2, 2), np.uint8))
+    with pytest.raises(ValueError, match=r"lack one of the 2 channels.*stray"):
+        Volumes(tmp_path / "images")
+    source = Volumes(tmp_path / "images", tmp_path / "masks", allow_unpaired=True)
+    assert [len(x["image"]) for x in source] == [2] * 3

@@ -35,11 +35,11 @@ void find_crossings(const Outline& ring, Rect within, std::vector<uint64_t>& cro
   crossings.clear();
   for (size_t i = 0; i < ring.size(); ++i) {
     const auto [a, b] = std::ranges::minmax({ring[i], ring[(i + 1) % ring.size()]}, {}, &Point::y);
-    const int top = std::max(int(std::ceil(a.y)), within.top);
-    const int bottom = std::min(int(std::ceil(b.y)), within.bottom);
+    const int top = int(clamp_or_low(std::ceil(a.y), within.top, within.bottom));
+    const int bottom = int(clamp_or_low(std::ceil(b.y), within.top, within.bottom));
     const double slope = (b.x - a.x) / (b.y - a.y);
     for (int y = top; y < bottom; ++y) {
-      const double x = std::clamp<double>(a.x + (y - a.y) * slope, within.left, within.right);
+      const double x = clamp_or_low(a.x + (y - a.y) * slope, within.left, within.right);
       const int column = int(x) + (int(x) < x);
       crossings.push_back(uint64_t(y - within.top) << 32 | uint32_t(column - within.left));
     }
@@ -175,7 +175,9 @@ Corners corners_of(const Polygon& polygon) {
 
 Patch drawn(const Polygon& polygon, Size frame) {
   const auto [low, high] = corners_of(polygon);
-  const auto first_beyond = [](double edge) { return int(std::ceil(edge - 0.5)); };
+  const auto first_beyond = [](double edge) {
+    return int(clamp_or_low(std::ceil(edge - 0.5), 0, kMaxUnstoredSide));
+  };
   const Rect rect =
       Rect{first_beyond(low.x), first_beyond(low.y), first_beyond(high.x), first_beyond(high.y)}
           .within(frame);

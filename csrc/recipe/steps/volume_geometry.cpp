@@ -30,6 +30,13 @@ std::vector<int> read_axes(const Field& field) {
   return axes;
 }
 
+Step moving(std::function<void(Draw&)> draw, ExtentRule extent_for = {}) {
+  return {.does = Does::kMovePixels,
+          .draw = std::move(draw),
+          .takes_volumes = true,
+          .extent_for = std::move(extent_for)};
+}
+
 // What the steps that can show more than the volume have in common.
 class Placing {
  public:
@@ -46,6 +53,12 @@ class Placing {
   VolumeMap about_centre(Draw& draw, const Affine3& linear) const {
     const Triple centre = centre_of(draw.volume().extent);
     return map(draw, linear.anchored(centre, centre), Kind::kWarp);
+  }
+
+  Step step(std::function<void(Draw&)> draw, ExtentRule extent_for = {}) const {
+    Step step = moving(std::move(draw), std::move(extent_for));
+    if (!fill_.values.empty()) step.lasting_fill = fill_.values[0];
+    return step;
   }
 
  private:
@@ -80,13 +93,6 @@ void add_exact(Draw& draw, const Affine3& linear) {
   volume.add(map);
 }
 
-Step moving(std::function<void(Draw&)> draw, ExtentRule extent_for = {}) {
-  return {.does = Does::kMovePixels,
-          .draw = std::move(draw),
-          .takes_volumes = true,
-          .extent_for = std::move(extent_for)};
-}
-
 AF_VOLUME_STEP(RandomRotation) {
   const Field degrees = fields["degrees"];
   if (degrees.count() > 3 && degrees.count() != 6) {
@@ -101,7 +107,7 @@ AF_VOLUME_STEP(RandomRotation) {
   }
   const auto spacing_for = read_spacing(fields["spacing"]);
   const Placing placing(fields);
-  return moving([=](Draw& draw) {
+  return placing.step([=](Draw& draw) {
     constexpr const char* kNames[] = {"about_depth", "about_height", "about_width"};
     Affine3 rigid;
     for (int axis = 0; axis < 3; ++axis) {
@@ -117,7 +123,7 @@ AF_VOLUME_STEP(RandomZoom) {
   const Interval scales = fields["scale"].interval_about(1, {1.0 / 64, 64});
   const bool is_of_view = fields["of_view"].flag();
   const Placing placing(fields);
-  return moving([=](Draw& draw) {
+  return placing.step([=](Draw& draw) {
     const double scale = draw.uniform("scale", scales), pitch = is_of_view ? scale : 1 / scale;
     draw.volume().add(placing.about_centre(draw, stretch({pitch, pitch, pitch})));
   });
@@ -134,7 +140,7 @@ AF_VOLUME_STEP(RandomElastic) {
   const Interval wavelengths = fields["wavelength"].interval({2, 4 * kMaxVolumeSide});
   const auto spacing_for = read_spacing(fields["spacing"]);
   const Placing placing(fields);
-  return moving([=](Draw& draw) {
+  return placing.step([=](Draw& draw) {
     const Triple spacing = spacing_for(draw);
     const double length = draw.uniform("wavelength", wavelengths) * std::ranges::min(spacing);
     const double height = draw.uniform("magnitude", magnitudes) * length / kMostWaves;
@@ -210,7 +216,7 @@ AF_VOLUME_STEP(RandomPatch) {
     }
     add_patch(draw, placing, size, corner, target);
   };
-  Step step = moving(draw_patch, [=](auto) { return size; });
+  Step step = placing.step(draw_patch, [=](auto) { return size; });
   step.reads_mask = share > 0;
   return step;
 }
@@ -222,7 +228,7 @@ AF_VOLUME_STEP(CenterPatch) {
     const auto start = [&](int axis) { return (draw.volume().extent[axis] - size[axis]) / 2; };
     add_patch(draw, placing, size, {start(0), start(1), start(2)});
   };
-  return moving(draw_patch, [=](auto) { return size; }).fixed_if();
+  return placing.step(draw_patch, [=](auto) { return size; }).fixed_if();
 }
 
 AF_VOLUME_STEP(Resize) {

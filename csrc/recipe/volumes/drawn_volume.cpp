@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace augfuse {
 
@@ -56,10 +57,15 @@ void DrawnVolume::add_patch(const VolumeMap& patch, const std::optional<Triple>&
   const Triple centre = centre_of(patch.to);
   map.affine = map.affine.anchored(centre, unwarped(patch.affine(centre)));
   if (!in_sight) return;
-  const Triple source = unwarped(*in_sight);
+  Triple source = unwarped(*in_sight);
   Triple seen = map.affine.inverse()(source);
   for (int axis = 0; axis < 3; ++axis) {
     seen[axis] = std::round(std::clamp(seen[axis], 0.0, 2 * centre[axis]));
+  }
+  for (const Wave& wave : map.waves) {
+    const double turns = Affine3{{wave.frequency}, {wave.phase}}(seen)[0];
+    const double height = std::sin(2 * std::numbers::pi * turns);
+    for (int axis = 0; axis < 3; ++axis) source[axis] -= wave.shift[axis] * height;
   }
   map.affine = map.affine.anchored(seen, source);
 }

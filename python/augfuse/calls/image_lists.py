@@ -71,6 +71,20 @@ def _sample_of(subject: Subject, item: Record, key: Any) -> Sample:
     return Sample(record, key, subject.image, subject.size(), fields, subject.like)
 
 
+def _spacing_by_row(spacing: Any, count: int, is_stacked: bool) -> Any:
+    if kinds.shape_of(spacing) == (3,):  # of them all
+        return [spacing] * count
+    is_listed = isinstance(spacing, (list, tuple)) and len(spacing) == 3
+    if not (is_stacked and is_listed and all(map(kinds.is_tensor, spacing))):
+        return spacing
+    if count == 3:  # torch collates tuples into a tensor for each axis
+        raise ValueError(
+            "spacing is three tensors for three volumes, so each may be a sample's or an axis's; "
+            "give one array of (N, 3), as torch collates it if each sample has an array"
+        )
+    return kinds.stacked(list(spacing), 1)
+
+
 def _on_batch(
     step: Step,
     images: list[Any],
@@ -82,9 +96,8 @@ def _on_batch(
 ) -> list[Record]:
     """Images that `are_alike` in size are stacked again if they stay so, and others only if the
     recipe sets one size."""
-    spacing = labels.get("spacing") if step.program.takes_volumes and not is_one else None
-    if spacing is not None and kinds.shape_of(spacing) == (3,):  # of them all
-        labels = labels | {"spacing": [spacing] * len(images)}
+    if step.program.takes_volumes and not is_one and labels.get("spacing") is not None:
+        labels = labels | {"spacing": _spacing_by_row(labels["spacing"], len(images), are_alike)}
     items = batches.split(images, batches.without_mixed(step, labels), key)
     subjects = [Subject(step, image, options.get("layout")) for image in images]
     samples = [

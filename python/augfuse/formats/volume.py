@@ -89,7 +89,10 @@ def read_nifti(path: str) -> VolumeFile:
         stored = np.asarray(file.dataobj.get_unscaled()).T.reshape(shape)
     except (*damage, EOFError, zlib.error) as error:
         raise ValueError(f"it is no sound NIfTI file: {error}") from None
-    spacing = tuple(map(float, (*file.header.get_zooms(), 1, 1)[2::-1]))
+    # A tool that sets only one of the two leaves the other at 1.
+    stated = np.linalg.norm(file.affine[:3, :3], axis=0)
+    zooms = [*file.header.get_zooms(), 1, 1][:3] if np.allclose(stated, 1) else stated
+    spacing = tuple(map(float, zooms[::-1]))
     scaling = float(file.dataobj.slope), float(file.dataobj.inter)
     return VolumeFile(stored, *scaling, spacing, file.affine)
 

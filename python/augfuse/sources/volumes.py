@@ -43,14 +43,14 @@ def _by_case(images: list[tuple[str, str]], mask_stems: set[str]) -> list[tuple[
     apart = [(stem, [path]) for stem, path in images]
     cases: dict[str, dict[int, str]] = {}
     for stem, path in images:
-        if not (named := CHANNEL_NAME.fullmatch(stem)):
-            return apart
-        if cases.setdefault(named[1], {}).setdefault(int(named[2]), path) != path:
-            raise ValueError(f"{path} is there in two formats; remove one")
+        name, number = named.groups() if (named := CHANNEL_NAME.fullmatch(stem)) else (stem, "0")
+        if cases.setdefault(name, {}).setdefault(int(number), path) != path:
+            raise ValueError(f"{path} has the name of another file; remove one")
     count = max(map(len, cases.values()))
-    lacking = [name for name, own in cases.items() if list(own) != list(range(count))]
+    wanted = sorted(mask_stems & cases.keys() if mask_stems else cases)
+    lacking = [name for name in wanted if list(cases[name]) != list(range(count))]
     if mask_stems:
-        are_channels = not mask_stems.isdisjoint(cases)
+        are_channels = len(wanted) >= len(mask_stems.intersection(stem for stem, _ in images))
     else:
         are_channels = all(0 in own for own in cases.values()) and count <= MOST_UNDOUBTED_CHANNELS
         if are_channels and len(cases) == 1 and count > 1:
@@ -111,7 +111,7 @@ def _classes_in(file: VolumeFile) -> NDArray[Any]:
     classes = np.rint(values)
     if not np.abs(values - classes).max() < 0.05 or np.abs(classes).max() >= 2**15:
         raise ValueError("its mask must hold classes, which are whole numbers below 32,768")
-    return np.asarray(classes, np.uint8 if 0 <= classes.min() <= classes.max() <= 255 else np.int16)
+    return np.asarray(classes, np.int16)
 
 
 class Volumes(Source):
@@ -123,7 +123,7 @@ class Volumes(Source):
 
     images, masks: folders or single files; or lists, with a file or a list of channels' files for
         each case.
-    suffix: how the masks' names end, such as "_seg". They may then lie among the images.
+    suffix: how the masks' names end, such as "_seg". Without `masks`, they lie among the images.
     spacing: the voxel's (depth, height, width) in `.npy` files, which do not state it.
     allow_unpaired: leave out files without a partner, with a warning, rather than refuse them.
     """
@@ -139,6 +139,8 @@ class Volumes(Source):
         spacing: Sequence[float] = (1.0, 1.0, 1.0),
         allow_unpaired: bool = False,
     ) -> None:
+        if masks is None and suffix and isinstance(images, (str, os.PathLike)):
+            masks = images
         mask_paths = None if masks is None else path_list(masks)
         if isinstance(images, (str, os.PathLike)):
             if not isinstance(masks, (str, os.PathLike, type(None))):

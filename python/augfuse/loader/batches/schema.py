@@ -76,8 +76,7 @@ class Schema:
         program = wishes.recipe.program
         self.has_partners, self.has_volumes = program.draws_mosaic, program.takes_volumes
         if self.has_volumes:  # whose type matters only to a cache
-            types = (sample.image.dtype for sample in examples)
-            self.layout, self.dtype = "CDHW", np.dtype(wishes.dtype or np.result_type(*types))
+            self.layout, self.dtype = "CDHW", np.dtype(wishes.dtype or np.float32)
         for sample in examples:
             _stack_lists_of_masks(sample)
         # For each label that is a field of its own, an example that shows its form.

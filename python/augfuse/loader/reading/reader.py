@@ -8,14 +8,11 @@ import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from augfuse.calls.samples import Sample, SampleMaker
-from augfuse.fields import kinds
 from augfuse.fields.lookalikes import SettingsAtFault
 from augfuse.loader import seeding
 from augfuse.loader.faults import BadSample
-from augfuse.sources.arrow_rows import IMAGE_PARTS, with_files
+from augfuse.loader.reading.snapshots import Snapshots
 from augfuse.sources.base import Source, SourceChanged
 from augfuse.sources.remote import StoreError
 from augfuse.sources.wrappers import name_of
@@ -23,7 +20,6 @@ from augfuse.sources.wrappers import name_of
 Loaded = Sample | BadSample
 Taken = Sample | Exception  # from a stream, before it has an id
 RESERVED = ("id", "valid")
-MOST_COPIED_BYTES = 1 << 20  # of one array; copying a large scene would cost more than its crop
 OUT_OF_RESOURCES = (errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 # torch has no class for most of these.
 OF_THE_MACHINE = re.compile(r"out of memory|can't allocate memory|CUDA (driver )?error")
@@ -61,6 +57,7 @@ class Reader:
         self.dataset, self.maker = dataset, maker
         self._is_source = isinstance(dataset, Source)
         self._stream: Iterator[Any] | None = None
+        self._snapshots = Snapshots()
 
     def name(self, index: int) -> str:
         return name_of(self.dataset, index)
@@ -83,7 +80,7 @@ class Reader:
 
     def _make(self, item: Any) -> Sample:
         if not self._is_source:
-            item = _snapshot(item)
+            item = self._snapshots.of(item)
         if type(item) is dict or isinstance(item, Mapping):
             item = _renamed(item) if "id" in item or "valid" in item else item
         elif isinstance(item, (tuple, list)) and len(item) == 2 and isinstance(item[1], Mapping):
@@ -127,23 +124,6 @@ class Reader:
                     raise
                 taken.append(error if isinstance(error, ValueError) else ValueError(error))
         return taken
-
-
-def _snapshot(value: Any) -> Any:
-    """A dataset may fill the same containers and arrays again before their batch is made. And a
-    tensor that is a view would take all of its storage out of a worker."""
-    kind = type(value)
-    if kind in (bytes, int, float, str):
-        return value
-    if kind is dict and value.keys() == IMAGE_PARTS:  # as Hugging Face gives a file
-        return with_files(value)
-    if kind is dict:
-        return {key: _snapshot(item) for key, item in value.items()}
-    if kind in (list, tuple):
-        return kind(map(_snapshot, value))
-    if (kind is np.ndarray or kinds.is_tensor(value)) and value.nbytes <= MOST_COPIED_BYTES:
-        return value.copy("K") if kind is np.ndarray else value.clone()
-    return value
 
 
 def _renamed(item: Any) -> dict[Any, Any]:

@@ -25,6 +25,15 @@ from augfuse.loader.reading.reader import Reader
 LENGTH_BYTES = 8
 # A dead worker's children may hold its socket open, so silence is checked this often, in seconds.
 PULSE = 0.2
+_STARTED: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _disown_workers() -> None:
+    """Or a forked child would terminate them as it exits."""
+    vars(multiprocessing.process)["_children"].difference_update(_STARTED)
+
+
+os.register_at_fork(after_in_child=_disown_workers)
 
 
 def _send(channel: socket.socket, message: bytes) -> None:
@@ -61,6 +70,7 @@ class _Worker:
                 target=_serve, args=(reader, theirs), daemon=True
             )
             self.process.start()
+        _STARTED.add(self.process)
 
     def listen(self) -> None:
         """Takes replies as they come, so that the worker never waits to send one."""
