@@ -5,7 +5,6 @@ Run it from the checkout, whose benchmarks hold the latter: python examples/trai
 
 import argparse
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -101,7 +100,7 @@ def trained(batches: Iterator[tuple[Tensor, Tensor]], steps: int) -> nn.Module:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     cases = list(map(scan, np.random.default_rng(0).spawn(24)))
@@ -110,15 +109,14 @@ def main() -> None:
         "augfuse": from_augfuse,
         "batchgeneratorsv2": from_batchgenerators,
     }.items():
-        scores, began = [], time.perf_counter()
+        scores = []
         for seed in range(options.seeds):
             torch.manual_seed(seed)
             model = trained(batches(cases[:16], seed), options.steps)
             with torch.no_grad():
                 found = nn.functional.one_hot(model(images).argmax(1), CLASSES).movedim(-1, 1)
             scores.append(float(dice(found, masks.long())))
-        spread, seconds = f"{min(scores):.3f} to {max(scores):.3f}", time.perf_counter() - began
-        print(f"{name}: Dice {np.mean(scores):.3f} ({spread}) in {seconds:.0f} s")
+        print(f"{name}: Dice {np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})")
 
 
 if __name__ == "__main__":
