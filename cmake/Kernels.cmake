@@ -54,6 +54,9 @@ function(augfuse_add_cpu_library name)
     target_compile_options(
       ${name}_${isa} PRIVATE ${AUGFUSE_FLAGS_${isa}} ${ARGN}
                              $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
-    target_sources(${name}_archive PRIVATE $<TARGET_OBJECTS:${name}_${isa}>)
+    if(avx2 IN_LIST AUGFUSE_ISAS)
+      target_precompile_headers(${name}_${isa} PRIVATE <algorithm> <immintrin.h> <span> <vector>)
+    endif()
+    target_sources(${name}_archive PRIVATE $<FILTER:$<TARGET_OBJECTS:${name}_${isa}>,EXCLUDE,cmake_pch>)
   endforeach()
 endfunction()
