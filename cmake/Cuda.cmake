@@ -25,7 +25,7 @@ endif()
 
 # The kernels read bytes as subnormal floats.
 add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--ftz=false;--threads=0>")
-# Drivers for CUDA 12 may not read the tight form, and a wheel packs plain code better than the other.
+# Drivers for CUDA 12 may not read the tight form, so there it is left to the wheel's own packing.
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--no-compress>")
 else()

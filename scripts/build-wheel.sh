@@ -7,12 +7,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 pythons=${PYTHONS:-$(python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')}
 case ${CUDA:-13} in
-  12) cuda=12.9 tag=+cu12 ;;
-  13) cuda=13.0 tag= ;;
+  12) cuda=12.9 tag=+cu12 most_bytes=30000000 ;;
+  13) cuda=13.0 tag= most_bytes=20000000 ;;
   *) echo "CUDA must be 12 or 13" >&2 && exit 2 ;;
 esac
 work=$PWD/build/wheel tools=$PWD/build/wheel/tools-$cuda
-most_bytes=20000000
 
 provide() { # folder, packages
   [ -f "$1/ready" ] && return
