@@ -7,7 +7,8 @@
 #   wheel       `make wheel` for the oldest and the newest Python, which the next steps use
 #   bare        those in an old Debian without a compiler, with the oldest and the newest torch
 #               (needs root and debootstrap)
-#   all         a wheel with a CUDA torch and DALI for CUDA 12; the demo, and the manual's code
+#   all         a wheel with a CUDA torch 2.14 and DALI for CUDA 12; the demo, and the manual's code
+#   torch_only  a wheel with a CPU-only torch and no DALI, then the demo
 #   dali_only   a wheel with DALI for CUDA 13 and no torch, then the demo
 #   dali_2_3    the wheel beside DALI 2.3, and scripts/build-here.sh against that
 #   cuda_12     the wheel for CUDA 12
@@ -120,9 +121,20 @@ step_bare() {
 step_all() {
   enter everything
   pip uninstall --quiet --yes augfuse
-  pip install --quiet "$(wheel)[dev]"
+  pip install --quiet "$(wheel)[all]" 'torch==2.14.*'
+  says 'torch 2.14' augfuse info
+  try torch
   augfuse demo
+  pip install --quiet "$(wheel)[dev]"
   (cd source && pytest -q -p no:cacheprovider tests/test_docs.py tests/test_cli.py)
+}
+
+step_torch_only() {
+  enter torch-only
+  pip install --quiet "$(wheel)[torch,loader]" "$cpu_torch" opencv-python-headless
+  says 'pip install nvidia-dali-cuda120' python -c 'import augfuse.dali'
+  try torch
+  augfuse demo
 }
 
 step_dali_only() {
@@ -154,7 +166,7 @@ step_cuda_12() {
 }
 
 steps=("$@")
-[ $# -gt 0 ] || steps=(git cpu_only wheel bare all dali_only dali_2_3 cuda_12)
+[ $# -gt 0 ] || steps=(git cpu_only wheel bare all torch_only dali_only dali_2_3 cuda_12)
 for step in "${steps[@]}"; do
   SECONDS=0
   "step_$step"
