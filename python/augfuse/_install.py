@@ -9,6 +9,8 @@ from augfuse import _native
 
 REBUILD = "pip install --force-reinstall --no-deps ."
 
+ONLY_CPU_TENSORS = "this build of augfuse takes only CPU tensors; use a wheel for a GPU"
+
 
 def require(module: str, purpose: str, package: str) -> ModuleType:
     """Imports an optional dependency, or raises with the command that installs it."""

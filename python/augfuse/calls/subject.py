@@ -58,8 +58,11 @@ class Subject:
 
     def size(self) -> Any:
         """With its depth, if it has one. The native call says what is wrong with its axes."""
-        depth = [self.image.shape[self.letters().index("D")]] if "D" in self.letters() else []
-        return (*depth, *(self.canvas().size or (1, 1)))
+        if not (letters := self.letters()):
+            return (1, 1)
+        shape, y = self.image.shape, letters.index("H")
+        depth = [shape[letters.index("D")]] if "D" in letters else []
+        return (*depth, shape[y], shape[y + 1])
 
     def find(self, sample: Mapping[Any, Any], key: Hashable) -> tuple[dict[Any, Any], list[Field]]:
         """As `find_fields`, but their values are the front's arrays."""

@@ -10,16 +10,12 @@ from augfuse.calls.pictures import as_array
 from augfuse.calls.stages import Who
 from augfuse.fields import Canvas, Field, NativeFields, find_fields, image_name, with_names
 from augfuse.fields.roles import ROLES
-from augfuse.formats.volume import Box, StoredVolume, require_volume
+from augfuse.formats.volume import Box, StoredVolume, VolumeFile
 from augfuse.transforms import Step
 
 
 def _with_channels(value: Any) -> Any:
-    if isinstance(value, StoredVolume):
-        return value
-    array = as_array(value)
-    require_volume(array.shape, array.dtype)
-    return array if array.ndim == 4 else array[None]
+    return value if isinstance(value, StoredVolume) else VolumeFile.of_array(as_array(value)).stored
 
 
 def read_item(item: Any, recipe: Step) -> tuple[dict[Hashable, Any], Hashable, Any, list[Field]]:

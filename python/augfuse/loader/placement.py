@@ -38,7 +38,7 @@ def launchers_gpu(framework: str, count: int) -> int:
 
 def _problem_for_torch() -> str:
     if _install.binding_path("torch") is None and _framework_gpus("torch"):
-        return "this build of augfuse takes only CPU tensors; use a wheel for a GPU"
+        return _install.ONLY_CPU_TENSORS
     return _install.gpu_problem()
 
 

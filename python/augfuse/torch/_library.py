@@ -34,7 +34,7 @@ if torch.__version__ < "2.11":
 
 
 def _refuse_gpu(*arguments: object) -> None:
-    raise RuntimeError("this build of augfuse takes only CPU tensors; use a wheel for a GPU")
+    raise RuntimeError(_install.ONLY_CPU_TENSORS)
 
 
 library = torch.library.Library("augfuse", "FRAGMENT")
