@@ -178,3 +178,41 @@ MASK, ONE = np.zeros(SIZE, np.uint8), {"ids": 0, "epoch": 0}
 def test_what_cannot_go_back_is_refused(recipe, arguments, message):
     with pytest.raises(ValueError, match=message):
         recipe.invert(SIZE, **arguments)
+
+
+POSES = af.Compose([af.RandomHorizontalFlip(), af.RandomVerticalFlip()], keypoint_flip=[1, 2, 0, 3])
+JOINTS = np.float32([[3, 4], [50, 60], [120, 7], [64, 80]])
+
+
+def heat_maps_of(points):
+    maps = np.zeros((*SIZE, len(points)), np.float32)
+    maps[points[:, 1].astype(int), points[:, 0].astype(int), range(len(points))] = 1
+    return maps
+
+
+@pytest.mark.parametrize("form", ["array", "tensor", "list", "one"])
+def test_heat_maps_come_back_to_their_own_joints(form):
+    there = POSES(IMAGES, keypoints=np.stack([JOINTS] * len(IDS)), **WHO)["keypoints"]
+    maps = np.stack(list(map(heat_maps_of, there)))
+    if form == "one":
+        back = [POSES.invert(SIZE, heat_maps=maps[i], **WHO | {"ids": i})["heat_maps"] for i in IDS]
+    elif form == "tensor":
+        planes = torch.from_numpy(maps).permute(0, 3, 1, 2)
+        back = POSES.invert(SIZE, heat_maps=planes, **WHO)["heat_maps"].permute(0, 2, 3, 1).numpy()
+    else:
+        given = list(maps) if form == "list" else maps
+        back = POSES.invert(SIZE, heat_maps=given, **WHO)["heat_maps"]
+    assert_same_bytes(np.stack(back), np.stack([heat_maps_of(JOINTS)] * len(IDS)))
+
+
+def test_heat_maps_are_not_taken_for_a_plain_map():
+    maps = np.stack([heat_maps_of(JOINTS)] * len(IDS))
+    with pytest.raises(ValueError, match="Pass it as heat_maps="):
+        POSES.invert(SIZE, map=maps, **WHO)
+    with pytest.raises(ValueError, match="4 entries, for 3 heat map"):
+        POSES.invert(SIZE, heat_maps=maps[..., :3], **WHO)
+    forwards = POSES.changed(roles={"heat": "map"})
+    with pytest.raises(ValueError, match="Draw heat maps from the moved keypoints"):
+        forwards(IMAGES, heat=maps)
+    named = forwards.changed(keypoint_flip={"keypoints": [1, 2, 0, 3]})
+    assert named(IMAGES, heat=maps)["heat"].sum() == maps.sum()

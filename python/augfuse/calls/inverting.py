@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,9 @@ from augfuse.transforms.groups import Group, walk
 from augfuse.transforms.output import OutputStep
 from augfuse.transforms.warps import Bend
 
-ROLES: Roles = {"map": "map", "masks": "instances"}
-PIXELS = ("map", "mask", "masks")
+ROLES: Roles = {"map": "map", "heat_maps": "map", "masks": "instances"}
+MAPS = ("map", "heat_maps")
+PIXELS = (*MAPS, "mask", "masks")
 FLOATS = (np.dtype("float32"), np.dtype("float64"))
 MOST_WAYS = 1024
 Size = tuple[int, int]
@@ -50,6 +51,12 @@ def _one_flip(recipe: Compose) -> Any:
     return flip[recipe.field_flips[0]] if len(recipe.field_flips) == 1 else flip
 
 
+def _for_predictions(recipe: Compose) -> Compose:
+    object.__setattr__(recipe, "field_roles", ROLES)
+    object.__setattr__(recipe, "field_sides", 0)  # `_swap_sides` sees to heat maps
+    return recipe
+
+
 @functools.lru_cache(maxsize=64)
 def _geometry_of(step: Step) -> Compose:
     if step.views:
@@ -66,8 +73,7 @@ def _geometry_of(step: Step) -> Compose:
         tight_boxes=False,
         **KEEPS_EVERY_BOX,
     )
-    object.__setattr__(recipe, "field_roles", ROLES)
-    return recipe
+    return _for_predictions(recipe)
 
 
 def _as_drawn(
@@ -92,9 +98,7 @@ def _as_drawn(
             sides = [own["height"], own["width"]]
         return Crop(*map(int, (own["top"], own["left"], *sides)))
 
-    pinned = recipe.changed(fixed)
-    object.__setattr__(pinned, "field_roles", ROLES)
-    return pinned, drawn.size
+    return _for_predictions(recipe.changed(fixed)), drawn.size
 
 
 def _batch_axis(ids: Any, labels: dict[str, Any]) -> tuple[int, ...]:
@@ -129,6 +133,28 @@ def _clear_beyond(covered: Any, scores: Any, given: Any, output_size: tuple[int,
         scores.masked_fill_(~covered, 0)
     else:
         np.copyto(scores, scores.dtype.type(0), where=~covered)
+
+
+def _swap_sides(
+    name: str, scores: Any, given: Any, output_size: Size, flip: Sequence[int], mirrored: Any
+) -> None:
+    """Of heat maps, whose channels are keypoints. A map that may be those is refused."""
+    if mirrored.ndim:
+        for own, like, is_mirrored in zip(scores, given, mirrored, strict=True):
+            _swap_sides(name, own, like, output_size, flip, is_mirrored)
+        return
+    is_first = axis_is_first(name, given.shape, output_size, kinds.is_tensor(given))
+    channels = scores.shape[0 if is_first else -1] if scores.ndim == 3 else 1
+    if name == "heat_maps" and channels != len(flip):
+        raise ValueError(f"keypoint_flip has {len(flip)} entries, for {channels} heat map(s)")
+    if name == "map" and channels == len(flip) and mirrored:
+        raise ValueError(
+            "the map has a channel for each keypoint, and was mirrored. Pass it as heat_maps= to "
+            "swap left and right back, or else invert recipe.changed(keypoint_flip=None)"
+        )
+    if name == "heat_maps" and mirrored:
+        order = np.argsort(flip).tolist()
+        scores[...] = scores[order] if is_first else scores[..., order]
 
 
 def _one_by_one(step: Step, sizes: Any, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -226,10 +252,26 @@ def _back(
     ones = _ones((*batch, *no_frames, *output_size), [*pixels, *labels.values()][0])
     layout = "N" * len(batch) + "T" * len(no_frames) + "HW"
     options = {"ids": ids, "epoch": epoch, "view": view, "layout": layout}
-    back: dict[str, Any] = arrays.run(
-        in_epoch.given(inverse_of=size), ({"image": ones, **labels},), options
-    )
+    way_back = in_epoch.given(inverse_of=size)
+
+    def run(**fields: Any) -> dict[str, Any]:
+        result: dict[str, Any] = arrays.run(way_back, ({"image": ones, **fields},), dict(options))
+        return result
+
+    back = run(**labels)
     covered = back.pop("image") != 0
-    if "map" in labels:
-        _clear_beyond(covered, back["map"], labels["map"], output_size)
+    maps = [name for name in MAPS if name in labels]
+    for name in maps:
+        _clear_beyond(covered, back[name], labels[name], output_size)
+    flip = recipe.options["keypoint_flip"]
+    if isinstance(flip, Mapping) and "heat_maps" in labels:
+        raise ValueError("the recipe has several flips; invert recipe.changed(keypoint_flip=one)")
+    if maps and flip and not isinstance(flip, Mapping):
+        rows = np.zeros((*batch, len(flip), 2))
+        sided = np.argmax(np.not_equal(flip, range(len(flip))))
+        rows[..., sided, :] = np.nan  # a mark, which moves to another row if the sides swap
+        moved = np.asarray(run(keypoints=rows)["keypoints"])
+        mirrored = (np.isnan(moved) != np.isnan(rows)).any((-1, -2))
+        for name in maps:
+            _swap_sides(name, back[name], labels[name], output_size, flip, mirrored)
     return back | {"covered": covered} if pixels else back

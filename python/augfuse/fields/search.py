@@ -192,6 +192,8 @@ class _Search:
             field.flip = 1 + self.step.field_flips.index(path)
         if role == "instances" and not is_listed and self.step.field_mask_fill:
             self.require_objects(field)
+        if role == "map" and self.step.field_sides > 1:
+            self.require_no_heat_maps(field)
         if kinds.declared_role(value) == "boxes":
             field.box_format = value.format.name.lower()
         if kinds.declared_role(value) == "rotated_boxes" and value.format.name == "XYWHR":
@@ -220,6 +222,17 @@ class _Search:
                 f'which are padded differently. Pass roles={{"{field.path}": "mask"}} for '
                 'mask_fill, or "instances" for 0'
             )
+
+    def require_no_heat_maps(self, field: Field) -> None:
+        shape = self.canvas.shape_of(field.value, is_stacked=field.owner < 0) or ()
+        if len(shape) > 2 and self.canvas.size:
+            is_first = axis_is_first(field.path, shape, self.canvas.size, as_image=True)
+            if shape[-3 if is_first else -1] == self.step.field_sides:
+                raise lookalikes.SettingsAtFault(
+                    f"{field.path!r} has a channel for each keypoint, but a flip does not swap a "
+                    "map's channels. Draw heat maps from the moved keypoints. If it is another "
+                    'kind of map, name the flip\'s field: keypoint_flip={"keypoints": [...]}'
+                )
 
     def require_no_table(self, items: Sequence[Any], path: str) -> None:
         """A list of vectors has two axes even if their lengths differ, as those of polygons do."""

@@ -108,6 +108,7 @@ class Step:
     field_roles: Roles = {}  # noqa: RUF012
     field_box_format = "xyxy"
     field_flips: Sequence[str] = ()  # the fields that have a keypoint flip of their own, in order
+    field_sides = 0  # the length of a keypoint flip that is for all fields
     field_mask_fill = 0
     views: ClassVar[Sequence[Any]] = ()  # the recipe of each view, if it has a `Views`
     # If it has any `Lambda`: those, and the programs before, between and after them.
@@ -182,6 +183,7 @@ class Step:
         mask: Any = None,
         masks: Any = None,
         map: Any = None,
+        heat_maps: Any = None,
         labels: Mapping[str, Any] | None = None,
         ids: Any = None,
         epoch: Any = None,
@@ -196,11 +198,13 @@ class Step:
         `boxes_visible`. A `mask` of classes, instance `masks` and a `map` of scores go back through
         all but warps that bend lines, and come with `covered`, which is false where the
         output never saw the input. There the mask is `mask_fill`, and the others are 0.
+        `heat_maps` are a map with a channel for each keypoint, which `keypoint_flip` swaps back.
 
         labels: the input's own "boxes" or "mask", if the recipe's draws read those.
         """
         rows = {"boxes": boxes, "rotated_boxes": rotated_boxes, "polygons": polygons}
-        given = rows | {"keypoints": keypoints, "mask": mask, "masks": masks, "map": map}
+        pixels = {"mask": mask, "masks": masks, "map": map, "heat_maps": heat_maps}
+        given = rows | {"keypoints": keypoints} | pixels
         who = {"ids": ids, "epoch": epoch, "view": view, "labels": labels}
         back: dict[str, Any] = _run(self, (Original(size),), given | who)
         return back

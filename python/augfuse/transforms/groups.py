@@ -36,6 +36,8 @@ class Group(Step):
         object.__setattr__(self, "field_roles", options["roles"] or {})
         object.__setattr__(self, "field_box_format", options["box_format"])
         object.__setattr__(self, "field_flips", tuple(_flips_by_field(options)))
+        flip = options["keypoint_flip"]
+        object.__setattr__(self, "field_sides", len(flip) if isinstance(flip, tuple) else 0)
         object.__setattr__(self, "field_mask_fill", options["mask_fill"] or 0)
         spans = [getattr(step, "epochs", None) or () for step in walk(self)]
         turning = {epoch for span in spans for epoch in span if epoch is not None}
