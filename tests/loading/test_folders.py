@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -200,6 +201,10 @@ def test_clip_sources_say_what_they_leave_out(tmp_path, caplog):
         ("avi", "mpeg4", {}),
         ("flv", "libx264", {}),
         ("wmv", "wmv2", {}),
+        ("ts", "libx264", {}),
+        ("m2ts", "libx264", {}),
+        ("mpg", "mpeg2video", {}),
+        ("ogv", "libvpx", {}),
     ],
 )
 def test_a_truncated_video_is_one_bad_sample(tmp_path, suffix, codec, options):
@@ -215,7 +220,9 @@ def test_a_truncated_video_is_one_bad_sample(tmp_path, suffix, codec, options):
     [
         ("mkv", "libx264", {"live": "1"}),
         ("ts", "libx264", {}),
+        ("m2ts", "libx264", {}),
         ("mpg", "mpeg2video", {}),
+        ("ogv", "libvpx", {}),
         ("mp4", "libx264", {}),
     ],
 )
@@ -225,3 +232,21 @@ def test_a_whole_video_is_not_called_truncated(tmp_path, suffix, codec, options)
         path.write_bytes(path.read_bytes() + b"junk after the end")
     (batch,) = af.Loader(VideoClips(tmp_path, 10), 9, framework="numpy")
     assert np.rint(batch["image"].mean((2, 3, 4)) / 8).ravel().tolist() == list(range(30))
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+def test_clips_that_build_on_a_damaged_frame_are_bad(codec, tmp_path, rng):
+    path, picture = tmp_path / "1.ts", rng.integers(256, size=(96, 96, 3), dtype=np.uint8)
+    with av.open(str(path), "w") as container:
+        options = {"g": "10", "bf": "0", "sc_threshold": "1000000000" if "mpeg" in codec else "0"}
+        stream = container.add_stream(codec, 25, options, width=96, height=96)
+        for shift in range(30):
+            frame = av.VideoFrame.from_ndarray(np.roll(picture, shift, 1), "rgb24")
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    with av.open(str(path)) as container:
+        lost = [packet.pos for packet in container.demux()][10] + 3 * 188
+    whole = path.read_bytes()
+    path.write_bytes(whole[:lost] + whole[lost + 5 * 188 :])  # as a network drops packets
+    loader = af.Loader(VideoClips(path, 5), 2, on_error="skip")
+    assert column(loader) == [0, 1, 4, 5] and "damaged" in loader.skipped[3]

@@ -13,7 +13,11 @@ UNKNOWN_RIFF_SIZE = 0xFFFFFFFF  # of a file that was written to a pipe
 FLV_SIZE = re.compile(rb"FLV.*?\0\x08filesize\0(.{8})", re.DOTALL)
 # The identifiers of the header and of its file properties, and 24 bytes of other fields.
 ASF_SIZE = re.compile(rb"\x30\x26\xb2\x75.*?\xa1\xdc\xab\x8c.{12}.{24}(.{8})", re.DOTALL)
-OPENING_BYTES = 4096
+# Streams state only the size of each packet or page.
+TRANSPORT_SYNC, TRANSPORT_PACKETS = b"G", {188: 0, 192: 4}  # their sizes, and where each has it
+PACK, OGG_PAGE = b"\0\0\1\xba", b"OggS\0"
+PROGRAM_PACKET = re.compile(rb"\0\0\x01[\xbb-\xff](..)", re.DOTALL)
+OPENING_BYTES, CLOSING_BYTES = 4096, 1 << 17
 
 
 def _matroska_size(file: BinaryIO) -> int:
@@ -41,10 +45,45 @@ def _avi_size(file: BinaryIO) -> int:
         end = file.tell() + size
 
 
+def _missing_from_packet(opening: bytes, closing: bytes, size: int) -> int:
+    """Of a transport stream; 0 for any other file."""
+    for length, sync in TRANSPORT_PACKETS.items():
+        if set(opening[sync::length]) == set(TRANSPORT_SYNC) and (begun := size % length):
+            return length - begun if closing[-begun:].startswith(TRANSPORT_SYNC, sync) else 0
+    return 0
+
+
+def _missing_from_pack(closing: bytes) -> int:
+    end, packet = 0, PROGRAM_PACKET.search(closing, max(closing.rfind(PACK), 0))
+    while packet:
+        end = packet.end() + int.from_bytes(packet[1])
+        packet = PROGRAM_PACKET.match(closing, end)
+    return max(end - len(closing), 0)
+
+
+def _missing_from_page(closing: bytes) -> int:
+    page, table_at = closing[max(closing.rfind(OGG_PAGE), 0) :], 27
+    count = int.from_bytes(page[table_at - 1 : table_at])
+    end = table_at + count + sum(page[table_at : table_at + count])
+    return max(end - len(page), 0) if page.startswith(OGG_PAGE) else 0
+
+
+def _missing_from_stream(file: BinaryIO, opening: bytes, size: int) -> int:
+    file.seek(max(size - CLOSING_BYTES, 0))
+    closing = file.read()
+    if opening.startswith(PACK):
+        return _missing_from_pack(closing)
+    if opening.startswith(OGG_PAGE):
+        return _missing_from_page(closing)
+    return _missing_from_packet(opening, closing, size)
+
+
 def missing_bytes(path: str) -> int:
-    """MPEG streams and Ogg state no size, so nothing is ever missing from them."""
+    """At least so many. A stream that was cut between two packets is a whole, shorter one."""
     with open(path, "rb") as file:
         size, opening = os.fstat(file.fileno()).st_size, file.read(OPENING_BYTES)
+        if missing := _missing_from_stream(file, opening, size):
+            return missing
         if opening.startswith(MATROSKA):
             stated = _matroska_size(file)
         elif opening.startswith(b"RIFF"):

@@ -66,7 +66,7 @@ class Video:
         av = _install.require("av", "VideoClips", "av")
         try:
             if missing := missing_bytes(path):
-                raise ValueError(f"it is truncated: {missing:,} bytes are missing")
+                raise ValueError(f"it is truncated: at least {missing:,} bytes are missing")
             with _open(path) as container:
                 stream = container.streams.video[0]
                 stored = [
@@ -137,9 +137,13 @@ class Clip:
             start = bisect.bisect_right(video.keyframes, wanted[0]) - 2
             if start > 0:
                 container.seek(video.keyframes[start], stream=stream)
+            is_damaged = False  # FFmpeg paints over damage, and later frames build on that
             for count, frame in enumerate(container.decode(stream)):
+                is_damaged = frame.is_corrupt or (is_damaged and not frame.key_frame)
                 if (frame.pts if video.keyframes else count) != wanted[len(pictures)]:
                     continue
+                if is_damaged:
+                    raise ValueError(f"frame {self.frames[len(pictures)]} is damaged")
                 if frame.width * frame.height > max_pixels:
                     raise ValueError(
                         f"it is {frame.width}x{frame.height}, past the limit of {max_pixels:,} "
