@@ -8,7 +8,9 @@ import torch
 from PIL import Image, ImageOps
 
 import augfuse as af
+from augfuse import _native
 from augfuse.cli import main
+from augfuse.formats.files import read_image
 from helpers import assert_same_bytes, noise, run_python, waves
 from loading.data import encode
 
@@ -97,6 +99,18 @@ def test_a_damaged_scan_is_a_bad_sample(damage, mode, rng, tmp_path, capsys):
     (batch,) = af.Loader(af.sources.ImageFolder(tmp_path), 2, on_error="skip")
     assert batch["valid"].tolist() == [True, False]
     assert main(["check", str(tmp_path)]) == 1 and "b.jpg" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 2}])
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_a_short_scan_is_found_without_libjpeg(mode, options, rng, monkeypatch):
+    monkeypatch.setattr(_native, "LIBJPEG_VERSION", "")
+    pixels = noise(rng, (96, 96, 3))
+    pixels[-20:] = 128
+    good = encode(Image.fromarray(pixels).convert(mode), "JPEG", **options)
+    assert read_image(good, 3).shape == (96, 96, 3)
+    with pytest.raises(ValueError, match="truncated"):
+        read_image(damaged(good)["short scan"], 3)
 
 
 def test_check_finds_a_lone_bad_code(rng, tmp_path, capsys):

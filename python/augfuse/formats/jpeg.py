@@ -12,6 +12,8 @@ from augfuse.formats.raster import Raster
 
 # The markers of a frame, by its coding.
 HUFFMAN, ARITHMETIC, LOSSLESS = {0xC0, 0xC1, 0xC2}, {0xC9, 0xCA}, {0xC3}
+PROGRESSIVE, END, JUNK = 0xC2, b"\xff\xd9", bytes(range(255)) * 4
+GREYS = (127, 128)  # the first for inks, which are stored inverted
 FRAME = struct.Struct(">BHHB")
 
 
@@ -57,13 +59,25 @@ def _require_supported(coding: int, height: int, sampling: bytes) -> None:
             raise NotImplementedError("its components are subsampled by a fraction")
 
 
+def _require_whole_scan(data: bytes, raster: Raster, coding: int) -> None:
+    """Pillow paints the rest of a scan that ends early grey, or leaves it blurred."""
+    if _native.LIBJPEG_VERSION:
+        return _native.require_sound_jpeg(data)
+    if coding != PROGRESSIVE and raster.samples[-1, -1].tolist()[0] not in GREYS:
+        return None
+    # A whole scan ignores what follows it, and only a short one takes that for more pixels.
+    scan, end, rest = data.rpartition(END)
+    if (pillow.decode("JPEG", scan + JUNK + end + rest).samples != raster.samples).any():
+        raise EOFError
+
+
 def decode(data: bytes) -> Raster:
     segments = read_segments(data)
     bits = segments.frame[0]
     if bits == 8 and segments.coding not in LOSSLESS:
         raster = pillow.decode("JPEG", data)
-        if _native.LIBJPEG_VERSION and segments.coding in HUFFMAN:
-            _native.require_sound_jpeg(data)  # Pillow paints a scan that ends early grey
+        if segments.coding in HUFFMAN:
+            _require_whole_scan(data, raster, segments.coding)
         return raster
     if not segments.is_complete:  # imagecodecs would pad it
         raise EOFError
