@@ -93,6 +93,23 @@ def test_outputs_gives_tuples(folder):
         af.Loader(source, outputs="image")
 
 
+@pytest.mark.parametrize("options", [{"rank": 0, "world_size": 2}, {"on_error": "skip"}])
+def test_tuples_do_not_hide_repeats_from_a_metric(options, folder):
+    def count(*outputs, **more):
+        loader = af.Loader(af.sources.ImageFolder(folder), 23, outputs=outputs, **options, **more)
+        return len(list(loader))
+
+    with pytest.raises(ValueError, match='add "valid" to outputs'):
+        count("image", "label")
+    assert count("image", "valid") == count("image", shuffle=True) == 1
+
+
+def test_tuples_need_no_flags_if_no_row_repeats(folder):
+    source, options = af.sources.ImageFolder(folder), {"outputs": ["id"], "rank": 0}
+    assert len(list(af.Loader(source, world_size=23, **options))) == 1
+    assert len(list(af.Loader(source, world_size=2, drop_last=True, **options))) == 11
+
+
 def test_many_are_read_at_once_as_each_is_alone(tmp_path):
     folder = af.sources.ImageFolder(image_folder(tmp_path / "images", 70))
     records = [(i, i % 5, folder[i]["image"]) for i in range(70)]

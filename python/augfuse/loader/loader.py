@@ -418,11 +418,24 @@ class Loader:
             told = getattr(self._source, "epoch", at.epoch)
         return stages.from_stream(order, at.epoch, seed, told)
 
+    def _require_to_show_repeats(self, order: Order) -> None:
+        """A repeated row does no harm in training, but a metric would count it twice."""
+        if self._outputs is None or "valid" in self._outputs or order.shuffle:
+            return
+        drops_padding = order.pads_last  # in Accelerate's `gather_for_metrics`
+        if self._skips or (not drops_padding and order.is_padded(self.epoch)):
+            why = "stand in for bad samples" if self._skips else "keep the ranks in step"
+            raise ValueError(
+                f"rows that {why} repeat other samples, and these outputs would hide which; add "
+                '"valid" to outputs, and weigh the loss or metric by it'
+            )
+
     def _loop(self, first_step: int | None = None) -> Iterator[Any]:
         order, process = self._order(must_be_sure=True), os.getpid()
         if self._has_looped and isinstance(self._source, Iterator):
             raise ValueError("the source is an iterator, which the first epoch has used up")
         stages, self._has_looped = self._stages_for(order.samples), True
+        self._require_to_show_repeats(order)
         at, epoch = self._start_epoch(order, first_step)
         progress = torch_like.Progress(epoch.valid_in_last)
         batches: Any = self._batches(stages, order, at, epoch)

@@ -102,8 +102,17 @@ class Order:
             return (self._turns(drawn) if self.share else drawn // self.world_size) // per_step
         return -(-self._turns(drawn) // per_step)
 
+    def _drawn_in(self, epoch: int) -> int:
+        return self.sampling.count(epoch) if self.sampling else self.samples
+
     def count_steps(self, epoch: int) -> int:
-        return self._steps_for(self.sampling.count(epoch) if self.sampling else self.samples)
+        return self._steps_for(self._drawn_in(epoch))
+
+    def is_padded(self, epoch: int) -> bool:
+        """Whether rows are repeated to keep the ranks in step: any rank's, or with a sampler that
+        takes its share, this one's."""
+        drawn = self._drawn_in(epoch)
+        return not self.drop_last and self._turns(drawn) * self._sharing > drawn
 
     def _views(self, ids: Ids) -> Ids | int:
         if self.share is None:
