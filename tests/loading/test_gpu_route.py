@@ -66,18 +66,23 @@ def test_it_gives_what_the_cpu_does(name, uses_dali, device, rng):
             assert_close(as_array(ours[place][0]), theirs[own][0], 1e-4 * (field.role == "boxes"))
 
 
-@pytest.mark.parametrize("uses_dali", DECODERS)
-def test_a_damaged_file_costs_only_its_own_row(uses_dali, device, rng):
-    given, engine = items(rng), OnGpu(torch.empty(0, device=device).device, 2, uses_dali)
-    good = given[1]["image"]
+def with_a_bad_table(good):
     at = good.index(b"\xff\xc4") + 5
-    broken = [
-        *given[:1],
-        given[1] | {"image": good[:at] + b"\xff" * 16 + good[at + 16 :]},
-        *given[2:],
-    ]
-    moved = moved_by(engine, RECIPES["crop"], broken)
-    assert list(moved.faults) == [1] and "damaged" in moved.faults[1]
+    return good[:at] + b"\xff" * 16 + good[at + 16 :]
+
+
+def with_a_short_scan(good):
+    return good[: good.index(b"\xff\xda") + 40] + b"\xff\xd9"
+
+
+@pytest.mark.parametrize("uses_dali", DECODERS)
+@pytest.mark.parametrize("damage", [with_a_bad_table, with_a_short_scan])
+def test_a_damaged_file_costs_only_its_own_row(damage, uses_dali, device, rng):
+    given, engine = items(rng), OnGpu(torch.empty(0, device=device).device, 2, uses_dali)
+    broken = [given[0], given[1] | {"image": damage(given[1]["image"])}, *given[2:]]
+    for _ in range(2):  # the sound files are remembered by then
+        moved = moved_by(engine, RECIPES["crop"], broken)
+        assert list(moved.faults) == [1] and "damaged" in moved.faults[1]
     rest = [0, 2, 3, 4]
     after = moved_by(engine, RECIPES["crop"], given).views[0][0][0]
     assert_close(

@@ -4,6 +4,7 @@
 #include "bindings/dense_lists.h"
 #include "bindings/numpy/pictures.h"
 #include "cpu/output_memory.h"
+#include "jpeg/sound_files.h"
 #include "kernels/execute.h"
 #include "recipe/region.h"
 
@@ -102,6 +103,24 @@ inline py::array_t<int32_t> regions_of(const std::string& program, const std::ve
   return regions;
 }
 
+// Does the work for each index without the GIL, and returns why any were refused.
+inline py::dict faults_of_each(int64_t count, int threads,
+                               const std::function<void(int64_t)>& work) {
+  std::vector<std::string> faults(count);
+  {
+    const py::gil_scoped_release released;
+    cpu::TransientThreads pool(threads);
+    cpu::parallel_for(pool, threads, count, [&](int64_t index) {
+      try {
+        work(index);
+      } catch (const std::invalid_argument& error) {
+        faults[index] = error.what();
+      }
+    });
+  }
+  return to_python(faults);
+}
+
 // Fills each target from its array or file, from the row and column in `corners` on. All are HWC or
 // THWC. Returns the faults.
 inline py::dict copy_regions(const py::list& sources,
@@ -111,8 +130,7 @@ inline py::dict copy_regions(const py::list& sources,
   const int64_t count = corners.size();
   require(std::ssize(from.inputs) == count && std::ssize(to.inputs) == count,
           "each source needs a corner and a target");
-  std::vector<std::string> faults(count);
-  const auto copy = [&](int64_t index) {
+  return faults_of_each(count, threads, [&](int64_t index) {
     const Clip source = Pictures::clip_of(from.inputs[index].tensor);
     const Clip target = Pictures::clip_of(to.inputs[index].tensor);
     const auto [top, left] = corners[index];
@@ -130,19 +148,13 @@ inline py::dict copy_regions(const py::list& sources,
       Threads own_thread;
       execute({own_thread}, plan);
     };
-    try {
-      from.inputs[index].is_decoded ? store(source.view(region))
-                                    : from.decode(index, region, store);
-    } catch (const std::invalid_argument& error) {
-      faults[index] = error.what();
-    }
-  };
-  {
-    const py::gil_scoped_release released;
-    cpu::TransientThreads pool(threads);
-    cpu::parallel_for(pool, threads, count, copy);
-  }
-  return to_python(faults);
+    from.inputs[index].is_decoded ? store(source.view(region)) : from.decode(index, region, store);
+  });
+}
+
+inline py::dict damaged_jpegs(const std::vector<std::string_view>& files, int threads) {
+  return faults_of_each(std::ssize(files), threads,
+                        [&](int64_t index) { jpeg::require_sound_once(files[index]); });
 }
 
 inline void define_lists(py::module_& module) {
@@ -150,6 +162,7 @@ inline void define_lists(py::module_& module) {
   module.def("recipe_list", recipe_list);
   module.def("regions_of", regions_of);
   module.def("copy_regions", copy_regions);
+  module.def("damaged_jpegs", damaged_jpegs);
   module.def("look_up_words", look_up_words);
   module.attr("LIBJPEG_VERSION") = jpeg::library_version();
   module.attr("LIBPNG_VERSION") = png::library_version();

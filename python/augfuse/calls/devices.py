@@ -175,20 +175,22 @@ class OnGpu(InTorch):
     def _decode_in_dali(
         self, arrays: list[Any], pictures: list[int], regions: dict[int, list[int]]
     ) -> Faults:
-        """If DALI fails, the CPU's decoder names the damage, and later decodes the others."""
+        """A GPU's decoder may paint over damage, so it gets only files whose codes are sound."""
         chosen = [i for i in pictures if _is_upright_jpeg(arrays[i])]
         if self._dali is None or not chosen:
             return {}
         try:
             parts = [_smallest_file(arrays[i], regions.get(i)) for i in chosen]
-            tensors = self._dali.decode([file for file, _ in parts])
+            damaged = _native.damaged_jpegs([file.content for file, _ in parts], self._threads)
+            sound = {i: parts[n] for n, i in enumerate(chosen) if n not in damaged}
+            tensors = self._dali.decode([file for file, _ in sound.values()]) if sound else []
         except (RuntimeError, ValueError):
             if faults := {i: cause for i in chosen if (cause := damage_of(arrays[i]))}:
-                return faults
+                return faults  # and the CPU decodes the others
             raise  # the fault is no file's
-        for i, tensor, (_, wanted) in zip(chosen, tensors, parts, strict=True):
+        for (i, (_, wanted)), tensor in zip(sound.items(), tensors, strict=True):
             arrays[i] = tensor[wanted]
-        return {}
+        return {chosen[n]: cause for n, cause in damaged.items()}
 
 
 def _smallest_file(
