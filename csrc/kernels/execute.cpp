@@ -29,6 +29,7 @@ void run_on_cpu(const PackedPass& pass, const Tables& tables, int top, int botto
   if (pass.canvas.count) return run(AF_ACTIVE_SIMD(warp_rows));
   switch (pass.sampling) {
     case Sampling::kSamePixel:
+      if (is_plain_turn(pass, tables)) return run(AF_ACTIVE_SIMD(turn_rows));
       return run(is_plain_copy(pass, tables) ? AF_ACTIVE_SIMD(copy_rows)
                                              : AF_ACTIVE_SIMD(pointwise_rows));
     case Sampling::kConvert:

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -67,6 +69,26 @@ def test_strides_do_not_matter(rng):
             np.moveaxis(image, 0, -1).copy(), mask=mask, layout="DHWC", ids=index, epoch=0
         )
         assert (np.moveaxis(last["image"], -1, 0) == expected["image"]).all()
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
+@pytest.mark.parametrize("axes", [(0, 1), (0, 2), (1, 2)], ids=str)
+@pytest.mark.parametrize("types", [(np.float32, np.uint8), (np.float64, np.int16)], ids=["4", "8"])
+def test_turns_are_numpys_in_any_order_of_memory(run, order, axes, types, rng):
+    def stored(array):
+        return np.ascontiguousarray(array.transpose(order)).transpose(np.argsort(order))
+
+    image, mask = (rng.integers(99, size=(19, 35, 22)).astype(dtype) for dtype in types)
+    sample = {"image": stored(image), "mask": stored(mask)}
+    recipe, seen = af.Compose([v.RandomRotate90(axes), v.CenterPatch(39)]), set()
+    for index in range(5):
+        result = run(recipe, sample, index)
+        for turns in range(4):
+            margins = [((39 - n) // 2, (40 - n) // 2) for n in np.rot90(mask, turns, axes).shape]
+            if (result["mask"] == np.pad(np.rot90(mask, turns, axes), margins)).all():
+                assert (result["image"] == np.pad(np.rot90(image, turns, axes), margins)).all()
+                seen.add((index, turns % 2))
+    assert len(seen) == 5 and any(is_odd for _, is_odd in seen)
 
 
 def test_a_ball_in_thick_slices_stays_a_ball():

@@ -1,5 +1,6 @@
 #include "kernels/copy/copy.h"
 
+#include <cstdlib>
 #include <optional>
 
 #include "kernels/copy/fill_row.h"
@@ -43,8 +44,13 @@ bool is_plain_shift(const PackedPass& pass, const Tables& tables) {
 }
 
 bool is_plain_turn(const PackedPass& pass, const Tables& tables) {
+  if (!keeps_values(pass)) return false;
+  if (pass.maps.count == 0) {
+    return std::abs(pass.in.stride_y) == 1 && std::abs(pass.in.stride_x) > 1 &&
+           pass.out.stride_x == 1;
+  }
   return pass.maps.count == 1 && tables.maps[pass.maps.first].is_quarter_turn &&
-         keeps_values(pass) && have_like_rows(pass.in, pass.out);
+         have_like_rows(pass.in, pass.out);
 }
 
 void shift_rows(const PackedPass& pass, const Tables& tables, int top, int bottom,

@@ -29,7 +29,8 @@ bool is_plain_shift(const PackedPass& pass, const Tables& tables);
 void shift_rows(const PackedPass& pass, const Tables& tables, int top, int bottom,
                 cpu::Kernel* run_piece);
 
-// For a pass whose one map is a quarter turn, and which changes no value.
+// For a pass that changes no value, and either has a quarter turn as its one map or copies planes
+// that are stored by columns.
 bool is_plain_turn(const PackedPass& pass, const Tables& tables);
 AF_DECLARE_SIMD(cpu::Kernel turn_rows)
 

@@ -53,10 +53,18 @@ struct ElementSquares {
   }
 };
 
-// Squares of RGB bytes, with a pixel in each lane.
-struct RgbSquares {
-  static constexpr int kPixel = 3, kSide = kLanes;
+// Squares with a pixel of four bytes in each lane.
+struct WordSquares {
+  static constexpr int kPixel = 4, kSide = kLanes;
   using Row = Floats;
+
+  AF_INLINE static Row read(const char* from) { return load<Row>(from); }
+  AF_INLINE static void write(char* to, Row row) { store(to, row); }
+  AF_INLINE static void flip(Row (&rows)[kSide]) { transpose(rows); }
+};
+
+struct RgbSquares : WordSquares {
+  static constexpr int kPixel = 3;
 
   AF_INLINE static Row read(const char* from) {
     return Row(load_rgb_words(reinterpret_cast<const uint8_t*>(from)));
@@ -64,7 +72,6 @@ struct RgbSquares {
   AF_INLINE static void write(char* to, Row row) {
     store_rgb_words(reinterpret_cast<uint8_t*>(to), Ints(row));
   }
-  AF_INLINE static void flip(Row (&rows)[kSide]) { transpose(rows); }
 };
 
 template <class Squares>
@@ -130,7 +137,8 @@ void turn_rgb(const Turn turn) {
 }  // namespace
 
 void turn_rows(const PackedPass& pass, const Tables& tables, int top, int bottom) {
-  const Affine<double>& map = tables.maps[pass.maps.first].affine;
+  const Affine<double> map =
+      pass.maps.count ? tables.maps[pass.maps.first].affine : Affine<double>{1, 0, 0, 0, 1, 0};
   const Point corner = map({0, double(top)});
   const Image &in = pass.in, &out = pass.out;
   const int size = info(in.type).size, packed = int(out.stride_x), pixel = packed * size;
@@ -139,12 +147,14 @@ void turn_rows(const PackedPass& pass, const Tables& tables, int top, int bottom
         int(corner.y) * in.stride_y + int(corner.x) * in.stride_x + c * in.stride_c;
     const Turn turn{static_cast<char*>(in.data) + first * size,
                     static_cast<char*>(out.data) + (top * out.stride_y + c * out.stride_c) * size,
-                    int(map.xy) * in.stride_x * size,
-                    int(map.yx) * in.stride_y * size,
+                    (int(map.xy) * in.stride_x + int(map.yy) * in.stride_y) * size,
+                    (int(map.xx) * in.stride_x + int(map.yx) * in.stride_y) * size,
                     out.stride_y * size,
                     bottom - top,
                     out.size.width};
-    if (pixel == 1 || pixel == 2 || pixel == 4 || pixel == 8) {
+    if (pixel == 4) {
+      turn_in_squares<WordSquares>(turn);
+    } else if (pixel == 1 || pixel == 2 || pixel == 8) {
       with_element_size(pixel, [&]<class T>(T) { turn_in_squares<ElementSquares<T>>(turn); });
     } else if (pixel == 3) {
       turn_in_squares<RgbSquares>(turn);

@@ -3,7 +3,9 @@
 #include <map>
 
 #include "core/error.h"
+#include "kernels/execute.h"
 #include "recipe/mask_runs.h"
+#include "recipe/volumes/strides.h"
 
 namespace augfuse {
 namespace {
@@ -35,7 +37,13 @@ Extent find_voxel(const Clip& mask, double wanted, double slice, double count, i
 
 }  // namespace
 
-std::vector<double> count_foreground(const Clip& mask) {
+std::vector<double> count_foreground(const Clip& given) {
+  Plan plan;
+  std::unique_ptr<char[]> memory;
+  const Clip mask = add_reordering(plan, given, 2, memory);
+  Threads own_thread;
+  execute({own_thread}, plan);
+
   std::map<std::pair<double, int>, int64_t> counts;
   for (int z = 0; z < mask.frames; ++z) {
     for_each_foreground_run(

@@ -7,20 +7,10 @@
 #include "core/plan.h"
 #include "cpu/pages.h"
 #include "kernels/execute.h"
+#include "recipe/volumes/strides.h"
 
 namespace augfuse {
 namespace {
-
-using Strides = std::array<int64_t, 3>;
-
-Strides strides_of(const Clip& clip) {
-  return {clip.stride_frame, clip.first.stride_y, clip.first.stride_x};
-}
-
-Clip clip_at(Image first, const Extent& extent, const Strides& strides) {
-  first.size = {extent[1], extent[2]}, first.stride_y = strides[1], first.stride_x = strides[2];
-  return {first, extent[0], strides[0]};
-}
 
 // Through an exact map, within which `extent` voxels must stay.
 Clip viewed(const Clip& clip, const Affine3& map, const Extent& extent) {
@@ -178,11 +168,30 @@ struct Scratch {
   }
 };
 
-// Plan i gains the chain's i-th pass.
-void add_chain(std::vector<Plan>& plans, const ChainRun& run, char* memory) {
+// The axis of a pass's input along which its voxels are best neighbours: that of the output's rows,
+// or that of its columns if the pass can turn each slice as it copies it.
+int quickest_axis(const VolumePass& pass, const Clip& in, DType type) {
+  const VolumeMap* map = std::get_if<VolumeMap>(&pass.sampler);
+  if (!map || map->kind != VolumeMap::Kind::kExact) return 2;
+  const auto source_of = [&](int own) {
+    return map->affine.rows[0][own] ? 0 : map->affine.rows[1][own] ? 1 : 2;
+  };
+  const bool only_copies = pass.operations.empty() && in.first.type == type;
+  const bool has_dense_columns = std::abs(strides_of(in)[source_of(1)]) == 1;
+  return source_of(only_copies && has_dense_columns ? 1 : 2);
+}
+
+// The same pass of all chains, and on the CPU what reorders its input first.
+struct Phase {
+  Plan reordering, passes;
+  std::unique_ptr<char[]> reordered;
+};
+
+// Phase i gains the chain's i-th pass.
+void add_chain(std::vector<Phase>& phases, const ChainRun& run, char* memory, bool is_on_cpu) {
   const std::vector<VolumePass>& passes = run.chain->passes;
   const Scratch scratch(run);
-  plans.resize(std::max(plans.size(), passes.size()));
+  phases.resize(std::max(phases.size(), passes.size()));
   Clip in = run.in;
   for (size_t i = 0; i < passes.size(); ++i) {
     const Extent extent = passes[i].extent();
@@ -193,7 +202,12 @@ void add_chain(std::vector<Plan>& plans, const ChainRun& run, char* memory) {
       out.first.data = scratch.buffer_for(run, i, memory);
       out = clip_at(out.first, extent, {int64_t{extent[1]} * extent[2], extent[2], 1});
     }
-    Packer{plans[i], run, passes[i], cut(in, box), out, reinterpret_cast<float*>(memory)}.add();
+    auto& [reordering, plan, reordered] = phases[i];
+    in = cut(in, box);
+    if (is_on_cpu) {
+      in = add_reordering(reordering, in, quickest_axis(passes[i], in, out.first.type), reordered);
+    }
+    Packer{plan, run, passes[i], in, out, reinterpret_cast<float*>(memory)}.add();
     in = out;
   }
 }
@@ -210,13 +224,16 @@ void run_chains(const Device& device, std::span<const ChainRun> runs) {
   if (on_host) cpu::prefer_huge_pages(on_host.get(), bytes);
   char* memory =
       device.gpu && bytes ? static_cast<char*>(device.gpu->scratch(bytes)) : on_host.get();
-  std::vector<Plan> plans;
+  std::vector<Phase> phases;
   for (const ChainRun& run : runs) {
-    add_chain(plans, run, memory);
+    add_chain(phases, run, memory, !device.gpu);
     if (device.gpu) memory += Scratch(run).total();
     if (device.gpu && &run != &runs.back()) continue;
-    for (Plan& plan : plans) execute(device, plan);
-    plans.clear();
+    for (Phase& phase : phases) {
+      execute(device, phase.reordering);
+      execute(device, phase.passes);
+    }
+    phases.clear();
   }
 }
 
