@@ -281,3 +281,27 @@ def test_an_image_without_objects_has_no_instance_masks(front):
     recipe = af.Compose([af.RandomResizedCrop((20, 30)), AFFINE])
     result = run(front, recipe, mask=np.zeros((6, *SIZE, 0), np.uint8))
     assert result["mask"].shape == (6, 20, 30, 0)
+
+
+@pytest.mark.parametrize("factor", [1, 3, 5])
+@pytest.mark.parametrize("flips", [0, 1])
+def test_a_shrunk_mask_takes_the_pixel_under_each_centre(front, factor, flips, rng):
+    masks = rng.integers(256, size=(1, 7 * factor, 53 * factor), dtype=np.uint8)
+    recipe = af.Compose([af.RandomHorizontalFlip(flips), af.Resize((7, 53))])
+    result = run(front, recipe, masks[..., None], mask=masks)["mask"]
+    expected = masks[:, factor // 2 :: factor, factor // 2 :: factor]
+    assert_same_bytes(result, expected[..., ::-1] if flips else expected)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32, np.int64])
+@pytest.mark.parametrize("lay", [np.ascontiguousarray, np.asfortranarray])
+def test_instance_masks_may_have_their_objects_last(dtype, lay, rng):
+    masks = np.zeros((4, *SIZE), dtype)
+    for number, mask in enumerate(masks[:3]):
+        mask[5 * number : 30 + 5 * number, 9 * number : 50] = rng.integers(2, size=50 - 9 * number)
+    recipe = af.Compose([af.RandomAffine(30, 0.2, p=1), af.RandomCrop(44)], drop_hidden=True)
+    for index in IDS:
+        expected = recipe(IMAGES[0], masks=masks, ids=index, epoch=0)["masks"]
+        result = recipe(IMAGES[0], masks=lay(masks.transpose(1, 2, 0)), ids=index, epoch=0)
+        assert expected.any()
+        assert_same_bytes(result["masks"].transpose(2, 0, 1), expected)

@@ -190,12 +190,20 @@ Patch moved(const DrawnSample& sample, const Patch& patch) {
 void write_patches(const Device& device, std::span<const Patch> patches, const Image& out) {
   const std::vector<Patch> on_gpu =
       device.gpu ? uploaded(*device.gpu, patches) : std::vector<Patch>();
-  Plan plan;
+  // Interleaved masks are cleared together, since a pass over one touches the memory of all.
+  const bool are_interleaved = out.channels > 1 && out.is_packed();
+  Plan clearing, plan;
+  if (are_interleaved) clearing.add_fill({out}, 0);
   for (int c = 0; const Patch& patch : device.gpu ? std::span(on_gpu) : patches) {
     const Clip plane{channel_of(out, c++)};
+    const Rect all{0, 0, out.size.width, out.size.height};
+    const Rect rect = are_interleaved ? patch.rect().within(out.size) : all;
+    if (rect.is_empty()) continue;
     patch.is_empty() ? plan.add_fill(plane, 0)
-                     : plan.add_padded({patch.pixels}, patch.left, patch.top, plane, 0);
+                     : plan.add_padded({patch.pixels}, patch.left - rect.left, patch.top - rect.top,
+                                       plane.view(window_on(rect)), 0);
   }
+  execute(device, clearing);
   execute(device, plan);
 }
 
