@@ -41,13 +41,15 @@ def require_dali_version(installed: str) -> None:
         )
 
 
+def _gpus_are_hidden() -> bool:
+    return os.environ.get("CUDA_VISIBLE_DEVICES") == ""
+
+
 def gpu_problem() -> str:
     """Why our kernels cannot run on this machine's driver, with the fix. Empty without a driver."""
     runtime, driver = _native.cuda_versions()
-    is_wanted = driver and os.environ.get("CUDA_VISIBLE_DEVICES") != ""
-    return _native.driver_problem(runtime, driver) if is_wanted else ""
+    return _native.driver_problem(runtime, driver) if driver and not _gpus_are_hidden() else ""
 
 
 def gpu_is_usable() -> bool:
-    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") == ""
-    return not (is_hidden or gpu_problem()) and _native.gpu_count() > 0
+    return not (_gpus_are_hidden() or gpu_problem()) and _native.gpu_count() > 0

@@ -33,6 +33,7 @@ def fresh_identities(is_random: bool) -> tuple[Any, ...]:
 
 def layout_of(image: Any) -> None:
     """A node's layout and shape are not known until the pipeline runs."""
+    return None  # DALI's autograph warns of a function that has only a docstring
 
 
 def adopt(value: Any, name: str) -> Any:

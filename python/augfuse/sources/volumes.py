@@ -71,7 +71,8 @@ def _in_folders(
     if mask_root == image_root and not suffix:
         raise ValueError('images and masks share a folder, so give the masks\' suffix, as "_seg"')
     mask_paths = {path for _, path in masks}
-    images = [each for each in _files_by_stem(image_root) if each[1] not in mask_paths]
+    listed = found if mask_root == image_root else _files_by_stem(image_root)
+    images = [each for each in listed if each[1] not in mask_paths]
     if not images:
         raise ValueError(f"{image_root} holds no .nii, .nii.gz or .npy files")
     stems, cases = zip(*_by_case(images, {stem for stem, _ in masks}), strict=True)
