@@ -20,6 +20,7 @@ SUITES = (
     "shards",
     "detection",
     "volumes",
+    "interfaces",
     "single_steps",
     "limits",
 )
@@ -30,6 +31,7 @@ SELECTIVE = (
     "loading",
     "shards",
     "detection",
+    "interfaces",
 )  # which make only the inputs that are asked for
 NUMPY_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
 OPENCV_AVX512 = "AVX512-SKX,AVX512-CLX,AVX512-ICL"

@@ -25,6 +25,7 @@ from benchmarks.inputs import MEAN, STD, on_each, photos
 IMAGES, DRAWS, SIZE = 10, 30, (375, 500)
 BOXES = [[40, 30, 200, 180], [220, 90, 470, 350], [10, 250, 90, 370], [300, 20, 340, 70]]
 NEVER_SLOWER = 1.0
+Size = tuple[int, int]
 
 
 def _of_albumentations() -> dict[str, Any]:
@@ -128,26 +129,27 @@ def _of_others() -> dict[str, Any]:
     # fmt: on
 
 
-def _calls(name: str, transform: Any, is_by_keywords: bool) -> Callable[[Any], Any]:
+def _calls(name: str, transform: Any, is_by_keywords: bool, size: Size) -> Callable[[Any], Any]:
     """The function that a dataset would call with an image."""
-    mask = photos(1, *SIZE)[0, ..., 0] // 32
+    mask, scale = photos(1, *size)[0, ..., 0] // 32, np.divide(size, SIZE)[::-1]
+    corners = (BOXES * np.tile(scale, 2)).tolist()
     if is_by_keywords:
         labels = {
             "mask": {"mask": mask},
-            "boxes": {"bboxes": BOXES, "labels": [1, 2, 3, 4]},
-            "keypoints": {"keypoints": np.random.default_rng(0).uniform(0, 375, (17, 2))},
+            "boxes": {"bboxes": corners, "labels": [1, 2, 3, 4]},
+            "keypoints": {"keypoints": np.random.default_rng(0).uniform(0, min(size), (17, 2))},
         }.get(name.rpartition(" ")[2], {})
         return lambda image: transform(image=image, **labels)
     if name.endswith("boxes"):
-        boxes = tv_tensors.BoundingBoxes(np.float32(BOXES), format="XYXY", canvas_size=SIZE)
+        boxes = tv_tensors.BoundingBoxes(np.float32(corners), format="XYXY", canvas_size=size)
         return lambda image: transform(image, {"boxes": boxes, "labels": torch.arange(4)})
     return (lambda x: transform(x, return_tensors="pt")) if "processor" in name else transform
 
 
-def _case(name: str, original: Any, is_by_keywords: bool) -> Case:
-    images = [x if is_by_keywords else Image.fromarray(x) for x in photos(IMAGES, *SIZE)]
+def _case(name: str, original: Any, is_by_keywords: bool, size: Size) -> Case:
+    images = [x if is_by_keywords else Image.fromarray(x) for x in photos(IMAGES, *size)]
 
-    ours, theirs = (_calls(name, x, is_by_keywords) for x in (af.convert(original), original))
+    ours, theirs = (_calls(name, x, is_by_keywords, size) for x in (af.convert(original), original))
     contenders = {
         OURS: Contender(on_each(ours, images)),
         "the original": Contender(on_each(theirs, images), mark=NEVER_SLOWER),
@@ -156,10 +158,10 @@ def _case(name: str, original: Any, is_by_keywords: bool) -> Case:
     return Case(f"converted: {title}", IMAGES, contenders, draws=DRAWS)
 
 
-def cases() -> Iterator[Case]:
+def cases(size: Size = SIZE) -> Iterator[Case]:
     torch.manual_seed(0)
     np.random.seed(0)
     with warnings.catch_warnings(action="ignore"):  # of names that are out of fashion
         by_keywords = _of_albumentations()
     for name, original in (by_keywords | _of_others()).items():
-        yield _case(name, original, name in by_keywords)
+        yield _case(name, original, name in by_keywords, size)

@@ -20,6 +20,8 @@ from benchmarks.operators import BATCH, SIDE, SPLINE_LEVELS, TILE
 
 
 def as_batch(samples: Any) -> TensorListCPU:
+    if isinstance(samples, TensorListCPU):
+        return samples
     if isinstance(samples, list):
         return TensorListCPU([TensorCPU(sample, "HWC") for sample in samples])
     return TensorListCPU(samples, "HWC" if samples.ndim == 4 else None)

@@ -66,7 +66,7 @@ def from_augfuse(cases: list[Any], seed: int) -> Iterator[tuple[Tensor, Tensor]]
 
 
 def from_batchgenerators(cases: list[Any], seed: int) -> Iterator[tuple[Tensor, Tensor]]:
-    transform = batchgenerators(PATCH)
+    transform = batchgenerators((PATCH,) * 3)
     np.random.seed(seed)
     while True:
         for pair in np.random.permutation(cases).reshape(-1, BATCH):

@@ -17,6 +17,10 @@ LEVELS = np.arange(256, dtype=np.float32)
 FRACTION_BITS = 4
 
 
+def new_batch(count: int) -> Any:
+    return np.empty((count, SIDE, SIDE, 3), np.float32)
+
+
 def scaled(scene: Scene) -> Scene:
     height, width = scene["image"].shape[:2]
     factor = SIDE / max(height, width)
@@ -88,6 +92,15 @@ class Yolo:
                 ring = (rings[row] * scale + (offsets[row] - 0.5)) * 2**FRACTION_BITS
                 cv2.fillPoly(mask, [ring.astype(np.int32)], 1, shift=FRACTION_BITS)
         return result
+
+    def on_batch(self, batch: list[Scene]) -> tuple[Any, list[Scene]]:
+        """Each scene's partners are from the batch."""
+        images, batch = new_batch(len(batch)), list(map(scaled, batch))
+        partners = self.rng.integers(len(batch), size=(len(batch), 3))
+        return images, [
+            self([batch[row], *(batch[other] for other in others)], images[row])
+            for row, others in enumerate(partners)
+        ]
 
     def with_recent(self, scene: Scene, out: Any) -> Scene:
         """Its partners are among the last that it was given. An image may be a file's path."""

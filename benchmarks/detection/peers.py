@@ -12,7 +12,7 @@ import torch
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
-from benchmarks.detection.scenes import SIZE, Scene
+from benchmarks.detection.scenes import Scene, Size
 from benchmarks.inputs import MEAN, STD
 
 Transform = Callable[[Scene], Scene]
@@ -42,7 +42,8 @@ def _in_torchvision(steps: list[Any], has_boxes: bool = True) -> Transform:
         sample = {"image": torch.from_numpy(scene["image"]).permute(2, 0, 1)}
         if not has_boxes:
             return chain(sample | {"mask": tv_tensors.Mask(scene["mask"])})
-        boxes = tv_tensors.BoundingBoxes(scene["boxes"], format="XYXY", canvas_size=SIZE)
+        size = scene["image"].shape[:2]
+        boxes = tv_tensors.BoundingBoxes(scene["boxes"], format="XYXY", canvas_size=size)
         return chain(sample | {"boxes": boxes, "labels": torch.from_numpy(scene["box_labels"])})
 
     return transform
@@ -71,9 +72,9 @@ def _colours(swaps: bool = True) -> list[Any]:
     ]
 
 
-def _ssd(side: int, fill: Any, cropped: float) -> dict[str, Transform]:
+def _ssd(size: Size, side: int, fill: Any, cropped: float) -> dict[str, Transform]:
     zooms = [
-        a.PadIfNeeded(*(int(x * factor) for x in SIZE), position="random", fill=fill)
+        a.PadIfNeeded(*(int(x * factor) for x in size), position="random", fill=fill)
         for factor in (1.375, 2.125, 2.875, 3.625)
     ]
     crop = a.RandomResizedCrop((side, side), (0.09, 1), (0.5, 2), p=cropped * 6 / 7)
@@ -168,10 +169,11 @@ def _ade20k() -> dict[str, Transform]:
     }
 
 
-PEERS: dict[str, Callable[[], dict[str, Transform]]] = {
-    "rtdetr": lambda: _ssd(640, 0, 0.8),
-    "ssd": lambda: _ssd(300, GREY, 1),
-    "large_scale_jitter": _large_scale_jitter,
-    "detr": _detr,
-    "ade20k": _ade20k,
+# Each takes the size of the images.
+PEERS: dict[str, Callable[[Size], dict[str, Transform]]] = {
+    "rtdetr": lambda size: _ssd(size, 640, 0, 0.8),
+    "ssd": lambda size: _ssd(size, 300, GREY, 1),
+    "large_scale_jitter": lambda _: _large_scale_jitter(),
+    "detr": lambda _: _detr(),
+    "ade20k": lambda _: _ade20k(),
 }

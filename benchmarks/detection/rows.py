@@ -16,8 +16,8 @@ import torch
 from torch.utils.data import DataLoader, default_collate, get_worker_info
 
 import augfuse as af
-from benchmarks.detection import opencv_yolo, scenes
-from benchmarks.detection.opencv_yolo import SIDE, Yolo
+from benchmarks.detection import scenes
+from benchmarks.detection.opencv_yolo import SIDE, Yolo, new_batch
 from benchmarks.detection.peers import PEERS, Transform
 from benchmarks.detection.scenes import Scene
 from benchmarks.harness import OURS, Case, Contender
@@ -37,10 +37,6 @@ def _on_batches(work: Callable[[list[Scene]], Any], given: list[Scene]) -> Run:
     return run
 
 
-def _new_batch(count: int) -> Any:
-    return np.empty((count, SIDE, SIDE, 3), np.float32)
-
-
 def yolo_from_arrays(has_masks: bool) -> Case:
     given, recipe, peer = scenes.in_memory(IN_MEMORY), af.presets.yolo(), Yolo(has_masks)
 
@@ -50,17 +46,9 @@ def yolo_from_arrays(has_masks: bool) -> Case:
             columns["masks"] = [af.PolygonMasks(scene["polygons"]) for scene in batch]
         return recipe(columns)
 
-    def in_opencv(batch: list[Scene]) -> Any:
-        images, batch = _new_batch(len(batch)), list(map(opencv_yolo.scaled, batch))
-        partners = peer.rng.integers(len(batch), size=(len(batch), 3))
-        return images, [
-            peer([batch[row], *(batch[other] for other in others)], images[row])
-            for row, others in enumerate(partners)
-        ]
-
     contenders = {
         OURS: Contender(_on_batches(in_augfuse, given)),
-        "OpenCV": Contender(_on_batches(in_opencv, given), mark=3 if has_masks else 3.5),
+        "OpenCV": Contender(_on_batches(peer.on_batch, given), mark=3 if has_masks else 3.5),
     }
     return Case(f"arrays: yolo{', with masks' * has_masks}", IN_MEMORY, contenders, draws=DRAWS)
 
@@ -74,7 +62,9 @@ def from_arrays(name: str) -> Case:
         return lambda: all(map(transform, given))
 
     contenders = {OURS: Contender(each(lambda x: recipe({k: x[k] for k in ("image", *labels)})))}
-    contenders |= {peer: Contender(each(run), mark=3) for peer, run in PEERS[name]().items()}
+    contenders |= {
+        peer: Contender(each(run), mark=3) for peer, run in PEERS[name](scenes.SIZE).items()
+    }
     return Case(f"arrays: {name}", IN_MEMORY, contenders, draws=DRAWS)
 
 
@@ -82,14 +72,14 @@ def _batches_of(count: int) -> list[list[int]]:
     return np.random.default_rng(0).permutation(count).reshape(-1, BATCH).tolist()
 
 
-def _yolo_on_threads(given: list[Scene], has_masks: bool) -> Run:
+def yolo_on_threads(given: list[Scene], has_masks: bool) -> Run:
     """OpenCV lets go of the GIL, so threads spare it the workers' shared memory."""
     own, seeds, pool = threading.local(), itertools.count(), ThreadPoolExecutor(CORES)
 
     def make_batch(ids: list[int]) -> Any:
         if not hasattr(own, "yolo"):
             own.yolo = Yolo(has_masks, next(seeds))
-        images = _new_batch(len(ids))
+        images = new_batch(len(ids))
         labels = [own.yolo.with_recent(given[i], images[row]) for row, i in enumerate(ids)]
         return torch.from_numpy(images).permute(0, 3, 1, 2), labels
 
@@ -136,11 +126,11 @@ def yolo_from_files(folder: Path, given: list[Scene], has_masks: bool, is_cached
     contenders = {
         OURS: Contender(ours(source, af.presets.yolo(), batch=BATCH, shuffle=True, **options)),
         "DataLoader, OpenCV": Contender(_yolo_in_workers(given, has_masks), mark=mark),
-        "threads, OpenCV": Contender(_yolo_on_threads(given, has_masks), mark=mark),
+        "threads, OpenCV": Contender(yolo_on_threads(given, has_masks), mark=mark),
     }
     if is_cached:
         decoded = [x | {"image": cv2.imread(x["image"], cv2.IMREAD_COLOR_RGB)} for x in given]
-        contenders["threads, OpenCV, all decoded"] = Contender(_yolo_on_threads(decoded, has_masks))
+        contenders["threads, OpenCV, all decoded"] = Contender(yolo_on_threads(decoded, has_masks))
     name = f"{'cache' if is_cached else 'files'}: yolo{', with masks' * has_masks}"
     return Case(name, ON_DISK, contenders, draws=ROUNDS)
 
@@ -179,7 +169,7 @@ def from_files(folder: Path, given: list[Scene], name: str) -> Case:
     options = {"pad_to": 32} if name == "detr" else {}
     recipe = getattr(af.presets, name)()
     contenders = {OURS: Contender(ours(part, recipe, batch=BATCH, shuffle=True, **options))}
-    for peer, transform in PEERS[name]().items():
+    for peer, transform in PEERS[name](scenes.SIZE).items():
         run = _in_workers(given, functools.partial(make_batch, transform))
         contenders[f"DataLoader, OpenCV, {peer}"] = Contender(run, mark=2)
     return Case(f"files: {name}", len(given), contenders, draws=ROUNDS)

@@ -75,6 +75,37 @@ def _converted(record: Record) -> str:
     return _table("Pipeline, Our ms an image, Speed-up", [*rows, median])
 
 
+def _interface_cases(record: Record, *kinds: str) -> list[Record]:
+    return [case for case in cases_in(record, "interfaces") if case["name"].startswith(kinds)]
+
+
+def _by_interface(kinds: tuple[str, ...], columns: dict[str, str], record: Record) -> str:
+    """`columns` has the title of each of our contenders."""
+
+    def row(case: Record) -> list[str]:
+        (peer, ratio), *_ = peers_of(case) or [("", None)]
+        cells = []
+        for own in map(case["contenders"].get, columns):
+            gain = f" ({rounded(ratio / own['ratio'])}x)" if own and ratio else ""
+            cells.append(rounded(own["ms_per_image"]) + gain if own else "")
+        return [case["name"].partition(": ")[2], *cells, peer]
+
+    titles = ", ".join(["Work", *columns.values(), "Strongest peer"])
+    return _table(titles, map(row, _interface_cases(record, *kinds)))
+
+
+def _converted_by_size(record: Record) -> str:
+    by_size: dict[str, dict[str, float]] = {}
+    for case in _interface_cases(record, "converted"):
+        name, _, size = title_of(case).rpartition(", ")
+        by_size.setdefault(size, {})[name] = peers_of(case)[0][1]
+    rows = []
+    for size, ratios in by_size.items():
+        worst, median = min(ratios, key=ratios.__getitem__), statistics.median(ratios.values())
+        rows.append([size, f"{rounded(median)}x", f"{worst}: {rounded(ratios[worst])}x"])
+    return _table("Size, Median speed-up, The least", rows)
+
+
 def _headlines(record: Record) -> str:
     cases = {case["name"]: case for case in record["results"]}
     strongest = {title: peers_of(cases[name])[0] for title, name in HEADLINES.items()}
@@ -145,6 +176,17 @@ TABLES: dict[str, Callable[[Record], str]] = {
     "shards": partial(_beside_peers, ("shards",)),
     "detection": partial(_beside_peers, ("detection",)),
     "volumes": partial(_beside_peers, ("volumes",)),
+    "fronts": partial(
+        _by_interface,
+        ("arrays", "volumes"),
+        {OURS: "NumPy", "ours in torch": "torch", "ours in DALI": "DALI"},
+    ),
+    "routes": partial(
+        _by_interface,
+        ("files",),
+        {OURS: "Loader", "ours in a DataLoader": "`decode` in workers", "ours in DALI": "DALI"},
+    ),
+    "converted by size": _converted_by_size,
     "tiles": partial(_beside_peers, ("tiles",)),
     "operators": partial(_beside_peers, ("operators", "dali_operators", "recipes")),
     "steps": _single_steps,

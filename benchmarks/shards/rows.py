@@ -62,7 +62,7 @@ def _beside_plain(
 
 
 @contextlib.contextmanager
-def _served(folder: Path) -> Iterator[str]:
+def served(folder: Path) -> Iterator[str]:
     command = [sys.executable, Path(__file__).with_name("server.py"), folder, str(DELAY)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -71,7 +71,7 @@ def _served(folder: Path) -> Iterator[str]:
             server.kill()
 
 
-def _from_a_server(folder: Path, url: str) -> Case:
+def from_a_server(folder: Path, url: str) -> Case:
     chain, local = CROP_FLIP.albumentations(), af.sources.WebDataset(folder)
 
     def load(sample: dict[str, Any]) -> Any:
@@ -93,7 +93,7 @@ def _from_a_server(folder: Path, url: str) -> Case:
     )
 
 
-def _from_parquet(files: af.sources.Source, folder: Path) -> Case:
+def from_parquet(files: af.sources.Source, folder: Path) -> Case:
     images = [{"bytes": files[index]["image"], "path": None} for index in range(len(files))]
     columns = {"image": images, "label": [0] * len(files)}
     table = datasets.Dataset.from_dict(columns).cast_column("image", datasets.Image(decode=False))
@@ -137,9 +137,9 @@ def _photos(folder: Path) -> Iterator[Case | Figure]:
     files = folder_of(folder / "all", 3072, jpegs((375, 500), 4.5))
     yield from _packed("500x375", files, folder / "packed")
     yield _beside_plain("500x375", files, folder / "packed", 2.8, BATCH)
-    with _served(folder / "packed") as url:
-        yield _from_a_server(folder / "packed", url)
-    yield _from_parquet(files, folder)
+    with served(folder / "packed") as url:
+        yield from_a_server(folder / "packed", url)
+    yield from_parquet(files, folder)
 
 
 def _large(folder: Path) -> Iterator[Case | Figure]:

@@ -32,11 +32,11 @@ def after_geometry() -> list[Any]:
     return [*(RandomTransform(*step) for step in steps), MirrorTransform((0, 1, 2))]
 
 
-def batchgenerators(side: int, only_warps: bool = False) -> Any:
+def batchgenerators(sides: tuple[int, ...], only_warps: bool = False) -> Any:
     chance = 1 if only_warps else 0.2
     geometry = SpatialTransform(
-        (side,) * 3,
-        side // 2,
+        sides,
+        [side // 2 for side in sides],
         random_crop=True,
         p_rotation=chance,
         rotation=(-TURN, TURN),
@@ -47,7 +47,7 @@ def batchgenerators(side: int, only_warps: bool = False) -> Any:
     return geometry if only_warps else ComposeTransforms([geometry, *after_geometry()])
 
 
-def monai(side: int, only_warps: bool = False) -> Any:
+def monai(sides: tuple[int, ...], only_warps: bool = False) -> Any:
     """Its masks go by nearest, which is less work."""
     from monai import transforms as t
 
@@ -56,8 +56,8 @@ def monai(side: int, only_warps: bool = False) -> Any:
     steps = [
         t.RandRotated(both, TURN, TURN, TURN, chance, **how),
         t.RandZoomd(both, chance, 1 / 1.4, 1 / 0.7, keep_size=False, **how),
-        t.RandSpatialCropd(both, side),
-        t.SpatialPadd(both, side),
+        t.RandSpatialCropd(both, sides),
+        t.SpatialPadd(both, sides),
     ]
     tone = [
         *(t.RandFlipd(both, 0.5, axis) for axis in range(3)),

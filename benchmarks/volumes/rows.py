@@ -32,7 +32,7 @@ def _on_arrays(name: str, side: int, sample: tuple[Any, Any], only_warps: bool) 
     warps = [v.RandomRotation(30), v.RandomZoom((0.7, 1.4), of_view=True), v.RandomPatch(side)]
     recipe = af.Compose(warps) if only_warps else af.presets.nnunet(side)
     given = {"image": torch.from_numpy(image), "segmentation": torch.from_numpy(mask[None])}
-    theirs, lazy = peers.batchgenerators(side, only_warps), peers.monai(side, only_warps)
+    theirs, lazy = (peer((side,) * 3, only_warps) for peer in (peers.batchgenerators, peers.monai))
     count, mark = (1, 20) if only_warps else (8, 10)
     calls = {
         OURS: lambda: recipe(image, mask=mask, ids=next(ids), epoch=0),
@@ -52,7 +52,7 @@ def _on_arrays(name: str, side: int, sample: tuple[Any, Any], only_warps: bool) 
 
 class _Mapped(Dataset):
     def __init__(self, folder: Path) -> None:
-        self.folder, self.transform = folder, peers.batchgenerators(128)
+        self.folder, self.transform = folder, peers.batchgenerators((128,) * 3)
 
     def __len__(self) -> int:
         return CASES
