@@ -41,7 +41,7 @@ if(AUGFUSE_TORCH)
   add_library(augfuse_torch_front OBJECT csrc/bindings/torch/front.cpp)
   target_include_directories(augfuse_torch_front PUBLIC csrc)
   target_include_directories(augfuse_torch_front SYSTEM PUBLIC ${TORCH_DIR}/include)
-  target_compile_definitions(augfuse_torch_front PUBLIC TORCH_TARGET_VERSION=0x020a000000000000)
+  target_compile_definitions(augfuse_torch_front PUBLIC TORCH_TARGET_VERSION=0x020b000000000000)
   target_link_libraries(augfuse_torch_front PUBLIC ${TORCH_DIR}/lib/libtorch_cpu.so ${CMAKE_DL_LIBS})
   add_library(augfuse_torch MODULE csrc/bindings/torch/accelerator.cpp
                                    csrc/bindings/torch/library.cpp)

@@ -91,3 +91,23 @@ def test_faults_name_their_sample(images):
         af.RandomCrop(29)(images)
     with pytest.raises(ValueError, match="empty"):
         af.Resize(8)([])
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+def test_a_large_result_is_reused_only_once_it_is_dropped(kind):
+    resize = af.Resize((700, 700))
+
+    def call(value):
+        return resize([kind(np.full((3, 3, 3), value, np.uint8))] * 2)
+
+    row = call(1)[1]  # a view holds all of it
+    others = [call(value) for value in range(2, 7)]
+    del others[:3]
+    assert (call(9) == 9).all() and (row == 1).all()
+    assert [int(batch.max()) for batch in others] == [5, 6]
+
+
+def test_large_tensors_cross_from_a_worker():
+    images = [torch.full((3, 3, 3), value, dtype=torch.uint8) for value in range(6)]
+    loader = torch.utils.data.DataLoader(images, 2, collate_fn=af.Resize((700, 700)), num_workers=1)
+    assert torch.cat(list(loader)).amax((1, 2, 3)).tolist() == list(range(6))

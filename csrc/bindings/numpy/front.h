@@ -59,6 +59,14 @@ struct Front {
     require(tensor.type != DType::kBFloat16, "NumPy has no bfloat16");
     return Array(py::dtype(kTypeNames[static_cast<int>(tensor.type)]), tensor.shape);
   }
+
+  static Array over(std::shared_ptr<void> memory, DType type, const Shape& shape) {
+    const py::gil_scoped_acquire held;
+    void* const data = memory.get();
+    const py::capsule owner(new auto(std::move(memory)),
+                            [](void* kept) { delete static_cast<std::shared_ptr<void>*>(kept); });
+    return {py::dtype(kTypeNames[static_cast<int>(type)]), shape, data, owner};
+  }
 };
 
 template <class ArrayFront>

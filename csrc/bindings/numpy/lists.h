@@ -3,33 +3,11 @@
 
 #include "bindings/dense_lists.h"
 #include "bindings/numpy/pictures.h"
-#include "cpu/output_memory.h"
 #include "jpeg/sound_files.h"
 #include "kernels/execute.h"
 #include "recipe/region.h"
 
 namespace augfuse::numpy {
-
-// Keeps the memory of large outputs that nothing holds any more, for those of the next call.
-class ReusedMemory {
- public:
-  // `large_outputs` counts those of one call.
-  py::array array(size_t& large_outputs, DType type, const Shape& shape) {
-    constexpr size_t kWorthKeeping = 1 << 20;
-    size_t bytes = info(type).size;
-    for (int64_t extent : shape) bytes *= extent;
-    if (bytes < kWorthKeeping || type == DType::kBFloat16)
-      return Front::empty({}, {nullptr, type, shape, {}});
-    auto lent = std::make_unique<std::shared_ptr<void>>(by_output_[large_outputs++].lend(bytes));
-    void* const data = lent->get();
-    const py::capsule owner(lent.release(),
-                            [](void* held) { delete static_cast<std::shared_ptr<void>*>(held); });
-    return {py::dtype(Front::kTypeNames[int(type)]), shape, data, owner};
-  }
-
- private:
-  std::map<size_t, cpu::OutputMemory> by_output_;
-};
 
 // By row, of those that have one. A damaged file may put any bytes into a message.
 inline py::dict to_python(const std::vector<std::string>& faults) {
@@ -49,7 +27,7 @@ inline py::tuple recipe_list(const py::list& arrays, Shape roles, Shape owners,
                              py::array epoch, py::array view, const Shape& sizes,
                              const std::string& layout, bool moves_images, bool stacks_images,
                              int64_t pad_to, int64_t partners_only, const Shape& valid, int threads,
-                             ReusedMemory& memory) {
+                             dense::ReusedMemory& memory) {
   require(arrays.size() > roles.size(), "a list of images must not be empty");
   const int64_t samples = arrays.size() - roles.size();
   Pictures pictures(arrays);
@@ -67,7 +45,7 @@ inline py::tuple recipe_list(const py::list& arrays, Shape roles, Shape owners,
   py::list results;
   size_t large_outputs = 0;
   list.allocate([&](int64_t, DType type, const Shape& shape) {
-    const py::array output = memory.array(large_outputs, type, shape);
+    const py::array output = memory.array<Front>(large_outputs, epoch, type, shape);
     results.append(output);
     return Front::view(output);
   });
@@ -158,7 +136,7 @@ inline py::dict damaged_jpegs(const std::vector<std::string_view>& files, int th
 }
 
 inline void define_lists(py::module_& module) {
-  py::class_<ReusedMemory>(module, "ReusedMemory").def(py::init());
+  py::class_<dense::ReusedMemory>(module, "ReusedMemory").def(py::init());
   module.def("recipe_list", recipe_list);
   module.def("regions_of", regions_of);
   module.def("copy_regions", copy_regions);

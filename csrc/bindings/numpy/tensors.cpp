@@ -46,6 +46,11 @@ struct TensorFront {
     return array;
   }
 
+  static Array over(std::shared_ptr<void> memory, DType type, const Shape& shape) {
+    const py::gil_scoped_acquire held;
+    return torch().attr("from_numpy")(Front::over(std::move(memory), type, shape));
+  }
+
  private:
   static std::string name_of(DType type) { return std::string(info(type).name); }
 };

@@ -66,6 +66,18 @@ Front::Array Front::empty(const Array& like, const Tensor& tensor) {
   return array;
 }
 
+Front::Array Front::over(std::shared_ptr<void> memory, DType type, const Shape& shape) {
+  using Owner = std::shared_ptr<void>;
+  void* const data = memory.get();
+  AtenTensorHandle handle;
+  TORCH_ERROR_CODE_CHECK(torch_from_blob(
+      data, shape.size(), shape.data(), contiguous_strides(shape).data(), 0,
+      type_codes()[static_cast<int>(type)], aoti_torch_device_type_cpu(), -1, &handle,
+      aoti_torch_layout_strided(), nullptr, 0,
+      [](void*, void* owner) { delete static_cast<Owner*>(owner); }, new Owner(std::move(memory))));
+  return Array(handle);
+}
+
 Front::Call::Call(const Array& image) : image_(image) {
   if (image.is_cuda()) guard_.emplace(image.get_device_index());
 }

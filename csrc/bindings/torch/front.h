@@ -38,6 +38,7 @@ struct Front {
     return a.is_cuda() == b.is_cuda() && a.get_device_index() == b.get_device_index();
   }
   static Array empty(const Array& like, const Tensor& tensor);
+  static Array over(std::shared_ptr<void> memory, DType type, const Shape& shape);
 };
 
 }  // namespace augfuse::torch_binding
