@@ -140,7 +140,7 @@ class SampleList {
 
   void draw_volumes(const Device& device);
   GivenVolume given_volume(int64_t sample, const Device& device) const;
-  void draw_volume(size_t recipe, int64_t input, GivenVolume given, const Device& device);
+  void draw_volume(size_t recipe, int64_t input, const GivenVolume& given, const Device& device);
   void run_volumes(const Device& device);
 
   std::vector<Input> inputs_;

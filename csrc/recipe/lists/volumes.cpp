@@ -82,15 +82,16 @@ GivenVolume SampleList::given_volume(int64_t sample, const Device& device) const
   return given;
 }
 
-void SampleList::draw_volume(size_t recipe, int64_t input, GivenVolume given,
+void SampleList::draw_volume(size_t recipe, int64_t input, const GivenVolume& given,
                              const Device& device) {
   const Input& field = inputs_[input];
   const Image& first = clips_[input].first;
   Job& own = job(recipe, input);
   if (field.role == Role::kImage) {
-    given.channels = first.channels;
+    GivenVolume volume = given;
+    volume.channels = first.channels;
     own.own_draw = Drawer(*recipes_[recipe], who_, DType::kFloat32, options_.drawing)
-                       .draw_volume(field.sample, std::move(given));
+                       .draw_volume(field.sample, std::move(volume));
   }
   if (!is_moved(input)) return;
   if (field.role == Role::kSpacing) {
