@@ -86,11 +86,7 @@ class RandomFlip(Step):
     axes: int | Sequence[int] = (0, 1, 2)
     p: float = 0.5
 
-    def _description(self, is_saved: bool = False) -> dict[str, Any]:
-        description = super()._description(is_saved)
-        if not is_saved:
-            description["each_p"] = description.pop("p")
-        return description
+    draws_each_part = True
 
 
 @dataclass(frozen=True)

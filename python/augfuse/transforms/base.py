@@ -102,6 +102,7 @@ class Step:
 
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
     step_name: ClassVar[str]  # in programs and saved recipes
+    draws_each_part: ClassVar[bool] = False  # with the probability `p`
     program: Program
     is_random: bool
     # How the fields of a sample move. They come from the options of `Compose`.
@@ -279,6 +280,8 @@ class Step:
     def _description(self, is_saved: bool = False) -> dict[str, Any]:
         fields = {k: list(v) if isinstance(v, tuple) else v for k, v in self._fields().items()}
         fields |= {k: None for k, v in fields.items() if isinstance(v, _Black)}
+        if self.draws_each_part and not is_saved:  # natively, `p` is that of a whole step
+            fields["each_p"] = fields.pop("p")
         return {"step": self.step_name, **fields}
 
     def _program_description(self) -> dict[str, Any]:

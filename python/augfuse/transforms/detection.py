@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
 
 from augfuse.transforms.base import BLACK, Fill, Range, Step
 
@@ -100,8 +99,4 @@ class RandomPhotometricDistort(Step):
     _: KW_ONLY
     swap_channels: bool = True
 
-    def _description(self, is_saved: bool = False) -> dict[str, Any]:
-        description = super()._description(is_saved)
-        if not is_saved:  # natively, `p` is that of a whole step
-            description["each_p"] = description.pop("p")
-        return description
+    draws_each_part = True
