@@ -17,10 +17,6 @@ LEVELS = np.arange(256, dtype=np.float32)
 FRACTION_BITS = 4
 
 
-def new_batch(count: int) -> Any:
-    return np.empty((count, SIDE, SIDE, 3), np.float32)
-
-
 def scaled(scene: Scene) -> Scene:
     height, width = scene["image"].shape[:2]
     factor = SIDE / max(height, width)
@@ -41,6 +37,7 @@ class Yolo:
         self._canvas = np.empty((2 * SIDE, 2 * SIDE, 3), np.uint8)
         self._warped, self._hsv = np.empty((2, SIDE, SIDE, 3), np.uint8)
         self._recent: deque[Scene] = deque(maxlen=POOL)
+        self._batches: deque[Any] = deque()
 
     def _lay_out(self, scenes: list[Scene]) -> list[tuple[int, int]]:
         """Returns where each image's corner lies."""
@@ -93,9 +90,16 @@ class Yolo:
                 cv2.fillPoly(mask, [ring.astype(np.int32)], 1, shift=FRACTION_BITS)
         return result
 
+    def new_batch(self, count: int) -> Any:
+        """One of three that take turns, which spares it the clearing of fresh pages."""
+        if len(self._batches) < 3:
+            self._batches.appendleft(np.empty((count, SIDE, SIDE, 3), np.float32))
+        self._batches.rotate(-1)
+        return self._batches[-1]
+
     def on_batch(self, batch: list[Scene]) -> tuple[Any, list[Scene]]:
         """Each scene's partners are from the batch."""
-        images, batch = new_batch(len(batch)), list(map(scaled, batch))
+        images, batch = self.new_batch(len(batch)), list(map(scaled, batch))
         partners = self.rng.integers(len(batch), size=(len(batch), 3))
         return images, [
             self([batch[row], *(batch[other] for other in others)], images[row])

@@ -17,7 +17,7 @@ from torch.utils.data import DataLoader, default_collate, get_worker_info
 
 import augfuse as af
 from benchmarks.detection import scenes
-from benchmarks.detection.opencv_yolo import SIDE, Yolo, new_batch
+from benchmarks.detection.opencv_yolo import SIDE, Yolo
 from benchmarks.detection.peers import PEERS, Transform
 from benchmarks.detection.scenes import Scene
 from benchmarks.harness import OURS, Case, Contender
@@ -79,7 +79,7 @@ def yolo_on_threads(given: list[Scene], has_masks: bool) -> Run:
     def make_batch(ids: list[int]) -> Any:
         if not hasattr(own, "yolo"):
             own.yolo = Yolo(has_masks, next(seeds))
-        images = new_batch(len(ids))
+        images = own.yolo.new_batch(len(ids))
         labels = [own.yolo.with_recent(given[i], images[row]) for row, i in enumerate(ids)]
         return torch.from_numpy(images).permute(0, 3, 1, 2), labels
 

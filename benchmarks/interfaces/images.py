@@ -36,6 +36,7 @@ def _case(
 
 def _presets(given: list[Scene], size: scenes.Size) -> Iterator[Case]:
     by_hand = {"OpenCV": functools.partial(Yolo(False).on_batch, given)}
+    by_hand["OpenCV"]()  # so that its three batches are all in use before it is timed
     yield _case("yolo", af.presets.yolo(), given, OBJECTS, by_hand)
     for name, peers in PEERS.items():
         runs = {peer: on_each(transform, given) for peer, transform in peers(size).items()}
