@@ -44,6 +44,15 @@ def test_chains_match_their_meaning(front, name, dtype, rng):
     assert np.quantile(error, 0.95) <= rounding + white * 2 * SLOPE / 32
 
 
+@pytest.mark.parametrize("zoom", [(0.06, 0.28), (0.3, 0.9), (0.9, 1.5)])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_bytes_are_zoomed_rightly_however_far_apart_their_taps_lie(front, zoom, channels, rng):
+    recipe = af.Compose([af.RandomHorizontalFlip(), af.RandomAffine(0, 0.1, zoom, p=1)])
+    images = noise(rng, (6, 40, 300, channels))
+    result = front.recipe(recipe, images, ids=IDS, epoch=0)
+    assert_close(result, expected_images(recipe, images), 0.55)
+
+
 @fronts.needs_dali
 @pytest.mark.parametrize("name", CHAINS)
 def test_cpu_fronts_and_instruction_sets_give_the_same_bytes(name, rng):

@@ -33,7 +33,7 @@ struct Track {
 
   int extent_of(Size size) const { return is_across ? size.width : size.height; }
 
-  Tap operator()(int index) const {
+  AF_INLINE Tap operator()(int index) const {
     const int extent = extent_of((part ? part->image : pass.in).size);
     if (!map) {
       const Resampling& resampling = pass.resampling;
@@ -89,9 +89,12 @@ class Layer {
       if (is_safe && (gathered_.is_empty() || gathered_.end == v)) gathered_.add({v, v + 1});
     }
     bytes_per_offset_ = can_gather ? 1 : stride < 0 ? -stride : stride;
-    has_windows_ = kCanPickBytes && can_gather && row_bytes >= kWindowBytes;
-    for (int v = seen.first; v < seen.end && has_windows_; ++v) place_windows(v, row_bytes);
-    if (has_windows_) gathered_ = seen;
+    if (!kCanPickBytes || !can_gather || row_bytes < kWindowBytes) return;
+    for (const int lanes : {4, 2}) {
+      if (!place_windows(lanes, row_bytes)) continue;
+      lanes_per_window_ = lanes, gathered_ = seen;
+      return;
+    }
   }
 
   // Returns whether the output row shows any of the image.
@@ -137,18 +140,22 @@ class Layer {
     return image_.at<uint8_t>(y, image_.stride_x < 0 ? image_.size.width - 1 : 0, channel);
   }
 
-  // Where the taps of four lanes lie close together, one load and a shuffle serve them.
-  void place_windows(int v, int64_t row_bytes) {
-    for (int group = 0; group < kLanes; group += 4) {
-      int64_t start = row_bytes - kWindowBytes;
-      for (int lane = group; lane < group + 4; ++lane)
-        start = lesser<int64_t>(start, offsets_[v][lane]);
-      for (int lane = group; lane < group + 4; ++lane) {
-        const uint32_t place = offsets_[v][lane] - start;
-        has_windows_ &= place + (is_rgb() ? 6 : 2) <= kWindowBytes;
-        windows_[v][lane] = start, picks_[v][lane] = place | kOnlyTheFirstByte;
+  // Where the taps of so many lanes lie close together, one load and a shuffle serve them. Returns
+  // whether all do.
+  bool place_windows(int lanes, int64_t row_bytes) {
+    for (int v = seen.first; v < seen.end; ++v) {
+      for (int group = 0; group < kLanes; group += lanes) {
+        int64_t start = row_bytes - kWindowBytes;
+        for (int lane = group; lane < group + lanes; ++lane)
+          start = lesser<int64_t>(start, offsets_[v][lane]);
+        for (int lane = group; lane < group + lanes; ++lane) {
+          const uint32_t place = offsets_[v][lane] - start;
+          if (place + (is_rgb() ? 6 : 2) > kWindowBytes) return false;
+          windows_[v][lane] = start, picks_[v][lane] = place | kOnlyTheFirstByte;
+        }
       }
     }
+    return true;
   }
 
   void interpolate_across(int y) {
@@ -182,11 +189,23 @@ class Layer {
                                 convert<Floats>(byte_at(c + C * !is_mirrored)), weight);
       }
     };
-    if (has_windows_) {
+    const auto window = [=, this](int v, int lane) __attribute__((always_inline)) {
+      return Words(gather_groups(from, reinterpret_cast<const uint32_t*>(&windows_[v]) + lane));
+    };
+    if (lanes_per_window_ == 4) {
       for (int v = part.first; v < part.end; ++v) {
-        const Words bytes =
-            Words(gather_groups(from, reinterpret_cast<const uint32_t*>(&windows_[v])));
-        interpolate(v, [bytes, picks = picks_[v]](int i) { return pick_bytes(bytes, picks + i); });
+        const Words bytes = window(v, 0), picks = picks_[v];
+        interpolate(v, [=](int i) { return pick_bytes(bytes, picks + i); });
+      }
+      return;
+    }
+    if (lanes_per_window_ == 2) {
+      const Ints is_front = lane_numbers() % 4 < 2;
+      for (int v = part.first; v < part.end; ++v) {
+        const Words front = window(v, 0), back = window(v, 2), picks = picks_[v];
+        interpolate(v, [=](int i) {
+          return is_front ? pick_bytes(front, picks + i) : pick_bytes(back, picks + i);
+        });
       }
       return;
     }
@@ -222,7 +241,7 @@ class Layer {
   const Image image_;
   int64_t bytes_per_offset_;
   Vectors whole_, gathered_;
-  bool has_windows_;
+  int lanes_per_window_ = 0;
   Words windows_[kSpanVectors], picks_[kSpanVectors];
   Words offsets_[kSpanVectors];  // of the tap at the lower address
   Floats weights_[kSpanVectors], covers_[kSpanVectors];
