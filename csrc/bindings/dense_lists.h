@@ -2,7 +2,6 @@
 // `recipe/lists/sample_list.h` does the work.
 #pragma once
 
-#include <map>
 #include <ranges>
 
 #include "bindings/dense_recipes.h"
@@ -11,25 +10,16 @@
 
 namespace augfuse::dense {
 
-// Keeps the memory of large outputs that nothing holds any more, for those of the next call.
-class ReusedMemory {
- public:
-  // For an output on the host. `large_outputs` counts those of one call.
-  template <class Front>
-  typename Front::Array array(size_t& large_outputs, const typename Front::Array& like, DType type,
-                              const Shape& shape) {
-    constexpr size_t kWorthKeeping = 1 << 20;
-    size_t bytes = info(type).size;
-    for (int64_t extent : shape) bytes *= extent;
-    if (bytes < kWorthKeeping || type == DType::kBFloat16) {
-      return contiguous_like<Front>(like, type, shape);
-    }
-    return Front::over(by_output_[large_outputs++].lend(bytes), type, shape);
-  }
-
- private:
-  std::map<size_t, cpu::OutputMemory> by_output_;
-};
+// An output on the host. The allocators keep the memory of small ones by themselves.
+template <class Front, class Array = typename Front::Array>
+Array reusing(cpu::OutputMemory& memory, const Array& like, DType type, const Shape& shape) {
+  constexpr size_t kWorthKeeping = 256 << 10;
+  size_t bytes = info(type).size;
+  for (int64_t extent : shape) bytes *= extent;
+  return bytes < kWorthKeeping || type == DType::kBFloat16
+             ? contiguous_like<Front>(like, type, shape)
+             : Front::over(memory.lend(bytes), type, shape);
+}
 
 // The lists that describe each field, as for `RecipeCall::run`, and what each gives.
 struct FieldLists {

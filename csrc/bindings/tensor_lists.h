@@ -32,13 +32,13 @@ std::vector<Array> recipe_list(std::vector<Array> arrays, Shape roles, Shape own
     typename Front::Call call(arrays[0]);
     list.draw(call.device(), nullptr);
     // torch's allocator keeps nothing on the CPU, and an operator has no state but its thread's.
-    thread_local ReusedMemory memory;
-    size_t large_outputs = 0;
+    thread_local cpu::OutputMemory memory;
+    memory.start_call();
     list.allocate([&](int64_t input, DType type, const Shape& shape) {
       const Array& like = input == SampleList::kOnHost ? epoch : arrays[input];
-      return Front::view(results.emplace_back(
-          call.device().gpu ? contiguous_like<Front>(like, type, shape)
-                            : memory.array<Front>(large_outputs, like, type, shape)));
+      return Front::view(results.emplace_back(call.device().gpu
+                                                  ? contiguous_like<Front>(like, type, shape)
+                                                  : reusing<Front>(memory, like, type, shape)));
     });
     list.run(call.device(), nullptr);
   }

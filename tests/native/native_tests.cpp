@@ -7,6 +7,7 @@
 
 #include "core/packed_map.h"
 #include "core/random.h"
+#include "cpu/output_memory.h"
 #include "cpu/parallel.h"
 #include "cuda/shell.cuh"
 #include "fuzz_files.h"
@@ -78,6 +79,22 @@ void guard_pages(int) {
   }
 }
 
+// Other threads give blocks back while this one borrows more.
+void blocks_have_one_holder() {
+  cpu::OutputMemory memory;
+  std::vector<std::jthread> holders;
+  for (int turn = 0; turn < 200; ++turn) {
+    const size_t bytes = 1000 + turn % 7 * 900;
+    holders.emplace_back([block = memory.lend(bytes), bytes, mark = char(turn)]() mutable {
+      const std::span own(static_cast<char*>(block.get()), bytes);
+      std::ranges::fill(own, mark);
+      std::this_thread::yield();
+      check(std::ranges::count(own, mark) == std::ssize(own), "a block has one holder at a time");
+      block.reset();
+    });
+  }
+}
+
 // Large enough to be shared among threads, from several callers at once. For ThreadSanitizer.
 void threads(int) {
   const GuardedArray input = ramp(DType::kFloat32, {2, 200, 200, 3}, true);
@@ -92,6 +109,7 @@ void threads(int) {
       });
     }
   }
+  blocks_have_one_holder();
   cpu::TransientThreads pool(4);
   try {
     cpu::parallel_for(pool, 4, 1000, [](int64_t task) {

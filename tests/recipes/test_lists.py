@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 import augfuse as af
-from helpers import assert_close, assert_same_bytes, noise
+from helpers import assert_close, assert_same_bytes, noise, run_python
 
 SIZES = [(30, 41), (52, 33), (27, 27)]
 IDS = [7, 2, 90]
@@ -111,3 +111,23 @@ def test_large_tensors_cross_from_a_worker():
     images = [torch.full((3, 3, 3), value, dtype=torch.uint8) for value in range(6)]
     loader = torch.utils.data.DataLoader(images, 2, collate_fn=af.Resize((700, 700)), num_workers=1)
     assert torch.cat(list(loader)).amax((1, 2, 3)).tolist() == list(range(6))
+
+
+HOARD = """
+import numpy as np, augfuse as af
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * 4096 >> 20
+recipe, images = af.Resize((2000, 2000)), [np.ones((2, 2, 3), np.uint8)] * 4
+before = resident()
+held = [recipe(images) for _ in range(24)]
+print(resident() - before)
+del held
+print(resident() - before)
+del recipe
+print(resident() - before)
+"""
+
+
+def test_the_memory_that_is_kept_is_bounded_and_goes_with_the_recipe():
+    held, kept, left = map(int, run_python("-c", HOARD).split())
+    assert held > 1000 and kept < 256 + 5 * 48 + 16 and left < 16

@@ -90,7 +90,7 @@ void require_max_value_for_floats(bool is_given, DType type) {
 }
 
 template <class Backend>
-Call<Backend>::Call(dali::Workspace& workspace, MemoryByOutput& memory, Layout layout,
+Call<Backend>::Call(dali::Workspace& workspace, cpu::OutputMemory& memory, Layout layout,
                     std::string_view argument, int index, int first_output)
     : workspace_(workspace),
       resources_(workspace, memory),
@@ -105,8 +105,9 @@ Call<Backend>::Call(dali::Workspace& workspace, MemoryByOutput& memory, Layout l
 }
 
 template <class Backend>
-Resources<Backend>::Resources(dali::Workspace& workspace, MemoryByOutput& memory)
+Resources<Backend>::Resources(dali::Workspace& workspace, cpu::OutputMemory& memory)
     : workspace_(workspace), memory_(memory) {
+  memory.start_call();
   if constexpr (kOnGpu) scratchpad_.emplace(dali::AccessOrder(workspace.stream()));
 }
 
@@ -119,8 +120,8 @@ dali::TensorList<Backend>& Resources<Backend>::resize_output(int number,
   if (kOnGpu || output.is_pinned()) {  // DALI has pools for these
     output.Resize(shapes, type_id(type), dali::BatchContiguity::Contiguous);
   } else {
-    output.ShareData(memory_[number].lend(bytes), bytes, false, shapes, type_id(type),
-                     output.device_id(), output.order());
+    output.ShareData(memory_.lend(bytes), bytes, false, shapes, type_id(type), output.device_id(),
+                     output.order());
   }
   return output;
 }

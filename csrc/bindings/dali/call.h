@@ -2,8 +2,6 @@
 // memory.
 #pragma once
 
-#include <map>
-
 #include "core/argument.h"
 #include "core/context.h"
 #include "cpu/output_memory.h"
@@ -43,13 +41,11 @@ class PoolThreads final : public Threads {
   dali::ThreadPool* pool_;
 };
 
-using MemoryByOutput = std::map<int, cpu::OutputMemory>;
-
 // The threads, the stream and the memory of one run.
 template <class Backend>
 class Resources final : Gpu {
  public:
-  Resources(dali::Workspace& workspace, MemoryByOutput& memory);
+  Resources(dali::Workspace& workspace, cpu::OutputMemory& memory);
 
   Device device() { return {threads_, kOnGpu ? this : nullptr}; }
   dali::TensorList<Backend>& resize_output(int number, const dali::TensorListShape<>& shapes,
@@ -63,7 +59,7 @@ class Resources final : Gpu {
   const void* upload(std::span<const std::byte> bytes) override;
 
   dali::Workspace& workspace_;
-  MemoryByOutput& memory_;
+  cpu::OutputMemory& memory_;
   PoolThreads threads_{workspace_};
   std::optional<dali::kernels::DynamicScratchpad> scratchpad_;  // frees in the stream's order
 };
@@ -75,7 +71,7 @@ template <class Backend>
 class Call final : Outputs {
  public:
   // Reads input `index` in `layout`. Outputs, from `first_output` on, take their shapes from it.
-  Call(dali::Workspace& workspace, MemoryByOutput& memory, Layout layout,
+  Call(dali::Workspace& workspace, cpu::OutputMemory& memory, Layout layout,
        std::string_view argument = "image", int index = 0, int first_output = 0);
 
   const Batch& input() const { return input_; }
@@ -99,7 +95,7 @@ class SelfSizing : public Base {
   bool SetupImpl(std::vector<dali::OutputDesc>&, const dali::Workspace&) final { return false; }
 
  protected:
-  MemoryByOutput memory_;
+  cpu::OutputMemory memory_;
 };
 
 template <class Backend>

@@ -27,7 +27,7 @@ inline py::tuple recipe_list(const py::list& arrays, Shape roles, Shape owners,
                              py::array epoch, py::array view, const Shape& sizes,
                              const std::string& layout, bool moves_images, bool stacks_images,
                              int64_t pad_to, int64_t partners_only, const Shape& valid, int threads,
-                             dense::ReusedMemory& memory) {
+                             cpu::OutputMemory& memory) {
   require(arrays.size() > roles.size(), "a list of images must not be empty");
   const int64_t samples = arrays.size() - roles.size();
   Pictures pictures(arrays);
@@ -43,9 +43,9 @@ inline py::tuple recipe_list(const py::list& arrays, Shape roles, Shape owners,
     list.draw({pool}, decode);
   }
   py::list results;
-  size_t large_outputs = 0;
+  memory.start_call();
   list.allocate([&](int64_t, DType type, const Shape& shape) {
-    const py::array output = memory.array<Front>(large_outputs, epoch, type, shape);
+    const py::array output = dense::reusing<Front>(memory, epoch, type, shape);
     results.append(output);
     return Front::view(output);
   });
@@ -136,7 +136,7 @@ inline py::dict damaged_jpegs(const std::vector<std::string_view>& files, int th
 }
 
 inline void define_lists(py::module_& module) {
-  py::class_<dense::ReusedMemory>(module, "ReusedMemory").def(py::init());
+  py::class_<cpu::OutputMemory>(module, "ReusedMemory").def(py::init());
   module.def("recipe_list", recipe_list);
   module.def("regions_of", regions_of);
   module.def("copy_regions", copy_regions);
