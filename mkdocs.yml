@@ -25,6 +25,7 @@ nav:
   - operators.md
   - reference.md
   - performance.md
+  - timings.md
   - architecture.md
 plugins:
   - search
