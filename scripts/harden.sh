@@ -22,7 +22,8 @@ build() { # name, target, compiler, flags, further CMake arguments
 step_fuzz() {
   for target in fuzz_operators fuzz_objects fuzz_volumes fuzz_files; do
     build fuzz $target "${CLANGXX:-clang++-16}" \
-      '-O1;-fsanitize=fuzzer-no-link,address,undefined;-fno-sanitize-recover=all'
+      '-O1;-fsanitize=fuzzer-no-link,address,undefined;-fno-sanitize-recover=all' \
+      -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON # clang 16 rejects its own, with the intrinsics in them
     mkdir -p build/fuzz/corpus/$target
     build/fuzz/$target build/fuzz/corpus/$target -max_len=600 -len_control=0 -timeout=20 \
       -max_total_time="$seconds" -artifact_prefix=build/fuzz/ -verbosity=0 -print_funcs=0 \
