@@ -201,10 +201,6 @@ def test_clip_sources_say_what_they_leave_out(tmp_path, caplog):
         ("avi", "mpeg4", {}),
         ("flv", "libx264", {}),
         ("wmv", "wmv2", {}),
-        ("ts", "libx264", {}),
-        ("m2ts", "libx264", {}),
-        ("mpg", "mpeg2video", {}),
-        ("ogv", "libvpx", {}),
     ],
 )
 def test_a_truncated_video_is_one_bad_sample(tmp_path, suffix, codec, options):
@@ -226,12 +222,27 @@ def test_a_truncated_video_is_one_bad_sample(tmp_path, suffix, codec, options):
         ("mp4", "libx264", {}),
     ],
 )
-def test_a_whole_video_is_not_called_truncated(tmp_path, suffix, codec, options):
+def test_a_whole_video_is_not_called_truncated(tmp_path, suffix, codec, options, caplog):
     path = write_video(tmp_path / f"1.{suffix}", codec, 30, **options)
     if suffix == "mp4":
         path.write_bytes(path.read_bytes() + b"junk after the end")
     (batch,) = af.Loader(VideoClips(tmp_path, 10), 9, framework="numpy")
     assert np.rint(batch["image"].mean((2, 3, 4)) / 8).ravel().tolist() == list(range(30))
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec"),
+    [("ts", "libx264"), ("m2ts", "libx264"), ("mpg", "mpeg2video"), ("ogv", "libvpx")],
+)
+def test_a_stream_that_was_cut_off_keeps_its_whole_frames(tmp_path, suffix, codec, caplog):
+    path = write_video(tmp_path / f"1.{suffix}", codec, 30)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 4 // 5])
+    loader = af.Loader(VideoClips(path, 1), 99, on_error="skip", framework="numpy")
+    (batch,) = loader
+    shown = np.rint(batch["image"][batch["valid"]].mean((1, 2, 3, 4)) / 8).tolist()
+    assert len(shown) > 9 and shown == list(range(len(shown))) and "cut off" in caplog.text
+    assert loader.skipped and all("truncated" in cause for cause in loader.skipped.values())
 
 
 @pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])

@@ -45,45 +45,45 @@ def _avi_size(file: BinaryIO) -> int:
         end = file.tell() + size
 
 
-def _missing_from_packet(opening: bytes, closing: bytes, size: int) -> int:
-    """Of a transport stream; 0 for any other file."""
+def _ends_within_transport(opening: bytes, closing: bytes, size: int) -> bool:
     for length, sync in TRANSPORT_PACKETS.items():
         if set(opening[sync::length]) == set(TRANSPORT_SYNC) and (begun := size % length):
-            return length - begun if closing[-begun:].startswith(TRANSPORT_SYNC, sync) else 0
-    return 0
+            return closing[-begun:].startswith(TRANSPORT_SYNC, sync)
+    return False
 
 
-def _missing_from_pack(closing: bytes) -> int:
+def _ends_within_a_pack(closing: bytes) -> bool:
     end, packet = 0, PROGRAM_PACKET.search(closing, max(closing.rfind(PACK), 0))
     while packet:
         end = packet.end() + int.from_bytes(packet[1])
         packet = PROGRAM_PACKET.match(closing, end)
-    return max(end - len(closing), 0)
+    return end > len(closing)
 
 
-def _missing_from_page(closing: bytes) -> int:
+def _ends_within_a_page(closing: bytes) -> bool:
     page, table_at = closing[max(closing.rfind(OGG_PAGE), 0) :], 27
     count = int.from_bytes(page[table_at - 1 : table_at])
     end = table_at + count + sum(page[table_at : table_at + count])
-    return max(end - len(page), 0) if page.startswith(OGG_PAGE) else 0
+    return page.startswith(OGG_PAGE) and end > len(page)
 
 
-def _missing_from_stream(file: BinaryIO, opening: bytes, size: int) -> int:
-    file.seek(max(size - CLOSING_BYTES, 0))
-    closing = file.read()
+def ends_within_a_packet(path: str) -> bool:
+    """Whether an MPEG stream or an Ogg file was cut off, as a recording often is."""
+    with open(path, "rb") as file:
+        size, opening = os.fstat(file.fileno()).st_size, file.read(OPENING_BYTES)
+        file.seek(max(size - CLOSING_BYTES, 0))
+        closing = file.read()
     if opening.startswith(PACK):
-        return _missing_from_pack(closing)
+        return _ends_within_a_pack(closing)
     if opening.startswith(OGG_PAGE):
-        return _missing_from_page(closing)
-    return _missing_from_packet(opening, closing, size)
+        return _ends_within_a_page(closing)
+    return _ends_within_transport(opening, closing, size)
 
 
 def missing_bytes(path: str) -> int:
-    """At least so many. A stream that was cut between two packets is a whole, shorter one."""
+    """MPEG streams and Ogg state no size, so nothing is ever missing from them."""
     with open(path, "rb") as file:
         size, opening = os.fstat(file.fileno()).st_size, file.read(OPENING_BYTES)
-        if missing := _missing_from_stream(file, opening, size):
-            return missing
         if opening.startswith(MATROSKA):
             stated = _matroska_size(file)
         elif opening.startswith(b"RIFF"):

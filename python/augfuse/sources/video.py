@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from augfuse import _install
 from augfuse.formats import MAX_PIXELS, EncodedImage
-from augfuse.formats.containers import missing_bytes
+from augfuse.formats.containers import ends_within_a_packet, missing_bytes
 from augfuse.formats.orientation import UPRIGHT, from_display_matrix, is_transposed, orient
 from augfuse.sources.base import Paths, Source
 from augfuse.sources.folders import Windows
 from augfuse.sources.indexed import IndexedFile
-from augfuse.sources.listing import Listing
+from augfuse.sources.listing import Listing, warn_of
 
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi"),
@@ -60,13 +60,16 @@ class Video:
     orientation: int = UPRIGHT
     size: tuple[int, int] = (0, 0)  # of its first frame, as stored
     error: str = ""
+    cut_at: int | None = (
+        None  # in a stream that was cut off, the first frame that may be incomplete
+    )
 
     @classmethod
     def scan(cls, path: str) -> "Video":
         av = _install.require("av", "VideoClips", "av")
         try:
             if missing := missing_bytes(path):
-                raise ValueError(f"it is truncated: at least {missing:,} bytes are missing")
+                raise ValueError(f"it is truncated: {missing:,} bytes are missing")
             with _open(path) as container:
                 stream = container.streams.video[0]
                 stored = [
@@ -88,14 +91,16 @@ class Video:
                 is_timed = all(time is not None for time, _ in packets) and not is_guessed
                 orientation, size = _orientation(first), (first.height, first.width)
                 codec = decoder.codec.canonical_name if _shows_plainly(first) else ""
+            is_cut = ends_within_a_packet(path)
         except (av.FFmpegError, OSError, ValueError, IndexError, StopIteration) as error:
             cause = f"it is not a readable video: {error}"
             return cls(path, "", np.zeros(0, np.int64), [], error=cause)
         if not is_timed:
-            return cls(path, codec, np.arange(len(packets)), [], orientation, size)
+            packets = [(number, False) for number in range(len(packets))]
         times = np.sort([time for time, _ in packets])
         keyframes = sorted(time for time, is_key in packets if is_key)
-        return cls(path, codec, times, keyframes, orientation, size)
+        cut_at = int(np.searchsorted(times, packets[-1][0])) if is_cut else None
+        return cls(path, codec, times, keyframes, orientation, size, cut_at=cut_at)
 
 
 @dataclass(frozen=True)
@@ -183,6 +188,8 @@ class VideoClips(Source):
         span = self._windows.span
         counts = [span if video.error else len(video.times) for video in self._videos]
         self._parts = self._windows.count(self._listing.files, counts)
+        cut = [video.path for video in self._videos if video.cut_at is not None]
+        warn_of(cut, "the lost ends of videos that were cut off")
 
     def __len__(self) -> int:
         return len(self._parts)
@@ -190,9 +197,12 @@ class VideoClips(Source):
     def __getitem__(self, index: int) -> dict[str, Any]:
         file, clip = self._parts[index]
         self._indexed[file].require_unchanged()
-        if error := self._videos[file].error:
-            raise ValueError(error)
-        return self._listing.sample(file, Clip(self._videos[file], self._windows.frames(clip)))
+        video, frames = self._videos[file], self._windows.frames(clip)
+        if video.error:
+            raise ValueError(video.error)
+        if video.cut_at is not None and frames[-1] >= video.cut_at:
+            raise ValueError(f"it is truncated within frame {video.cut_at}")
+        return self._listing.sample(file, Clip(video, frames))
 
     def name(self, index: int) -> str:
         file, clip = self._parts[index]
