@@ -8,7 +8,7 @@
 #   bare        those in an old Debian without a compiler, with the oldest and the newest torch
 #               (needs root and debootstrap)
 #   all         a wheel with a CUDA torch 2.14 and DALI for CUDA 12; the demo, and the manual's code
-#   torch_only  a wheel with a CPU-only torch and no DALI, then the demo
+#   torch_only  a wheel with a CPU-only torch and no DALI
 #   dali_only   a wheel with DALI for CUDA 13 and no torch, then the demo
 #   dali_2_3    the wheel beside DALI 2.3, and scripts/build-here.sh against that
 #   cuda_12     the wheel for CUDA 12
@@ -107,8 +107,9 @@ in_bare_system() { # Python's release, torch
 }
 
 step_bare() {
-  [ -d debian ] || /usr/sbin/debootstrap --variant=minbase "${DEBIAN:-bullseye}" debian ${MIRROR:-} >/dev/null
   export PATH=/usr/sbin:/usr/bin:/bin
+  [ -f debian/etc/debian_version ] ||
+    debootstrap --variant=minbase "${DEBIAN:-bullseye}" debian ${MIRROR:+"$MIRROR"} | tail -1
   if chroot debian sh -c 'command -v cc gcc g++ nvcc'; then exit 1; fi
   chroot debian ldd --version | sed -n 1p
   mount --types proc proc debian/proc
@@ -131,10 +132,11 @@ step_all() {
 
 step_torch_only() {
   enter torch-only
-  pip install --quiet "$(wheel)[torch,loader]" "$cpu_torch" opencv-python-headless
+  pip install --quiet "$(wheel)[torch,loader]" "$cpu_torch"
   says 'pip install nvidia-dali-cuda120' python -c 'import augfuse.dali'
   try torch
-  augfuse demo
+  try loader
+  augfuse selftest | tail -1
 }
 
 step_dali_only() {
