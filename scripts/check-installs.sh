@@ -127,7 +127,8 @@ step_all() {
   try torch
   augfuse demo
   pip install --quiet "$(wheel)[dev]"
-  (cd source && pytest -q -p no:cacheprovider tests/test_docs.py tests/test_cli.py)
+  # The host build of the CUDA kernels is the tests' own, and in no wheel.
+  (cd source && pytest -q -p no:cacheprovider -k 'not cuda_bodies' tests/test_{docs,cli}.py)
 }
 
 step_torch_only() {
