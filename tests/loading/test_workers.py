@@ -74,6 +74,7 @@ def test_kept_workers_draw_as_new_ones_do():
 
 STUCK = """
 import os, signal, sys, threading, time, numpy as np, augfuse as af
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 class Stuck:
     def __len__(self): return 8
     def __getitem__(self, index):
