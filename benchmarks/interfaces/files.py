@@ -11,7 +11,6 @@ import cv2
 import nibabel
 import numpy as np
 import torch
-from nvidia.dali import fn
 
 import augfuse as af
 from benchmarks.detection import scenes
@@ -19,8 +18,16 @@ from benchmarks.detection.rows import yolo_on_threads
 from benchmarks.harness import OURS, Case, Contender
 from benchmarks.jpeg_files import folder_of, jpegs
 from benchmarks.loading import data
-from benchmarks.loading.epochs import Files, by_hand, in_turboloader, in_workers, ours, with_opencv
-from benchmarks.ordinary import CROP_FLIP, dalis_normalize
+from benchmarks.loading.epochs import (
+    Files,
+    by_hand,
+    dalis_crop_and_flip,
+    in_turboloader,
+    in_workers,
+    ours,
+    with_opencv,
+)
+from benchmarks.ordinary import CROP_FLIP
 from benchmarks.shards import rows as shards
 from benchmarks.volumes.peers import batchgenerators
 from benchmarks.volumes.rows import scan
@@ -28,16 +35,11 @@ from benchmarks.volumes.rows import scan
 COUNTS, BATCH, ROUNDS = {(203, 317): 1536, (1013, 1531): 128}, 32, 6
 
 
-def _in_dali(encoded: Any) -> Any:
-    images = fn.resize(fn.decoders.image_random_crop(encoded), size=(224, 224))
-    return dalis_normalize(fn, images, mirror=fn.random.coin_flip())
-
-
 def _peers(source: af.sources.Source, folder: Path) -> dict[str, Contender]:
     load = with_opencv(CROP_FLIP.albumentations(), cv2.IMREAD_COLOR_RGB)
     shard = data.shard_of(folder / "all.tar", source)
     return {
-        "DALI's own operators": Contender(by_hand(source, _in_dali)),
+        "DALI's own operators": Contender(by_hand(source, dalis_crop_and_flip)),
         "DataLoader, OpenCV, Albumentations": Contender(in_workers(Files(source, load))),
         "turboloader, not antialiased": Contender(in_turboloader(shard, BATCH, False)),
     }

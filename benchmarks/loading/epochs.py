@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision.io import decode_image
 
 import augfuse as af
+from benchmarks.ordinary import dalis_normalize
 
 BATCH, ROUNDS, CORES = 32, 5, len(os.sched_getaffinity(0))
 
@@ -87,6 +88,11 @@ def in_turboloader(shard: Path, batch: int, antialias: bool) -> Callable[[], Any
         antialias=antialias,
     )
     return epoch_of(loader)
+
+
+def dalis_crop_and_flip(encoded: Any) -> Any:
+    images = fn.resize(fn.decoders.image_random_crop(encoded), size=(224, 224))
+    return dalis_normalize(fn, images, mirror=fn.random.coin_flip())
 
 
 def by_hand(

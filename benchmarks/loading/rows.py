@@ -22,6 +22,7 @@ from benchmarks.loading.epochs import (
     ROUNDS,
     Files,
     by_hand,
+    dalis_crop_and_flip,
     in_turboloader,
     in_workers,
     ours,
@@ -37,14 +38,10 @@ FLIP = af.Compose([af.RandomHorizontalFlip(), af.Normalize(MEAN, STD)])
 def crop_and_flip(
     name: str, source: af.sources.Source, folder: Path, mark: float, is_large: bool = False
 ) -> Case:
-    def in_dali(encoded: Any) -> Any:
-        images = fn.resize(fn.decoders.image_random_crop(encoded), size=(224, 224))
-        return dalis_normalize(fn, images, mirror=fn.random.coin_flip())
-
     chain, batch = CROP_FLIP.albumentations(), 8 if is_large else BATCH
     contenders = {
         OURS: Contender(ours(source, CROP_FLIP.ours, batch=batch)),
-        "DALI's own operators": Contender(by_hand(source, in_dali, batch), mark=mark),
+        "DALI's own operators": Contender(by_hand(source, dalis_crop_and_flip, batch), mark=mark),
         "our recipe.decode in a DALI pipeline": Contender(
             by_hand(source, CROP_FLIP.ours.decode, batch)
         ),

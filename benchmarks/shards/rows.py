@@ -13,7 +13,6 @@ import datasets
 import numpy as np
 import torch
 import webdataset
-from nvidia.dali import fn
 from torchvision.io import decode_image
 
 import augfuse as af
@@ -21,9 +20,17 @@ from augfuse.sources import shard_index
 from benchmarks.harness import OURS, Case, Contender, Figure
 from benchmarks.jpeg_files import folder_of, jpegs
 from benchmarks.loading import data
-from benchmarks.loading.epochs import BATCH, ROUNDS, by_hand, in_turboloader, in_workers, ours
+from benchmarks.loading.epochs import (
+    BATCH,
+    ROUNDS,
+    by_hand,
+    dalis_crop_and_flip,
+    in_turboloader,
+    in_workers,
+    ours,
+)
 from benchmarks.memory import mebibytes_and_seconds
-from benchmarks.ordinary import CROP_FLIP, dalis_normalize
+from benchmarks.ordinary import CROP_FLIP
 
 DELAY, SHARD_BYTES = 0.03, 1 << 25
 
@@ -42,14 +49,10 @@ def _packed(name: str, files: af.sources.Source, folder: Path) -> Iterator[Figur
 def _beside_plain(
     name: str, files: af.sources.Source, folder: Path, mark: float, batch: int
 ) -> Case:
-    def in_dali(encoded: Any) -> Any:
-        images = fn.resize(fn.decoders.image_random_crop(encoded), size=(224, 224))
-        return dalis_normalize(fn, images, mirror=fn.random.coin_flip())
-
     contenders = {
         OURS: Contender(ours(af.sources.WebDataset(folder), CROP_FLIP.ours, batch=batch)),
         "DALI's own operators, on the plain files": Contender(
-            by_hand(files, in_dali, batch), mark=mark
+            by_hand(files, dalis_crop_and_flip, batch), mark=mark
         ),
         "ours from the plain files": Contender(ours(files, CROP_FLIP.ours, batch=batch)),
     }
