@@ -263,10 +263,10 @@ def _back(
     maps = [name for name in MAPS if name in labels]
     for name in maps:
         _clear_beyond(covered, back[name], labels[name], output_size)
-    flip = recipe.options["keypoint_flip"]
+    flip = recipe.options["keypoint_flip"] if maps else None  # `options` walks the whole recipe
     if isinstance(flip, Mapping) and "heat_maps" in labels:
         raise ValueError("the recipe has several flips; invert recipe.changed(keypoint_flip=one)")
-    if maps and flip and not isinstance(flip, Mapping):
+    if flip and not isinstance(flip, Mapping):
         rows = np.zeros((*batch, len(flip), 2))
         sided = np.argmax(np.not_equal(flip, range(len(flip))))
         rows[..., sided, :] = np.nan  # a mark, which moves to another row if the sides swap

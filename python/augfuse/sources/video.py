@@ -60,9 +60,7 @@ class Video:
     orientation: int = UPRIGHT
     size: tuple[int, int] = (0, 0)  # of its first frame, as stored
     error: str = ""
-    cut_at: int | None = (
-        None  # in a stream that was cut off, the first frame that may be incomplete
-    )
+    cut_at: int | None = None  # if it was cut off, the first frame that may be incomplete
 
     @classmethod
     def scan(cls, path: str) -> "Video":
