@@ -10,9 +10,8 @@
 
 namespace augfuse::jpeg {
 
-// As `require_sound`. Reading every code takes half as long as decoding, so the files that passed
-// are remembered by their hash, and later epochs only hash them. One that is forgotten is read
-// again.
+// As `require_sound`. Reading every code is most of the work of decoding, so the files that passed
+// are remembered by their hash, and later epochs only hash them. A forgotten one is read again.
 inline void require_sound_once(std::string_view bytes) {
   constexpr size_t kBuckets = 1 << 20, kWays = 4;  // 32 MiB, which the system maps as it is used
   static std::array<std::atomic<size_t>, kWays> passed[kBuckets];
